@@ -1,0 +1,54 @@
+package io.dimjoin;
+
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How to reach HBase and how hard to press it. These settings win over {@code hbase-site.xml}.
+ *
+ * @param quorum ZooKeeper's {@code host:port} list; null leaves it to {@code hbase-site.xml}
+ * @param timeout how long HBase may stay silent before it counts as down
+ * @param batchSize keys in one multi-get
+ * @param maxRowsPerSecond for the whole job, however many executors it has; 0 is no limit
+ * @param properties further settings of the HBase client
+ */
+public record HBaseSettings(
+    @Nullable String quorum,
+    Duration timeout,
+    int batchSize,
+    int maxRowsPerSecond,
+    Map<String, String> properties)
+    implements Serializable {
+
+  /** Everything from {@code hbase-site.xml}. */
+  public static final HBaseSettings DEFAULTS =
+      new HBaseSettings(null, Duration.ofSeconds(30), 1000, 0, Map.of());
+
+  public HBaseSettings {
+    properties = Map.copyOf(properties);
+  }
+
+  public static HBaseSettings of(String quorum) {
+    return new HBaseSettings(quorum, DEFAULTS.timeout, DEFAULTS.batchSize, 0, Map.of());
+  }
+
+  public HBaseSettings withTimeout(Duration timeout) {
+    return new HBaseSettings(quorum, timeout, batchSize, maxRowsPerSecond, properties);
+  }
+
+  public HBaseSettings withBatchSize(int batchSize) {
+    return new HBaseSettings(quorum, timeout, batchSize, maxRowsPerSecond, properties);
+  }
+
+  public HBaseSettings withMaxRowsPerSecond(int maxRowsPerSecond) {
+    return new HBaseSettings(quorum, timeout, batchSize, maxRowsPerSecond, properties);
+  }
+
+  /** Leaves out the properties' values, which may be secrets. */
+  @Override
+  public String toString() {
+    return "HBaseSettings[quorum=" + quorum + ", properties=" + properties.keySet() + "]";
+  }
+}

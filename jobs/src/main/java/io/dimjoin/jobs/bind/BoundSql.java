@@ -1,0 +1,14 @@
+package io.dimjoin.jobs.bind;
+
+import io.dimjoin.jobs.config.Located;
+import java.util.Set;
+
+/**
+ * A Spark SQL expression over one flat row, in which a fact column has its own name and everything
+ * else has a name from {@link BoundJoin#cellColumn} or {@link BoundJoin#resultColumn}.
+ *
+ * @param sql with no alias
+ * @param factColumns those it reads itself, partition columns included, in the fact's spelling
+ * @param joins the positions of the joins whose cells or results it reads itself
+ */
+public record BoundSql(String sql, Located source, Set<String> factColumns, Set<Integer> joins) {}

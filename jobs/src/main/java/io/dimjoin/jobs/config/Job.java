@@ -1,0 +1,34 @@
+package io.dimjoin.jobs.config;
+
+import io.dimjoin.HBaseSettings;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job file, read and checked.
+ *
+ * @param timeZone null leaves it to Spark's session
+ * @param broadcastMaxBytes null leaves it to the memory of the driver and executors
+ * @param spark settings for the Spark session
+ * @param fingerprint of all the settings that decide the output's rows, and no others
+ */
+public record Job(
+    HBaseSettings hbase,
+    FactSpec fact,
+    Map<String, DimensionSpec> dimensions,
+    List<JoinSpec> joins,
+    Location output,
+    @Nullable ZoneId timeZone,
+    @Nullable Long broadcastMaxBytes,
+    Map<String, String> spark,
+    String fingerprint) {
+
+  /** Whether the job needs the metastore. */
+  public boolean usesHive() {
+    return fact.location() instanceof Location.Table
+        || output instanceof Location.Table
+        || dimensions.values().stream().anyMatch(dimension -> dimension.hiveTable() != null);
+  }
+}

@@ -1,0 +1,15 @@
+package io.dimjoin.jobs.config;
+
+/** Where a partitioned Parquet table is. */
+public sealed interface Location {
+  /** The root directory, as Hadoop reads it. */
+  record Directory(String path) implements Location {}
+
+  /** A table in the metastore. */
+  record Table(String database, String name) implements Location {
+    @Override
+    public String toString() {
+      return database + "." + name;
+    }
+  }
+}

@@ -1,0 +1,11 @@
+package io.dimjoin.jobs.source;
+
+import java.io.Serializable;
+import java.net.URI;
+
+/**
+ * A data file as it was when the run was planned.
+ *
+ * @param uri fully qualified; {@code new Path(uri)} opens it
+ */
+public record SourceFile(URI uri, long length, long modified) implements Serializable {}

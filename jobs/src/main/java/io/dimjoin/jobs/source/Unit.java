@@ -1,0 +1,18 @@
+package io.dimjoin.jobs.source;
+
+import java.time.LocalDate;
+import java.util.List;
+
+/**
+ * What is published whole: a directory down to the deepest of the day column and the columns that
+ * {@code --partition} names.
+ *
+ * @param directory its place under the output's root, such as {@code app_id=1/day=20180303}
+ * @param partitions those with files; empty where the source has only a directory
+ */
+public record Unit(String directory, LocalDate day, List<Partition> partitions) {
+
+  public List<SourceFile> files() {
+    return partitions.stream().flatMap(partition -> partition.files().stream()).toList();
+  }
+}

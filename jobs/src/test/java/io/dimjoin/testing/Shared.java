@@ -1,0 +1,69 @@
+package io.dimjoin.testing;
+
+import io.dimjoin.jobs.local.LocalHBase;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.spark.sql.SparkSession;
+
+/** The one HBase and the one Spark session of a test run, each started on first use. */
+public final class Shared {
+  public static final Path PROJECT = Path.of(System.getProperty("project.root", ".."));
+
+  private static LocalHBase hbase;
+  private static SparkSession spark;
+
+  private Shared() {}
+
+  /** Has two region servers, so that regions can move. */
+  public static synchronized LocalHBase hbase() {
+    if (hbase == null) {
+      try {
+        hbase = LocalHBase.start(folder("hbase"), Map.of("hbase.regionservers", "2"));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return hbase;
+  }
+
+  /** Has an embedded Derby metastore, and tries each task twice. */
+  public static synchronized SparkSession spark() {
+    if (spark == null) {
+      Path hive = folder("hive");
+      spark =
+          SparkSession.builder()
+              .master("local[2,2]")
+              .config("spark.ui.enabled", "false")
+              .config("spark.driver.host", "127.0.0.1")
+              .config("spark.sql.shuffle.partitions", "2")
+              .config("spark.sql.session.timeZone", "UTC")
+              .config("spark.sql.warehouse.dir", hive.resolve("warehouse").toString())
+              .config("spark.hadoop.hive.exec.scratchdir", hive.resolve("scratch").toString())
+              .config(
+                  "spark.hadoop.javax.jdo.option.ConnectionURL",
+                  "jdbc:derby:memory:metastore;create=true")
+              .enableHiveSupport()
+              .getOrCreate();
+    }
+    return spark;
+  }
+
+  /** The folder of public files, for tests tagged {@code corpus}. */
+  public static Path corpus() {
+    return PROJECT.resolve(Objects.requireNonNull(System.getProperty("corpus"), "-Dcorpus=DIR"));
+  }
+
+  /** A new folder under {@code target}, for what outlives one test. */
+  public static Path folder(String name) {
+    try {
+      Path parent = Files.createDirectories(PROJECT.resolve("jobs/target/test-data"));
+      return Files.createTempDirectory(parent, name).toRealPath();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
