@@ -61,7 +61,9 @@
               <goal>build-classpath</goal>
             </goals>
             <configuration>
-              <includeScope>provided</includeScope>
+              <!-- Not "provided": libraries that both Spark and HBase use have compile scope. -->
+              <includeScope>compile</includeScope>
+              <excludeGroupIds>io.dimjoin,org.apache.hbase,io.opentelemetry,org.jruby,org.apache.tomcat,com.github.ben-manes,org.agrona,org.jamon,com.lmax,javax.servlet,com.typesafe,info.picocli,org.jspecify</excludeGroupIds>
               <outputFile>${project.build.directory}/spark.classpath</outputFile>
             </configuration>
           </execution>
@@ -74,6 +76,127 @@
             <configuration>
               <outputFile>${project.build.directory}/test.classpath</outputFile>
             </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/dimjoin.jar</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <excludes>
+                  <!-- Every Spark has these. -->
+                  <exclude>commons-cli:*</exclude>
+                  <exclude>commons-codec:*</exclude>
+                  <exclude>org.apache.commons:commons-crypto</exclude>
+                  <exclude>org.apache.commons:commons-math3</exclude>
+                  <exclude>org.xerial.snappy:*</exclude>
+                  <!-- For HBase's web pages and its second regular expression engine. -->
+                  <exclude>org.apache.hbase.thirdparty:hbase-shaded-jersey</exclude>
+                  <exclude>org.apache.tomcat:*</exclude>
+                  <exclude>org.glassfish*:*</exclude>
+                  <exclude>org.jamon:*</exclude>
+                  <exclude>org.javassist:*</exclude>
+                  <exclude>org.jruby*:*</exclude>
+                  <exclude>jakarta.*:*</exclude>
+                  <exclude>javax.activation:*</exclude>
+                  <exclude>javax.xml.bind:*</exclude>
+                  <!-- Annotations. -->
+                  <exclude>javax.annotation:*</exclude>
+                  <exclude>org.apache.yetus:*</exclude>
+                  <exclude>org.checkerframework:*</exclude>
+                  <exclude>org.jspecify:*</exclude>
+                </excludes>
+              </artifactSet>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>META-INF/*.SF</exclude>
+                    <exclude>META-INF/*.DSA</exclude>
+                    <exclude>META-INF/*.RSA</exclude>
+                    <exclude>META-INF/*.EC</exclude>
+                    <exclude>META-INF/DEPENDENCIES</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/maven/**</exclude>
+                    <exclude>META-INF/native-image/**</exclude>
+                    <exclude>**/module-info.class</exclude>
+                    <exclude>**/*.proto</exclude>
+                    <exclude>META-INF/proguard/**</exclude>
+                    <exclude>META-INF/services/reactor.*</exclude>
+                    <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
+                    <exclude>org/jspecify/**</exclude>
+                    <exclude>hbase-webapps/**</exclude>
+                    <exclude>org/apache/hadoop/hbase/generated/**</exclude>
+                    <exclude>org/apache/hadoop/hbase/tmpl/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <!-- Spark's class path comes first, and may hold other versions of these. HBase keeps
+                   its own names: Spark looks them up to obtain delegation tokens. -->
+              <relocations>
+                <relocation>
+                  <pattern>com.google.protobuf.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.com.google.protobuf.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.github.benmanes.caffeine.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.com.github.benmanes.caffeine.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.typesafe.config.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.com.typesafe.config.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>io.opentelemetry.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.io.opentelemetry.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.io.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.org.apache.commons.io.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.lang3.</pattern>
+                  <shadedPattern>io.dimjoin.shaded.org.apache.commons.lang3.</shadedPattern>
+                </relocation>
+              </relocations>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer" />
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/LICENSE</resource>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/LICENSE.txt</resource>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer">
+                  <addHeader>false</addHeader>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <mainClass>io.dimjoin.jobs.cli.Main</mainClass>
+                  <manifestEntries>
+                    <Implementation-Title>dimjoin</Implementation-Title>
+                    <Implementation-Version>${project.version}</Implementation-Version>
+                  </manifestEntries>
+                </transformer>
+              </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
           </execution>
         </executions>
       </plugin>
