@@ -1,0 +1,185 @@
+package io.dimjoin.jobs.publish;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimjoin.DimjoinException;
+import java.io.IOException;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+
+/**
+ * A directory that holds an enriched table. Only {@link #open} and {@link #saveReport} write to it.
+ * Units are named by their directories relative to the root, already escaped.
+ */
+public final class Output {
+  static final int REPORTS_KEPT = 1000;
+
+  private final Storage storage;
+  private final Layout layout;
+  private final Heartbeat.Timing timing;
+
+  Output(FileSystem fs, Path root, Heartbeat.Timing timing) {
+    this.storage = new Storage(fs);
+    this.layout = new Layout(fs.makeQualified(root));
+    this.timing = timing;
+  }
+
+  public static Output at(Path root, Configuration conf) {
+    FileSystem fs = Storage.get("reach", root, () -> fileSystem(root, conf));
+    return new Output(fs, root, Heartbeat.Timing.DEFAULT);
+  }
+
+  /** What to create an output's files with, on executors too. Do not close it. */
+  public static FileSystem fileSystem(Path path, Configuration conf) throws IOException {
+    URI uri = path.toUri().getScheme() == null ? FileSystem.getDefaultUri(conf) : path.toUri();
+    return "file".equals(uri.getScheme()) ? LocalDisk.create(conf) : path.getFileSystem(conf);
+  }
+
+  /** Qualified. */
+  public Path root() {
+    return layout.root();
+  }
+
+  public Optional<TableRecord> table() {
+    return Storage.get("read", root(), new TableHistory(storage, layout)::current);
+  }
+
+  /**
+   * Refuses an output that is partitioned otherwise and, unless {@code takeOver}, one that holds
+   * data which dimjoin did not write from this fact table.
+   */
+  public void checkOwner(String fact, List<String> partitionColumns, boolean takeOver) {
+    if (Storage.get("read", root(), () -> storage.status(root()))
+        .filter(FileStatus::isFile)
+        .isPresent()) {
+      throw DimjoinException.invalid(
+          "The output " + root() + " is a file. Name a directory instead.");
+    }
+    // Data first: a first run beside this one records the table before it publishes.
+    Optional<String> data = Storage.get("list", root(), () -> anyVisibleFile(""));
+    Optional<TableRecord> table = table();
+    if (table.isPresent()) {
+      checkColumns(table.get().partitionColumns(), partitionColumns);
+    } else if (data.isPresent() && takeOver && !columnsOf(data.get()).isEmpty()) {
+      checkColumns(columnsOf(data.get()), partitionColumns);
+    }
+    Optional<String> owner = table.map(TableRecord::fact);
+    if (data.isPresent() && !takeOver && !owner.equals(Optional.of(fact))) {
+      String origin =
+          owner
+              .map(other -> "was written from the fact table " + other + ", not " + fact)
+              .orElse("dimjoin did not write, such as " + data.get());
+      throw DimjoinException.invalid(
+          ("The output %s holds data that %s. Name another output, or pass --take-over once to"
+                  + " let this job replace partitions there.")
+              .formatted(root(), origin));
+    }
+  }
+
+  private void checkColumns(List<String> found, List<String> wanted) {
+    if (!found.equals(wanted)) {
+      throw DimjoinException.invalid(
+          ("The output %s is partitioned by %s, and this job by %s. One table cannot hold both:"
+                  + " name another output, or delete this one.")
+              .formatted(root(), found, wanted));
+    }
+  }
+
+  private static List<String> columnsOf(String file) {
+    return Arrays.stream(file.substring(0, file.lastIndexOf('/') + 1).split("/"))
+        .filter(name -> name.contains("="))
+        .map(name -> StringUtils.substringBefore(name, "="))
+        .toList();
+  }
+
+  private Optional<String> anyVisibleFile(String under) throws IOException {
+    for (FileStatus entry : visible(under)) {
+      String path = below(under, entry);
+      Optional<String> found = entry.isDirectory() ? anyVisibleFile(path) : Optional.of(path);
+      if (found.isPresent()) {
+        return found;
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Nothing where the unit is absent, not ours, or was not published whole at this depth. */
+  public Optional<UnitRecord> record(String unit) {
+    return read(layout.unitRecord(unit), UnitRecord.class);
+  }
+
+  public boolean exists(String unit) {
+    Path directory = layout.unit(unit);
+    return Storage.get("read", directory, () -> storage.exists(directory));
+  }
+
+  /**
+   * The visible directories {@code depth} levels below {@code under}, where "" is the root: sorted,
+   * and relative to the root.
+   */
+  public List<String> directories(String under, int depth) {
+    if (depth == 0) {
+      return exists(under) ? List.of(under) : List.of();
+    }
+    List<String> found = new ArrayList<>();
+    for (FileStatus entry : Storage.get("list", layout.unit(under), () -> visible(under))) {
+      if (entry.isDirectory()) {
+        String child = below(under, entry);
+        found.addAll(depth == 1 ? List.of(child) : directories(child, depth - 1));
+      }
+    }
+    return found;
+  }
+
+  private List<FileStatus> visible(String under) throws IOException {
+    return storage.list(layout.unit(under)).stream()
+        .filter(entry -> Layout.isVisible(entry.getPath().getName()))
+        .sorted()
+        .toList();
+  }
+
+  private static String below(String under, FileStatus entry) {
+    return (under.isEmpty() ? "" : under + "/") + entry.getPath().getName();
+  }
+
+  public Session open(String runId) {
+    return Storage.get("write to", root(), () -> Session.open(storage, layout, runId, timing));
+  }
+
+  /** The attempt that last began this command, unless it has been finished since. */
+  public Optional<String> unfinishedRun(String command) {
+    return read(layout.unfinished(command), Session.Unfinished.class)
+        .map(Session.Unfinished::attempt);
+  }
+
+  /** Writes {@code _dimjoin/reports/NAME.json}, and deletes all but the newest thousand there. */
+  public void saveReport(String name, String json) {
+    Path file = Layout.child(layout.reports(), name + ".json");
+    Storage.run("write", file, () -> storage.replace(file, json.getBytes(UTF_8), layout.reports()));
+    Storage.tidy(this::deleteOldReports);
+  }
+
+  private void deleteOldReports() throws IOException {
+    List<FileStatus> old =
+        storage.list(layout.reports()).stream()
+            .sorted(Comparator.comparingLong(FileStatus::getModificationTime).reversed())
+            .skip(REPORTS_KEPT)
+            .toList();
+    for (FileStatus report : old) {
+      storage.delete(report.getPath());
+    }
+  }
+
+  private <T extends Record> Optional<T> read(Path file, Class<T> type) {
+    return Storage.get("read", file, () -> StoredJson.read(storage, file, type));
+  }
+}

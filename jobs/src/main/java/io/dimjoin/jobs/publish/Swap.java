@@ -1,0 +1,167 @@
+package io.dimjoin.jobs.publish;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.hadoop.fs.Path;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The directory through which a run changes the output: it holds the run's claim, its journals, and
+ * each unit on the way in ({@code .new}) or out ({@code .old}).
+ *
+ * <p>It is made once, and after that things only get into it by rename, which makes no parents. Its
+ * name says who holds it. So renaming it fences the holder: a run that was only paused finds that
+ * every further step fails.
+ *
+ * @param run the run that made it
+ * @param holder that run, or one that took it over for repair
+ */
+record Swap(Storage storage, Layout layout, String run, String holder) {
+  private static final Logger LOG = LoggerFactory.getLogger(Swap.class);
+  private static final String JOURNAL = "_journal-";
+
+  record Claim(List<String> units) {}
+
+  /** Says which unit each slot is for, from slot {@code first} on. */
+  record Journal(int first, List<String> units) {}
+
+  static List<Swap> all(Storage storage, Layout layout) throws IOException {
+    return storage.names(layout.swaps()).stream()
+        .map(name -> name.split("\\."))
+        .filter(parts -> parts.length == 2 && !parts[0].isEmpty())
+        .map(parts -> new Swap(storage, layout, parts[0], parts[1]))
+        .toList();
+  }
+
+  Path directory() {
+    return new Path(layout.swaps(), run + "." + holder);
+  }
+
+  boolean exists() throws IOException {
+    return storage.exists(directory());
+  }
+
+  Swap heldBy(String other) {
+    return new Swap(storage, layout, run, other);
+  }
+
+  void handTo(String other) throws IOException {
+    storage.move(directory(), heldBy(other).directory());
+  }
+
+  /** The units claimed, or nothing if the directory has changed hands or gone. */
+  Optional<List<String>> claim() throws IOException {
+    Optional<List<String>> units =
+        StoredJson.read(storage, claimFile(), Claim.class).map(Claim::units);
+    return units.isEmpty() && exists() ? Optional.of(List.of()) : units;
+  }
+
+  void writeClaim(List<String> units) throws IOException {
+    storage.replace(claimFile(), StoredJson.bytes(new Claim(units)), layout.run(holder));
+  }
+
+  void dropClaim() throws IOException {
+    storage.delete(claimFile());
+  }
+
+  void writeJournal(Journal journal) throws IOException {
+    storage.replace(journalFile(journal), StoredJson.bytes(journal), layout.run(holder));
+  }
+
+  void dropJournal(Journal journal) throws IOException {
+    storage.delete(journalFile(journal));
+  }
+
+  /** Puts a whole directory in a unit's place. A journal must name the slot already. */
+  void exchange(int slot, Path assembled, String unit) throws IOException {
+    Path place = layout.unit(unit);
+    storage.move(assembled, incoming(slot));
+    if (storage.exists(place)) {
+      storage.move(place, outgoing(slot));
+    } else {
+      storage.makeDirectory(place.getParent());
+    }
+    storage.moveToVacant(incoming(slot), place);
+  }
+
+  void dropOld(int slot) throws IOException {
+    storage.delete(outgoing(slot));
+  }
+
+  /**
+   * Undoes each exchange that stopped half way, and deletes the data that is left. It can itself be
+   * cut short and begun again.
+   *
+   * @return the journals, which stay
+   */
+  List<Journal> repair() throws IOException {
+    List<Journal> journals = new ArrayList<>();
+    Set<String> names = new HashSet<>(storage.names(directory()));
+    for (String name : names) {
+      if (name.startsWith(JOURNAL)) {
+        StoredJson.read(storage, new Path(directory(), name), Journal.class)
+            .ifPresent(journals::add);
+      }
+    }
+    for (Journal journal : journals) {
+      for (int i = 0; i < journal.units().size(); i++) {
+        int slot = journal.first() + i;
+        boolean hasOld = names.contains(outgoing(slot).getName());
+        if (names.contains(incoming(slot).getName())) {
+          if (hasOld) {
+            restore(slot, journal.units().get(i));
+          }
+          storage.delete(incoming(slot));
+        } else if (hasOld) {
+          dropOld(slot);
+        }
+      }
+    }
+    if (!exists()) {
+      throw new IOException("another run took this one for dead, and has taken " + directory());
+    }
+    return journals;
+  }
+
+  private void restore(int slot, String unit) throws IOException {
+    Path place = layout.unit(unit);
+    if (storage.list(place).isEmpty()) {
+      if (storage.exists(place)) {
+        storage.fs().delete(place, /* recursive= */ false);
+      }
+      storage.makeDirectory(place.getParent());
+      storage.moveToVacant(outgoing(slot), place);
+    } else {
+      Path kept = Layout.child(layout.kept(), run + "-" + slot + "/" + unit);
+      storage.makeDirectory(kept.getParent());
+      storage.move(outgoing(slot), kept);
+      LOG.warn("{} holds other files by now; what it held before is kept in {}", place, kept);
+    }
+  }
+
+  /** Only after a repair, or where no exchange has failed. */
+  void delete() throws IOException {
+    storage.delete(directory());
+  }
+
+  private Path claimFile() {
+    return new Path(directory(), "_claim.json");
+  }
+
+  private Path journalFile(Journal journal) {
+    return new Path(directory(), JOURNAL + journal.first() + ".json");
+  }
+
+  private Path incoming(int slot) {
+    return new Path(directory(), "_" + slot + ".new");
+  }
+
+  private Path outgoing(int slot) {
+    return new Path(directory(), "_" + slot + ".old");
+  }
+}
