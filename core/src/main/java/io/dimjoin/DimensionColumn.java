@@ -5,7 +5,6 @@ import java.util.Optional;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MapType;
-import org.apache.spark.sql.types.StringType;
 
 /**
  * One typed column of a dimension.
@@ -43,6 +42,10 @@ public record DimensionColumn(
     return new DimensionColumn(name, cell, type, encoding, keyEncoding, optional);
   }
 
+  public DimensionColumn withKeyEncoding(Encoding keyEncoding) {
+    return new DimensionColumn(name, cell, type, encoding, keyEncoding, optional);
+  }
+
   public DimensionColumn asOptional() {
     return new DimensionColumn(name, cell, type, encoding, keyEncoding, true);
   }
@@ -54,7 +57,7 @@ public record DimensionColumn(
   public Optional<DimensionColumn> entry(String key) {
     if (!(cell instanceof CellAddress.Family family
         && type instanceof MapType map
-        && map.keyType() instanceof StringType)) {
+        && DataTypes.StringType.equals(map.keyType()))) {
       return Optional.empty();
     }
     ByteString qualifier =

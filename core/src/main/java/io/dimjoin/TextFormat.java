@@ -10,7 +10,7 @@ import java.time.ZoneId;
  * @param itemSeparator between the items of an array, the entries of a map and the parts of a
  *     struct
  * @param keySeparator between a map entry's key and its value
- * @param zone of timestamps that name none
+ * @param zone in which a text timestamp is read
  */
 public record TextFormat(ByteString nullMarker, byte itemSeparator, byte keySeparator, ZoneId zone)
     implements Serializable {
@@ -18,5 +18,13 @@ public record TextFormat(ByteString nullMarker, byte itemSeparator, byte keySepa
   /** Hive's defaults. */
   public static TextFormat standard(ZoneId zone) {
     return new TextFormat(ByteString.utf8("\\N"), (byte) 2, (byte) 3, zone);
+  }
+
+  public TextFormat withNullMarker(ByteString nullMarker) {
+    return new TextFormat(nullMarker, itemSeparator, keySeparator, zone);
+  }
+
+  public TextFormat withZone(ZoneId zone) {
+    return new TextFormat(nullMarker, itemSeparator, keySeparator, zone);
   }
 }

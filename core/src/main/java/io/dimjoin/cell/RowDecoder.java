@@ -1,0 +1,156 @@
+package io.dimjoin.cell;
+
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.TextFormat;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.hadoop.hbase.Cell;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Turns HBase rows into Spark rows of {@link #schema}. One for each task: not thread-safe. */
+public final class RowDecoder {
+  /** The raw row key. */
+  public static final int KEY = 0;
+
+  /** {@link BitSet#toByteArray} of the selected columns that have no cell; null when all have. */
+  public static final int ABSENT = 1;
+
+  /** One message for each bad cell; null when there is none. */
+  public static final int BAD = 2;
+
+  /** The first selected column. */
+  public static final int FIRST_CELL = 3;
+
+  private record Stored(int position, CellRange range, boolean isMap, ColumnDecoder decoder) {}
+
+  private record Derived(int position, boolean isTimestamp, ColumnDecoder decoder) {}
+
+  private final Stored[] stored;
+  private final Derived[] derived;
+  private final List<CellRange> declared;
+  private final BadCells bad;
+  private final BitSet absent = new BitSet();
+  private final @Nullable Object[] values;
+  private final InternalRow row;
+
+  /**
+   * @param selected declared columns, entries of declared maps, the row key or the timestamp
+   */
+  public RowDecoder(Dimension dimension, List<DimensionColumn> selected) {
+    Decoders decoders = new Decoders(dimension.text());
+    List<Stored> stored = new ArrayList<>();
+    List<Derived> derived = new ArrayList<>();
+    for (int i = 0; i < selected.size(); i++) {
+      CellAddress address = selected.get(i).cell();
+      ColumnDecoder decoder = ColumnDecoder.of(selected.get(i), decoders);
+      Optional<CellRange> range = CellRange.of(address);
+      if (range.isPresent()) {
+        stored.add(new Stored(i, range.get(), address instanceof CellAddress.Family, decoder));
+      } else {
+        derived.add(new Derived(i, address instanceof CellAddress.Timestamp, decoder));
+      }
+    }
+    stored.sort(Comparator.comparing(Stored::range, CellRange.ORDER));
+    this.stored = stored.toArray(Stored[]::new);
+    this.derived = derived.toArray(Derived[]::new);
+    this.declared =
+        dimension.columns().stream()
+            .flatMap(column -> CellRange.of(column.cell()).stream())
+            .sorted(CellRange.ORDER)
+            .toList();
+    this.bad = new BadCells(dimension.table());
+    this.values = new Object[FIRST_CELL + selected.size()];
+    this.row = new GenericInternalRow(values);
+  }
+
+  /** The three fields named by this class's constants, then the columns; char becomes string. */
+  public static StructType schema(List<DimensionColumn> selected) {
+    StructType schema =
+        new StructType()
+            .add("_key", DataTypes.BinaryType, false)
+            .add("_absent", DataTypes.BinaryType)
+            .add("_bad", DataTypes.createArrayType(DataTypes.StringType));
+    for (DimensionColumn column : selected) {
+      DataType type = CharVarcharUtils.replaceCharVarcharWithString(column.type());
+      schema = schema.add(column.name(), type.asNullable());
+    }
+    return schema;
+  }
+
+  /**
+   * Needs no Spark session.
+   *
+   * @throws DimjoinException where the column's address, type and encoding do not go together
+   */
+  public static void check(DimensionColumn column) {
+    ColumnDecoder.of(column, new Decoders(TextFormat.standard(ZoneOffset.UTC)));
+  }
+
+  /**
+   * Decodes a row that has at least one cell. A bad cell is null and is listed in {@link #BAD}; in
+   * a family map it spoils only its own entry. The next call overwrites the returned row, whose
+   * values may point into {@code result}.
+   */
+  public InternalRow decode(Result result) {
+    Cell[] cells = result.rawCells();
+    absent.clear();
+    int from = 0;
+    for (Stored column : stored) {
+      int order = -1;
+      while (from < cells.length && (order = column.range.locate(cells[from])) < 0) {
+        from++;
+      }
+      int to = order == 0 ? from + 1 : from;
+      while (column.isMap && to < cells.length && column.range.locate(cells[to]) == 0) {
+        to++;
+      }
+      if (from == to) {
+        absent.set(column.position);
+      }
+      values[FIRST_CELL + column.position] =
+          from < to || column.isMap ? column.decoder.decode(cells, from, to, bad) : null;
+    }
+    for (Derived column : derived) {
+      int at = column.isTimestamp ? newest(cells) : 0;
+      if (at < 0) {
+        absent.set(column.position);
+      }
+      values[FIRST_CELL + column.position] =
+          at < 0 ? null : column.decoder.decode(cells, at, at + 1, bad);
+    }
+    values[KEY] = result.getRow();
+    values[ABSENT] = absent.isEmpty() ? null : absent.toByteArray();
+    values[BAD] = bad.take();
+    return row;
+  }
+
+  /** The index of the newest declared cell, or -1. Where none is declared, every cell counts. */
+  private int newest(Cell[] cells) {
+    int newest = -1;
+    int range = 0;
+    for (int i = 0; i < cells.length; i++) {
+      int order = declared.isEmpty() ? 0 : 1;
+      while (range < declared.size() && (order = declared.get(range).locate(cells[i])) > 0) {
+        range++;
+      }
+      if (order == 0 && (newest < 0 || cells[i].getTimestamp() > cells[newest].getTimestamp())) {
+        newest = i;
+      }
+    }
+    return newest;
+  }
+}

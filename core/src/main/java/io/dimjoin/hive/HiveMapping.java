@@ -1,0 +1,90 @@
+package io.dimjoin.hive;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.cell.RowDecoder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.spark.sql.AnalysisException;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** Reads the definition of a Hive table over HBase. Needs neither Hive nor a Spark session. */
+public final class HiveMapping {
+  private HiveMapping() {}
+
+  /**
+   * The dimension that the table describes. The row key is among its columns, under the name that
+   * the schema gives it. Text timestamps are in the JVM's zone.
+   *
+   * @param schemaDdl the column list, as in {@code row_key string, value map<string,string>}
+   * @param mapping the value of {@code hbase.columns.mapping}
+   * @param properties the table's SerDe and table properties together
+   * @throws DimjoinException where the definition is wrong, or needs what we cannot honour
+   */
+  public static Dimension parse(
+      String hbaseTable, String schemaDdl, String mapping, Map<String, String> properties) {
+    HiveProperties hive = new HiveProperties(properties);
+    StructType schema = schema(schemaDdl);
+    hive.refuseUnsupported(schema);
+    List<MappingEntry> entries = entries(mapping, hive);
+    StructField[] fields = schema.fields();
+    if (fields.length != entries.size()) {
+      throw DimjoinException.invalid(
+          "The schema has %d columns, but the mapping has %d entries, counting the row key: %s. They pair up by position."
+              .formatted(
+                  fields.length,
+                  entries.size(),
+                  entries.stream().map(MappingEntry::text).toList()));
+    }
+    DimensionColumn[] columns = new DimensionColumn[fields.length];
+    Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    for (int i = 0; i < columns.length; i++) {
+      if (!names.add(fields[i].name())) {
+        throw DimjoinException.invalid(
+            "The schema has two columns named '%s'. Rename one.".formatted(fields[i].name()));
+      }
+      columns[i] = entries.get(i).column(fields[i]);
+      RowDecoder.check(columns[i]);
+    }
+    return Dimension.of(hbaseTable, columns).withText(hive.text());
+  }
+
+  private static StructType schema(String ddl) {
+    try {
+      return StructType.fromDDL(ddl);
+    } catch (Exception e) {
+      if (!(e instanceof AnalysisException)) {
+        throw e;
+      }
+      throw DimjoinException.invalid(
+          "The schema is not a list of columns such as 'row_key string, value map<string,string>': "
+              + String.valueOf(e.getMessage()).strip().lines().findFirst().orElse(""));
+    }
+  }
+
+  private static List<MappingEntry> entries(String mapping, HiveProperties properties) {
+    List<MappingEntry> entries = new ArrayList<>();
+    if (!mapping.isBlank()) {
+      for (String entry : mapping.trim().split(",")) {
+        entries.add(new MappingEntry(entry.trim(), properties));
+      }
+    }
+    long keys = entries.stream().filter(MappingEntry::isRowKey).count();
+    if (keys == entries.size()) {
+      throw DimjoinException.invalid(
+          "The mapping '%s' names no cell. Write one such as ':key,v:'.".formatted(mapping));
+    }
+    if (keys > 1) {
+      throw DimjoinException.invalid("The mapping has :key more than once. Keep one.");
+    }
+    if (keys == 0) {
+      entries.add(0, new MappingEntry(":key", properties));
+    }
+    return entries;
+  }
+}
