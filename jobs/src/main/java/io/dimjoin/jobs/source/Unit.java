@@ -2,6 +2,8 @@ package io.dimjoin.jobs.source;
 
 import java.time.LocalDate;
 import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.commons.codec.digest.DigestUtils;
 
 /**
  * What is published whole: a directory down to the deepest of the day column and the columns that
@@ -14,5 +16,14 @@ public record Unit(String directory, LocalDate day, List<Partition> partitions) 
 
   public List<SourceFile> files() {
     return partitions.stream().flatMap(partition -> partition.files().stream()).toList();
+  }
+
+  /** Changes when a file comes, goes, or has another length or modification time. */
+  public String fingerprint() {
+    return DigestUtils.sha256Hex(
+        files().stream()
+            .map(file -> file.uri() + " " + file.length() + " " + file.modified())
+            .sorted()
+            .collect(Collectors.joining("\n")));
   }
 }

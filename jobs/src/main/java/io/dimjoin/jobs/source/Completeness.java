@@ -1,0 +1,91 @@
+package io.dimjoin.jobs.source;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.warehouse.PartitionName;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Judges whether a day that has files has all those that were asked for. */
+final class Completeness {
+  private final Layout layout;
+  private final int requiredHours;
+  private final int hourLevel;
+
+  Completeness(Layout layout, int requiredHours) {
+    this.layout = layout;
+    this.requiredHours = requiredHours;
+    this.hourLevel = layout.level("hour") >= 0 ? layout.level("hour") : layout.dayLevel() + 1;
+    if (requiredHours > 0 && hourLevel == layout.columns().size()) {
+      throw DimjoinException.invalid(
+          "fact.require.hours needs a partition column for the hour, but the facts have only %s."
+              .formatted(String.join(", ", layout.columns())));
+    }
+  }
+
+  /** The values that {@code --partition} names and no file has, such as {@code app_id=7001}. */
+  List<String> absentValues(List<Unit> units) {
+    List<String> absent = new ArrayList<>();
+    for (int level = 0; level < layout.unitDepth(); level++) {
+      Set<String> present = new HashSet<>();
+      for (Unit unit : units) {
+        for (Partition partition : unit.partitions()) {
+          present.add(text(partition, level));
+        }
+      }
+      for (String value : layout.named(level)) {
+        if (!present.contains(value)) {
+          absent.add(layout.describe(level, value));
+        }
+      }
+    }
+    return absent;
+  }
+
+  /** A run that names its hours needs only those. */
+  List<String> missingHours(List<Unit> units) {
+    if (requiredHours == 0 || !layout.named(hourLevel).isEmpty()) {
+      return List.of();
+    }
+    Map<String, Set<String>> hours = new TreeMap<>();
+    for (Unit unit : units) {
+      if (unit.partitions().isEmpty() && layout.unitDepth() <= hourLevel) {
+        hours.put(unit.directory(), Set.of());
+      }
+      for (Partition partition : unit.partitions()) {
+        hours
+            .computeIfAbsent(owner(partition), unused -> new HashSet<>())
+            .add(text(partition, hourLevel));
+      }
+    }
+    List<String> lines = new ArrayList<>();
+    hours.forEach(
+        (owner, found) -> {
+          long count = found.stream().filter(h -> !h.equals(PartitionName.DEFAULT_VALUE)).count();
+          if (count < requiredHours) {
+            lines.add(
+                "%s has files for %s of the %s hours that fact.require.hours asks for"
+                    .formatted(owner, count, requiredHours));
+          }
+        });
+    return lines;
+  }
+
+  /** Whose hours a partition counts towards: the levels above the hour, and those of its unit. */
+  private String owner(Partition partition) {
+    return IntStream.range(0, Math.max(hourLevel, layout.unitDepth()))
+        .filter(level -> level != hourLevel)
+        .mapToObj(level -> layout.describe(level, text(partition, level)))
+        .collect(Collectors.joining("/"));
+  }
+
+  private static String text(Partition partition, int level) {
+    return Objects.requireNonNullElse(partition.values().get(level), PartitionName.DEFAULT_VALUE);
+  }
+}

@@ -1,0 +1,53 @@
+package io.dimjoin.jobs.source;
+
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.Location;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/** Finds the fact files of one run, day by day. Safe for use by several threads. */
+public interface FactSource {
+
+  /** Only a table asks for the session, so a directory can be listed while Spark starts. */
+  static FactSource open(
+      FactSpec spec, PartitionFilter filter, Configuration hadoop, Supplier<SparkSession> spark) {
+    Storage storage = new Storage(hadoop);
+    if (spec.location() instanceof Location.Table table) {
+      return TableFacts.open(spec, filter, storage, spark.get(), table);
+    }
+    return DirectoryFacts.open(spec, filter, storage, (Location.Directory) spec.location());
+  }
+
+  /** The qualified path or {@code db.table}, however the job file spells it. */
+  String identity();
+
+  /** Strings for a directory; a table's own types. */
+  StructType partitionSchema();
+
+  /** A table's data columns. */
+  Optional<StructType> declaredSchema();
+
+  /** How many partition columns a unit's directory has. */
+  int unitDepth();
+
+  /** Lists and pins a day's files, sorted. Empty where the day has none at all. */
+  List<Unit> units(LocalDate day);
+
+  /** A line for each reason why the day was incomplete when {@link #units} gave these. */
+  List<String> shortfalls(LocalDate day, List<Unit> units);
+
+  /** Whether an output directory of {@link #unitDepth} belongs to this day and the filter. */
+  boolean covers(String unitDirectory, LocalDate day);
+
+  /** Fails where a pinned file has changed or vanished. New files are no fault. */
+  void verify(Unit unit);
+
+  /** Refuses an output that holds any of the input, or lies inside it. */
+  void checkApartFrom(Path output, List<Unit> units);
+}

@@ -1,0 +1,106 @@
+package io.dimjoin.jobs.source;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.warehouse.PartitionName;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** The facts' partition columns, and which of their values a run wants. Levels count from 0. */
+final class Layout {
+  private final FactSpec spec;
+  private final PartitionFilter filter;
+  private final StructType schema;
+  private final List<String> columns;
+  private final int dayLevel;
+  private final int unitDepth;
+
+  Layout(FactSpec spec, PartitionFilter filter, StructType schema) {
+    this.spec = spec;
+    this.filter = filter;
+    this.schema = schema;
+    this.columns = List.of(schema.fieldNames());
+    this.dayLevel = requiredLevel("fact.day-column", spec.dayColumn());
+    int deepest = dayLevel;
+    for (String column : filter.values().keySet()) {
+      int level = requiredLevel("--partition", column);
+      if (level == dayLevel) {
+        throw DimjoinException.invalid(
+            "--partition cannot name the day column '%s'. Use --day, or --from and --to."
+                .formatted(column));
+      }
+      deepest = Math.max(deepest, level);
+    }
+    this.unitDepth = deepest + 1;
+  }
+
+  StructType schema() {
+    return schema;
+  }
+
+  List<String> columns() {
+    return columns;
+  }
+
+  int dayLevel() {
+    return dayLevel;
+  }
+
+  int unitDepth() {
+    return unitDepth;
+  }
+
+  /** Negative where there is no such column. */
+  int level(String column) {
+    return IntStream.range(0, columns.size())
+        .filter(level -> columns.get(level).equalsIgnoreCase(column))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  /** The metastore has one spelling for a column of type date, whatever the job's format. */
+  String spell(LocalDate day) {
+    return schema.fields()[dayLevel].dataType().equals(DataTypes.DateType)
+        ? day.toString()
+        : spec.spell(day);
+  }
+
+  /** The values that {@code --partition} gives a level; empty takes any. */
+  Set<String> named(int level) {
+    return filter.valuesOf(columns.get(level));
+  }
+
+  boolean wants(int level, String value) {
+    return named(level).isEmpty() || named(level).contains(value);
+  }
+
+  boolean wants(List<String> values) {
+    return IntStream.range(0, values.size()).allMatch(level -> wants(level, values.get(level)));
+  }
+
+  boolean covers(String unitDirectory, LocalDate day) {
+    return PartitionName.values(columns, unitDirectory)
+        .filter(values -> values.size() == unitDepth && wants(values))
+        .filter(values -> values.get(dayLevel).equals(spell(day)))
+        .isPresent();
+  }
+
+  /** Such as {@code hour=01}, for messages. */
+  String describe(int level, String value) {
+    return columns.get(level) + "=" + value;
+  }
+
+  private int requiredLevel(String setting, String column) {
+    int level = level(column);
+    if (level < 0) {
+      throw DimjoinException.invalid(
+          "%s names '%s', but the facts are partitioned by %s."
+              .formatted(setting, column, String.join(", ", columns)));
+    }
+    return level;
+  }
+}

@@ -1,0 +1,131 @@
+package io.dimjoin.jobs.source;
+
+import io.dimjoin.DimjoinException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.net.URI;
+import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.UnsupportedFileSystemException;
+
+/** The file systems that facts lie on. Paths are taken as they are, never as globs. */
+final class Storage {
+  /** Listings wait for a name node or an object store, not for a core. */
+  private static final int THREADS = 16;
+
+  private final Configuration hadoop;
+
+  Storage(Configuration hadoop) {
+    this.hadoop = hadoop;
+  }
+
+  /** Empty where the directory is not there. */
+  Optional<Listing> list(Path directory) {
+    try {
+      // The calls that give block locations also ask for permissions, for which the local file
+      // system starts a process for each file.
+      return Optional.of(Listing.of(fileSystem(directory).listStatus(directory)));
+    } catch (FileNotFoundException e) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw unreadable(directory, e);
+    }
+  }
+
+  boolean exists(Path path) {
+    try {
+      return fileSystem(path).exists(path);
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    }
+  }
+
+  Path qualified(Path path) {
+    return fileSystem(path).makeQualified(path);
+  }
+
+  /** One spelling for all those of a path, for comparing. It need not be one that opens. */
+  Path canonical(Path path) {
+    URI uri = qualified(path).toUri();
+    String scheme = uri.getScheme().toLowerCase(Locale.ROOT);
+    String authority = StringUtils.lowerCase(uri.getAuthority(), Locale.ROOT);
+    return new Path(
+        scheme,
+        scheme.equals("hdfs") ? StringUtils.removeEnd(authority, ":8020") : authority,
+        uri.getPath());
+  }
+
+  /** As {@link #canonical}, with a local disk's links followed as far as the path exists. */
+  Path real(Path path) {
+    Path canonical = canonical(path);
+    if (!canonical.toUri().getScheme().equals("file")) {
+      return canonical;
+    }
+    java.nio.file.Path local = java.nio.file.Path.of(canonical.toUri().getPath());
+    java.nio.file.Path existing = local;
+    while (!Files.exists(existing)) {
+      existing = Objects.requireNonNull(existing.getParent());
+    }
+    try {
+      return new Path(
+          "file", null, existing.toRealPath().resolve(existing.relativize(local)).toString());
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    }
+  }
+
+  /** Keeps the order. The threads are new, so that they act as the caller's Hadoop user. */
+  static <T, R> List<R> inParallel(List<T> items, Function<T, R> work) {
+    if (items.size() <= 1) {
+      return items.stream().map(work).toList();
+    }
+    ExecutorService pool = Executors.newFixedThreadPool(Math.min(THREADS, items.size()));
+    try {
+      List<Future<R>> futures =
+          items.stream().map(item -> pool.submit(() -> work.apply(item))).toList();
+      List<R> results = new ArrayList<>();
+      for (Future<R> future : futures) {
+        results.add(future.get());
+      }
+      return results;
+    } catch (ExecutionException e) {
+      return ExceptionUtils.rethrow(e.getCause());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw DimjoinException.unavailable("Interrupted while listing the facts.", e);
+    } finally {
+      pool.shutdownNow();
+    }
+  }
+
+  private FileSystem fileSystem(Path path) {
+    try {
+      return path.getFileSystem(hadoop);
+    } catch (UnsupportedFileSystemException e) {
+      throw DimjoinException.invalid("Cannot open " + path + ": " + e.getMessage() + ".");
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    } catch (IllegalArgumentException e) {
+      throw e.getCause() instanceof UnknownHostException ? unreadable(path, e) : e;
+    }
+  }
+
+  private static DimjoinException unreadable(Path path, Exception cause) {
+    return DimjoinException.unavailable("Cannot read " + path + ": " + cause.getMessage(), cause);
+  }
+}
