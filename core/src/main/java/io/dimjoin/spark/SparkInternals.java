@@ -3,14 +3,21 @@ package io.dimjoin.spark;
 import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SQLExecution$;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
+import scala.Function0;
+import scala.Option;
 
 /**
  * The calls whose descriptors differ between Spark 3.5 on Scala 2.12 and Spark 4 on Scala 2.13,
@@ -26,9 +33,26 @@ public final class SparkInternals {
     return (Dataset<Row>) call(spark, "internalCreateDataFrame", rows.rdd(), schema, false);
   }
 
-  /** A Dataset's rows in Spark's own format. Each is valid only until the next is asked for. */
-  public static JavaRDD<InternalRow> rows(Dataset<Row> dataset) {
-    return dataset.queryExecution().toRdd().toJavaRDD();
+  /**
+   * Runs an action on a Dataset's rows in Spark's own format, as one named query: its tasks see the
+   * session's settings, and the UI shows its plan. Each row is valid until the next is asked for.
+   */
+  @SuppressWarnings("unchecked")
+  public static <T> T execute(
+      Dataset<Row> dataset, String name, Function<JavaRDD<InternalRow>, T> action) {
+    QueryExecution query = dataset.queryExecution();
+    Function0<T> body = () -> action.apply(query.toRdd().toJavaRDD());
+    return (T) call(SQLExecution$.MODULE$, "withNewExecutionId", query, Option.apply(name), body);
+  }
+
+  /** A session with the same settings, views and functions, whose changes stay its own. */
+  public static SparkSession copy(SparkSession spark) {
+    return (SparkSession) call(spark, "cloneSession");
+  }
+
+  /** The column of exactly this name, dots and back quotes included. */
+  public static Column column(String name) {
+    return functions.col("`" + name.replace("`", "``") + "`");
   }
 
   /** Calls a method that returns a Scala {@code Seq}. */

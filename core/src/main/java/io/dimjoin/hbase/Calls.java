@@ -1,0 +1,136 @@
+package io.dimjoin.hbase;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.DimjoinException.Kind;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.security.PrivilegedExceptionAction;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.hbase.TableNotEnabledException;
+import org.apache.hadoop.hbase.TableNotFoundException;
+import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
+import org.apache.hadoop.hbase.regionserver.NoSuchColumnFamilyException;
+import org.apache.hadoop.hbase.security.AccessDeniedException;
+import org.apache.hadoop.security.UserGroupInformation;
+
+/**
+ * Runs calls to one table under {@code hbase.timeout}, and words their failures. The client's own
+ * retry loops nest, so that against a dead cluster they run for many minutes whatever its timeouts
+ * say; hence the second thread.
+ */
+final class Calls {
+  private static final ExecutorService THREADS =
+      Executors.newCachedThreadPool(
+          new BasicThreadFactory.Builder().namingPattern("dimjoin-hbase-%d").daemon(true).build());
+
+  /** Work against HBase. */
+  interface Call<T> {
+    T run() throws IOException;
+  }
+
+  private final String server;
+  private final String table;
+  private final Duration timeout;
+  private volatile long lastHeard;
+
+  Calls(String server, String table, Duration timeout) {
+    this.server = server;
+    this.table = table;
+    this.timeout = timeout;
+  }
+
+  /** Restarts the clock: a long call that still gets answers is not a dead one. */
+  void heard() {
+    lastHeard = System.nanoTime();
+  }
+
+  <T> T run(Call<T> call) {
+    heard();
+    Future<T> answer = THREADS.submit(asCaller(call));
+    try {
+      while (true) {
+        long heard = lastHeard;
+        try {
+          return answer.get(heard + timeout.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS);
+        } catch (TimeoutException e) {
+          if (heard == lastHeard) {
+            throw DimjoinException.unavailable(
+                "%s gave no answer for table '%s' in %d s. Check that it is up and that the quorum is right; if it is only slow, raise hbase.timeout."
+                    .formatted(server, table, timeout.toSeconds()),
+                e);
+          }
+        }
+      }
+    } catch (ExecutionException e) {
+      Throwable cause =
+          e.getCause() instanceof UncheckedIOException io ? io.getCause() : e.getCause();
+      return ExceptionUtils.rethrow(cause instanceof IOException io ? worded(io) : cause);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw DimjoinException.unavailable("Interrupted while reading '" + table + "'.", e);
+    } finally {
+      answer.cancel(true);
+    }
+  }
+
+  /** A pooled thread would otherwise act as whoever first made it. */
+  private static <T> Callable<T> asCaller(Call<T> call) {
+    try {
+      UserGroupInformation caller = UserGroupInformation.getCurrentUser();
+      return () -> caller.doAs((PrivilegedExceptionAction<T>) call::run);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private DimjoinException worded(IOException failure) {
+    Throwable cause =
+        failure instanceof RetriesExhaustedWithDetailsException batch ? batch.getCause(0) : failure;
+    if (has(cause, TableNotFoundException.class)) {
+      return DimjoinException.inputMissing(
+          "%s has no table '%s'. Names are case-sensitive, and a namespace is written namespace:table."
+              .formatted(server, table));
+    }
+    if (has(cause, NoSuchColumnFamilyException.class)) {
+      String family =
+          String.valueOf(cause.getMessage())
+              .replaceFirst("(?s).*Column family (\\S+) does not exist.*", "$1");
+      return noSuchFamily(table, family);
+    }
+    if (has(cause, AccessDeniedException.class)) {
+      return new DimjoinException(
+          Kind.INVALID,
+          "%s does not let this user read table '%s'. Ask for read permission on it."
+              .formatted(server, table),
+          cause);
+    }
+    String reason =
+        has(cause, TableNotEnabledException.class)
+            ? "the table is disabled"
+            : ExceptionUtils.getRootCauseMessage(cause).lines().findFirst().orElse("");
+    // The batch exception holds rows and is not serializable, so it could not leave an executor.
+    return DimjoinException.unavailable(
+        "%s could not read table '%s': %s. Try again once it is back."
+            .formatted(server, table, reason),
+        ExceptionUtils.getRootCause(cause));
+  }
+
+  static DimjoinException noSuchFamily(String table, String family) {
+    return DimjoinException.invalid(
+        "Table '%s' has no column family '%s'. Correct the dimension's cells."
+            .formatted(table, family));
+  }
+
+  private static boolean has(Throwable failure, Class<? extends Throwable> type) {
+    return ExceptionUtils.indexOfType(failure, type) >= 0;
+  }
+}

@@ -1,0 +1,63 @@
+package io.dimjoin.hbase;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.HBaseSettings;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hbase.HBaseConfiguration;
+import org.apache.hadoop.hbase.HConstants;
+
+/**
+ * One HBase as the driver sees it. Executors get this value, so they need no {@code hbase-site.xml}
+ * of their own.
+ *
+ * @param properties whatever differs from Hadoop's and HBase's defaults
+ */
+public record Cluster(HBaseSettings settings, Map<String, String> properties)
+    implements Serializable {
+
+  /** Lays the settings over Spark's Hadoop configuration, and that over {@code hbase-site.xml}. */
+  public static Cluster of(HBaseSettings settings, Configuration hadoop) {
+    Map<String, String> properties = new HashMap<>();
+    addChosen(HBaseConfiguration.create(), properties);
+    addChosen(hadoop, properties);
+    properties.putAll(settings.properties());
+    if (settings.quorum() != null) {
+      properties.put(HConstants.ZOOKEEPER_QUORUM, settings.quorum());
+    }
+    return new Cluster(settings, Map.copyOf(properties));
+  }
+
+  private static void addChosen(Configuration conf, Map<String, String> properties) {
+    for (Map.Entry<String, String> entry : conf) {
+      String[] sources = conf.getPropertySources(entry.getKey());
+      if (sources == null || !sources[sources.length - 1].endsWith("-default.xml")) {
+        properties.put(entry.getKey(), entry.getValue());
+      }
+    }
+  }
+
+  Configuration configuration() {
+    Configuration conf = HBaseConfiguration.create();
+    properties.forEach(conf::set);
+    return conf;
+  }
+
+  /** HBase's default is this machine, which would look like a cluster that is down. */
+  String quorum() {
+    String quorum = properties.get(HConstants.ZOOKEEPER_QUORUM);
+    if (quorum == null) {
+      throw DimjoinException.invalid(
+          "No HBase quorum is set. Set hbase.quorum, or put hbase-site.xml on the class path.");
+    }
+    return quorum;
+  }
+
+  /** Leaves out the properties, which may hold secrets. */
+  @Override
+  public String toString() {
+    return "HBase at " + properties.get(HConstants.ZOOKEEPER_QUORUM);
+  }
+}

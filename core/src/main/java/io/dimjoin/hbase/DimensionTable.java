@@ -1,0 +1,141 @@
+package io.dimjoin.hbase;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.UUID;
+import org.apache.hadoop.hbase.HConstants;
+import org.apache.hadoop.hbase.client.ColumnFamilyDescriptor;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.client.Scan;
+import org.apache.hadoop.hbase.client.TableDescriptor;
+import org.apache.hadoop.hbase.filter.FirstKeyOnlyFilter;
+import org.apache.hadoop.hbase.util.Bytes;
+
+/**
+ * The driver's hold on a dimension's table. Opening it proves that the table can be reached, so
+ * that a dead HBase fails once and quickly, not in every attempt of every task. Not thread-safe.
+ */
+public final class DimensionTable implements AutoCloseable {
+  private final Source source;
+  private final Calls calls;
+  private final RowStore store;
+
+  private DimensionTable(Source source) {
+    this.source = source;
+    this.calls = source.calls();
+    this.store = source.open();
+  }
+
+  public static DimensionTable open(Cluster cluster, Dimension dimension) {
+    DimensionTable table = new DimensionTable(new Source(cluster, dimension, UUID.randomUUID()));
+    try {
+      table.calls.run(table::prepare).ifPresent(table::check);
+      return table;
+    } catch (RuntimeException e) {
+      table.close();
+      throw e;
+    }
+  }
+
+  private Optional<TableDescriptor> prepare() throws IOException {
+    if (store instanceof SnapshotFiles snapshot) {
+      TableDescriptor descriptor = snapshot.descriptor();
+      snapshot.restore();
+      return Optional.of(descriptor);
+    }
+    LiveTable live = (LiveTable) store;
+    live.locate();
+    // Only as-of needs the master, which reads do without.
+    return source.dimension().asOf() == null ? Optional.empty() : live.descriptor();
+  }
+
+  private void check(TableDescriptor descriptor) {
+    Dimension dimension = source.dimension();
+    if (!descriptor.getTableName().equals(source.tableName())) {
+      throw DimjoinException.invalid(
+          "Snapshot '%s' is of table '%s', not '%s'. Correct the table or the snapshot."
+              .formatted(dimension.snapshot(), descriptor.getTableName(), dimension.table()));
+    }
+    for (byte[] name : CellRequest.existence(dimension).families()) {
+      ColumnFamilyDescriptor family = descriptor.getColumnFamily(name);
+      if (family == null) {
+        throw Calls.noSuchFamily(dimension.table(), Bytes.toStringBinary(name));
+      }
+      if (dimension.asOf() != null) {
+        checkHistory(family, dimension.asOf());
+      }
+    }
+  }
+
+  private void checkHistory(ColumnFamilyDescriptor family, Instant asOf) {
+    boolean expired =
+        family.getTimeToLive() != HConstants.FOREVER
+            && asOf.plusSeconds(family.getTimeToLive()).isBefore(Instant.now());
+    if (family.getMaxVersions() == 1 || expired) {
+      throw DimjoinException.invalid(
+          "Family '%s' of table '%s' keeps %s, so its values as of %s may be gone. Keep more history, read a dated snapshot, or remove as-of."
+              .formatted(
+                  family.getNameAsString(),
+                  source.dimension().table(),
+                  expired ? "cells for " + family.getTimeToLive() + " s" : "one version",
+                  asOf));
+    }
+  }
+
+  public Source source() {
+    return source;
+  }
+
+  /** The table's size, where the region servers will tell it and it has few regions. */
+  public OptionalLong megabytes() {
+    return store instanceof LiveTable live ? calls.run(live::megabytes) : OptionalLong.empty();
+  }
+
+  /** The first keys, in order, of the rows that have a declared cell. */
+  public List<byte[]> firstKeys(int most) {
+    return calls.run(() -> keys(CellRequest.existence(source.dimension()).scan(null), most));
+  }
+
+  /** The first keys, in order, whatever cells their rows have. */
+  public List<byte[]> anyKeys(int most) {
+    return calls.run(() -> keys(new Scan().setFilter(new FirstKeyOnlyFilter()), most));
+  }
+
+  private List<byte[]> keys(Scan scan, int most) throws IOException {
+    List<byte[]> keys = new ArrayList<>();
+    store.scan(
+        scan.setCacheBlocks(false).setLimit(most),
+        row -> {
+          calls.heard();
+          return keys.add(row.getRow()) && keys.size() < most;
+        });
+    return keys;
+  }
+
+  /** Every cell of a row, declared or not, for showing to a person. */
+  public Result wholeRow(byte[] key) {
+    Instant asOf = source.dimension().asOf();
+    return calls.run(
+        () -> {
+          List<Result> rows = new ArrayList<>();
+          Scan scan = new Scan().withStartRow(key).withStopRow(key, true).setCacheBlocks(false);
+          store.scan(
+              scan.setTimeRange(0, asOf == null ? Long.MAX_VALUE : asOf.toEpochMilli()), rows::add);
+          return rows.isEmpty() ? Result.EMPTY_RESULT : rows.get(0);
+        });
+  }
+
+  @Override
+  public void close() {
+    store.close();
+    if (store instanceof SnapshotFiles snapshot) {
+      calls.run(snapshot::discard);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package io.dimjoin.hbase;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Predicate;
+import org.apache.hadoop.hbase.HRegionLocation;
+import org.apache.hadoop.hbase.RegionMetrics;
+import org.apache.hadoop.hbase.Size;
+import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.client.Admin;
+import org.apache.hadoop.hbase.client.Get;
+import org.apache.hadoop.hbase.client.RegionLocator;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.client.ResultScanner;
+import org.apache.hadoop.hbase.client.Scan;
+import org.apache.hadoop.hbase.client.Table;
+import org.apache.hadoop.hbase.client.TableDescriptor;
+import org.apache.hadoop.hbase.security.AccessDeniedException;
+
+/** A table as its region servers serve it. */
+final class LiveTable implements RowStore {
+  /** A table of more regions than this is not small, and is not worth a call to each server. */
+  private static final int MOST_REGIONS_MEASURED = 32;
+
+  private final SharedConnection connection;
+  private final TableName name;
+
+  LiveTable(Cluster cluster, TableName name) {
+    this.connection = SharedConnection.acquire(cluster);
+    this.name = name;
+  }
+
+  @Override
+  public void scan(Scan scan, Predicate<Result> more) throws IOException {
+    try (Table table = connection.get().getTable(name);
+        ResultScanner scanner = table.getScanner(scan)) {
+      Result row = scanner.next();
+      while (row != null && more.test(row)) {
+        row = scanner.next();
+      }
+    }
+  }
+
+  Result[] get(List<Get> gets) throws IOException {
+    try (Table table = connection.get().getTable(name)) {
+      return table.get(gets);
+    }
+  }
+
+  /** Fails unless the cluster answers and has the table. Reads none of its rows. */
+  void locate() throws IOException {
+    try (RegionLocator locator = connection.get().getRegionLocator(name)) {
+      locator.getRegionLocation(new byte[0], true);
+    }
+  }
+
+  /** Empty for a user who may only read: the descriptor needs ADMIN or CREATE permission. */
+  Optional<TableDescriptor> descriptor() throws IOException {
+    try (Table table = connection.get().getTable(name)) {
+      return Optional.of(table.getDescriptor());
+    } catch (AccessDeniedException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Uncompressed, in files and memory, rounded up; empty where the servers will not say. */
+  OptionalLong megabytes() throws IOException {
+    try (RegionLocator locator = connection.get().getRegionLocator(name);
+        Admin admin = connection.get().getAdmin()) {
+      List<HRegionLocation> regions = locator.getAllRegionLocations();
+      if (regions.size() > MOST_REGIONS_MEASURED
+          || regions.stream().anyMatch(region -> region.getServerName() == null)) {
+        return OptionalLong.empty();
+      }
+      double megabytes = 0;
+      for (var server : regions.stream().map(HRegionLocation::getServerName).distinct().toList()) {
+        for (RegionMetrics region : admin.getRegionMetrics(server, name)) {
+          megabytes +=
+              region.getUncompressedStoreFileSize().get(Size.Unit.MEGABYTE)
+                  + region.getMemStoreSize().get(Size.Unit.MEGABYTE);
+        }
+      }
+      return OptionalLong.of(Math.max(1, (long) megabytes));
+    } catch (IOException e) {
+      // The size only picks a way to read. If the table is really down, the read will say so.
+      return OptionalLong.empty();
+    }
+  }
+
+  @Override
+  public void close() {
+    connection.release();
+  }
+}

@@ -1,0 +1,53 @@
+package io.dimjoin.hbase;
+
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.hbase.Cell;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.util.Bytes;
+
+/** Pairs the rows of a scan with the sorted keys that were wanted from it. */
+final class Matches {
+  private final List<byte[]> keys;
+  private final Result[] results;
+  private int settled;
+  private long rowsLeft;
+
+  /**
+   * @param mostRows how many rows may go by before the scan is not worth going on with
+   */
+  Matches(List<byte[]> keys, long mostRows) {
+    this.keys = keys;
+    this.results = new Result[keys.size()];
+    this.rowsLeft = mostRows;
+    Arrays.fill(results, Result.EMPTY_RESULT);
+  }
+
+  /** Takes the scan's next row, and says whether to go on. */
+  boolean add(Result row) {
+    Cell cell = row.rawCells()[0];
+    while (settled < results.length) {
+      byte[] key = keys.get(settled);
+      int order =
+          Bytes.compareTo(
+              key, 0, key.length, cell.getRowArray(), cell.getRowOffset(), cell.getRowLength());
+      if (order > 0) {
+        break;
+      }
+      if (order == 0) {
+        results[settled] = row;
+      }
+      settled++;
+    }
+    return --rowsLeft > 0;
+  }
+
+  boolean gaveUp() {
+    return rowsLeft <= 0;
+  }
+
+  /** A result for each key whose fate is known. The scan starts at the first, so that one is. */
+  Result[] results() {
+    return gaveUp() ? Arrays.copyOf(results, settled) : results;
+  }
+}

@@ -1,0 +1,45 @@
+package io.dimjoin.hbase;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import java.io.Serializable;
+import java.util.UUID;
+import org.apache.hadoop.hbase.TableName;
+
+/**
+ * All that a task needs to reach one dimension's rows. {@link DimensionTable} makes it on the
+ * driver.
+ *
+ * @param id tells this reader's snapshot links from those of other runs
+ */
+public record Source(Cluster cluster, Dimension dimension, UUID id) implements Serializable {
+
+  RowStore open() {
+    String snapshot = dimension.snapshot();
+    return snapshot == null
+        ? new LiveTable(cluster, tableName())
+        : new SnapshotFiles(cluster, snapshot, "dimjoin-" + id);
+  }
+
+  Calls calls() {
+    String server =
+        dimension.snapshot() == null
+            ? "HBase at " + cluster.quorum()
+            : "Snapshot '" + dimension.snapshot() + "'";
+    return new Calls(server, dimension.table(), cluster.settings().timeout());
+  }
+
+  TableName tableName() {
+    try {
+      return TableName.valueOf(dimension.table());
+    } catch (IllegalArgumentException e) {
+      throw DimjoinException.invalid(
+          "'%s' is not an HBase table name: %s".formatted(dimension.table(), e.getMessage()));
+    }
+  }
+
+  /** The most rows a second that the job may ask of the region servers; 0 is no limit. */
+  public int rateLimit() {
+    return dimension.snapshot() == null ? cluster.settings().maxRowsPerSecond() : 0;
+  }
+}

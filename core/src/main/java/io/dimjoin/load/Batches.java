@@ -1,0 +1,38 @@
+package io.dimjoin.load;
+
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.function.Supplier;
+
+/**
+ * An iterator over what a supplier makes a few at a time, up to its first empty list. A stream's
+ * {@code flatMap} would hold a whole inner stream in memory.
+ */
+final class Batches<T> implements Iterator<T> {
+  private final Supplier<List<T>> more;
+  private Iterator<T> batch = Collections.emptyIterator();
+  private boolean ended;
+
+  Batches(Supplier<List<T>> more) {
+    this.more = more;
+  }
+
+  @Override
+  public boolean hasNext() {
+    if (!ended && !batch.hasNext()) {
+      batch = more.get().iterator();
+      ended = !batch.hasNext();
+    }
+    return !ended;
+  }
+
+  @Override
+  public T next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    return batch.next();
+  }
+}

@@ -1,0 +1,65 @@
+package io.dimjoin.load;
+
+import io.dimjoin.cell.RowDecoder;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.CatalystTypeConverters;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StringType;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** One row of a {@link DimensionMap}. A value is decoded only when it is asked for. */
+public final class DimensionRow {
+  /** What all rows of a map share. */
+  record Columns(StructType schema, Map<String, Integer> positions) {
+    static Columns of(StructType schema) {
+      return new Columns(
+          schema,
+          IntStream.range(RowDecoder.FIRST_CELL, schema.size())
+              .boxed()
+              .collect(Collectors.toMap(position -> schema.fields()[position].name(), p -> p)));
+    }
+  }
+
+  private final UnsafeRow row;
+  private final Columns columns;
+
+  DimensionRow(UnsafeRow row, Columns columns) {
+    this.row = row;
+    this.columns = columns;
+  }
+
+  /** The value as Spark's {@code Row.get} would give it. */
+  public @Nullable Object get(String column) {
+    Integer position = columns.positions().get(column);
+    if (position == null) {
+      throw new IllegalArgumentException(
+          "No column '%s' was loaded, only %s".formatted(column, columns.positions().keySet()));
+    }
+    if (row.isNullAt(position)) {
+      return null;
+    }
+    DataType type = columns.schema().fields()[position].dataType();
+    if (type instanceof StringType) {
+      return row.getUTF8String(position).toString();
+    }
+    Object value = row.get(position, type);
+    return value instanceof Number && type instanceof NumericType
+        ? value
+        : CatalystTypeConverters.convertToScala(value, type);
+  }
+
+  public @Nullable String getString(String column) {
+    return (String) get(column);
+  }
+
+  /** The value of a column of any whole-number type. */
+  public @Nullable Long getLong(String column) {
+    Number value = (Number) get(column);
+    return value == null ? null : value.longValue();
+  }
+}

@@ -1,0 +1,98 @@
+package io.dimjoin.load;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.unsafe.array.ByteArrayMethods;
+import org.apache.spark.unsafe.hash.Murmur3_x86_32;
+import org.jspecify.annotations.Nullable;
+
+/** A set of keys that allocates nothing for a key that it has met: it sees every fact row. */
+final class DistinctKeys {
+  private final Entries keys = new Entries();
+  // Open addressing. A slot is the key's hash above its position plus one, so that 0 is free.
+  private long[] slots = new long[1 << 10];
+  private int count;
+
+  static int hash(@Nullable Object base, long address, int length) {
+    return Murmur3_x86_32.hashUnsafeBytes2(base, address, length, 0);
+  }
+
+  void add(@Nullable Object base, long address, int length) {
+    int hash = hash(base, address, length);
+    int slot = slotOf(hash, base, address, length);
+    if (slots[slot] == 0) {
+      slots[slot] = (long) hash << 32 | (keys.add(base, address, length) + 1L);
+      if (++count * 2 > slots.length) {
+        grow();
+      }
+    }
+  }
+
+  void add(byte[] key) {
+    add(key, Platform.BYTE_ARRAY_OFFSET, key.length);
+  }
+
+  void addAll(byte[] block) {
+    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
+      add(block, Entries.address(at), Entries.length(block, at));
+    }
+  }
+
+  boolean contains(byte[] key) {
+    long address = Platform.BYTE_ARRAY_OFFSET;
+    return slots[slotOf(hash(key, address, key.length), key, address, key.length)] != 0;
+  }
+
+  private int slotOf(int hash, @Nullable Object base, long address, int length) {
+    int mask = slots.length - 1;
+    byte[] held = keys.array();
+    for (int slot = hash & mask; ; slot = (slot + 1) & mask) {
+      long entry = slots[slot];
+      int at = (int) entry - 1;
+      if (entry == 0
+          || ((int) (entry >> 32) == hash
+              && Entries.length(held, at) == length
+              && ByteArrayMethods.arrayEquals(held, Entries.address(at), base, address, length))) {
+        return slot;
+      }
+    }
+  }
+
+  private void grow() {
+    long[] old = slots;
+    slots = new long[old.length * 2];
+    int mask = slots.length - 1;
+    for (long entry : old) {
+      if (entry != 0) {
+        int slot = (int) (entry >> 32) & mask;
+        while (slots[slot] != 0) {
+          slot = (slot + 1) & mask;
+        }
+        slots[slot] = entry;
+      }
+    }
+  }
+
+  long bytes() {
+    return keys.size() + (long) Long.BYTES * slots.length;
+  }
+
+  /** Hands over the keys as one block and starts afresh. */
+  byte[] take() {
+    Arrays.fill(slots, 0);
+    count = 0;
+    return keys.take();
+  }
+
+  /** In HBase's order. */
+  List<byte[]> sorted() {
+    List<byte[]> sorted = new ArrayList<>(count);
+    for (int at = 0; at < keys.size(); at = Entries.next(keys.array(), at)) {
+      sorted.add(Entries.copy(keys.array(), at));
+    }
+    sorted.sort(Arrays::compareUnsigned);
+    return sorted;
+  }
+}

@@ -1,0 +1,113 @@
+package io.dimjoin.load;
+
+import io.dimjoin.spark.SparkInternals;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.storage.StorageLevel;
+import org.apache.spark.unsafe.types.UTF8String;
+import scala.Tuple2;
+
+/**
+ * The keys in each column of a Dataset, gathered in one pass and kept on the executors. Each task
+ * drops its own repeats, so that only blocks of keys are ever shuffled, never rows.
+ */
+public final class KeySets implements AutoCloseable {
+  /** A task hands over what it has past this size; later repeats are dropped after the shuffle. */
+  private static final long TASK_BYTES = 32 << 20;
+
+  private static final int KEYS_FOR_A_SAMPLE = 1_000;
+
+  private final JavaRDD<Tuple2<Integer, byte[]>> blocks;
+  private final List<Tuple2<Integer, byte[]>> samples;
+
+  private KeySets(JavaRDD<Tuple2<Integer, byte[]>> blocks) {
+    this.blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK());
+    try {
+      this.samples = blocks.map(block -> new Tuple2<>(block._1(), sample(block._2()))).collect();
+    } catch (Exception e) {
+      close();
+      throw e;
+    }
+  }
+
+  /**
+   * Reads the Dataset once.
+   *
+   * @param keys whose every column was made by {@link RowKeys#of}
+   */
+  public static KeySets collect(Dataset<Row> keys) {
+    int columns = keys.schema().size();
+    return SparkInternals.execute(
+        keys, "collect keys", rows -> new KeySets(rows.mapPartitions(r -> distinct(r, columns))));
+  }
+
+  private static Iterator<Tuple2<Integer, byte[]>> distinct(
+      Iterator<InternalRow> rows, int columns) {
+    DistinctKeys[] sets =
+        Stream.generate(DistinctKeys::new).limit(columns).toArray(DistinctKeys[]::new);
+    return new Batches<>(
+        () -> {
+          if (!rows.hasNext()) {
+            return List.of();
+          }
+          fill(sets, rows);
+          return IntStream.range(0, columns)
+              .mapToObj(column -> new Tuple2<>(column, sets[column].take()))
+              .toList();
+        });
+  }
+
+  private static void fill(DistinctKeys[] sets, Iterator<InternalRow> rows) {
+    boolean full = false;
+    while (!full && rows.hasNext()) {
+      InternalRow row = rows.next();
+      for (int column = 0; column < sets.length; column++) {
+        if (!row.isNullAt(column)) {
+          UTF8String key = row.getUTF8String(column);
+          sets[column].add(key.getBaseObject(), key.getBaseOffset(), key.numBytes());
+          full |= sets[column].bytes() > TASK_BYTES;
+        }
+      }
+    }
+  }
+
+  private static byte[] sample(byte[] block) {
+    Entries sample = new Entries();
+    int count = 0;
+    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
+      if (++count % KEYS_FOR_A_SAMPLE == 0) {
+        sample.addFrom(block, at);
+      }
+    }
+    return sample.take();
+  }
+
+  /** One column's keys. It is good until this object is closed. */
+  public KeySet column(int column) {
+    List<byte[]> sample = new ArrayList<>();
+    for (Tuple2<Integer, byte[]> block : samples) {
+      for (int at = 0; block._1() == column && at < block._2().length; ) {
+        sample.add(Entries.copy(block._2(), at));
+        at = Entries.next(block._2(), at);
+      }
+    }
+    sample.sort(Arrays::compareUnsigned);
+    return new KeySet.OnExecutors(
+        blocks.filter(block -> block._1() == column).map(block -> block._2()),
+        sample,
+        (long) sample.size() * KEYS_FOR_A_SAMPLE);
+  }
+
+  @Override
+  public void close() {
+    blocks.unpersist(false);
+  }
+}

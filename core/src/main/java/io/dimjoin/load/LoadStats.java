@@ -1,0 +1,39 @@
+package io.dimjoin.load;
+
+import io.dimjoin.hbase.ReadMethod;
+import java.io.Serializable;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What loading a dimension took.
+ *
+ * @param keys distinct keys wanted
+ * @param keysRead those that were asked of HBase; the others were still held from an earlier load
+ * @param keysLeft those that a load which gave up never came to
+ * @param rows found
+ * @param bytes of the rows found, as they are broadcast
+ */
+public record LoadStats(
+    long keys, long keysRead, long keysLeft, long rows, long bytes, Set<ReadMethod> methods)
+    implements Serializable {
+
+  public static final LoadStats NONE = new LoadStats(0, 0, 0, 0, 0, Set.of());
+
+  public LoadStats plus(LoadStats other) {
+    return new LoadStats(
+        keys + other.keys,
+        keysRead + other.keysRead,
+        keysLeft + other.keysLeft,
+        rows + other.rows,
+        bytes + other.bytes,
+        Stream.concat(methods.stream(), other.methods.stream())
+            .collect(Collectors.toUnmodifiableSet()));
+  }
+
+  /** What {@link #bytes} would be had the load come to every key. */
+  public long bytesForAllKeys() {
+    return keysLeft == 0 ? bytes : (long) ((double) bytes * keys / (keys - keysLeft));
+  }
+}

@@ -1,0 +1,194 @@
+package io.dimjoin.load;
+
+import static io.dimjoin.spark.SparkInternals.column;
+import static org.apache.spark.sql.functions.udf;
+import static org.apache.spark.sql.functions.when;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.spark.SparkInternals;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows that a set of keys found. They were read once: every join and every task sees the same
+ * values, whatever happens in HBase afterwards. Close it after the last action that uses it.
+ */
+public final class LoadedDimension implements AutoCloseable {
+  private final SparkSession spark;
+  private final Lookup lookup;
+  private final LoadStats stats;
+  private final @Nullable Broadcast<DimensionMap> map;
+  private final Runnable release;
+  private JavaRDD<byte[]> blocks;
+
+  private LoadedDimension(
+      SparkSession spark,
+      Lookup lookup,
+      LoadStats stats,
+      @Nullable Broadcast<DimensionMap> map,
+      JavaRDD<byte[]> blocks,
+      Runnable release) {
+    this.spark = spark;
+    this.lookup = lookup;
+    this.stats = stats;
+    this.map = map;
+    this.blocks = blocks;
+    this.release = release;
+  }
+
+  static LoadedDimension broadcast(
+      SparkSession spark, Lookup lookup, LoadStats stats, DimensionMap rows) {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    Broadcast<DimensionMap> map = context.broadcast(rows);
+    // Each task fetches the whole map to pass on its part, so few tasks are better than many.
+    int tasks = Math.min(Math.min(context.defaultParallelism(), 4), 1 + rows.blockCount() / 16);
+    JavaRDD<byte[]> blocks =
+        context
+            .parallelize(
+                new ArrayList<>(IntStream.range(0, rows.blockCount()).boxed().toList()), tasks)
+            .map(number -> map.value().block(number));
+    return new LoadedDimension(spark, lookup, stats, map, blocks, () -> map.destroy(false));
+  }
+
+  static LoadedDimension onExecutors(
+      SparkSession spark, Lookup lookup, LoadStats stats, JavaRDD<Block> cached) {
+    return new LoadedDimension(
+        spark, lookup, stats, null, cached.map(b -> b.rows), () -> cached.unpersist(false));
+  }
+
+  /**
+   * A left join: the facts' columns and then the dimension's, null where a key has no row. It is a
+   * {@code broadcast()} join unless the rows are too large for one. A fact row that meets a bad
+   * cell fails its task, unless those are read as null.
+   *
+   * @param key one of the keys that were loaded; any other is a miss
+   */
+  public Dataset<Row> join(Dataset<Row> facts, Column key) {
+    Dimension dimension = lookup.dimension();
+    Column rowKey = RowKeys.of(key, facts.select(key).schema().fields()[0].dataType(), dimension);
+    String prefix = "dimjoin" + blocks.id() + ".";
+    List<String> names = List.of(schema().fieldNames());
+    Dataset<Row> rows = rows(names.stream().map(name -> prefix + name).toList());
+    Dataset<Row> joined =
+        facts.join(rows, rowKey.equalTo(column(prefix + names.get(RowDecoder.KEY))), "left");
+    Column bad = column(prefix + names.get(RowDecoder.BAD));
+    List<Column> columns = new ArrayList<>(List.of(facts.col("*")));
+    for (DimensionColumn selected : lookup.selected()) {
+      if (List.of(facts.columns()).stream().anyMatch(selected.name()::equalsIgnoreCase)) {
+        throw DimjoinException.invalid(
+            "The facts and table '%s' both have a column '%s'. Rename or drop one of them."
+                .formatted(dimension.table(), selected.name()));
+      }
+      Column value = column(prefix + selected.name());
+      if (dimension.onBadCell() == Dimension.OnBadCell.FAIL) {
+        UDF1<String, Object> refuse =
+            message -> {
+              throw DimjoinException.dataRefused(message);
+            };
+        value =
+            when(bad.isNull(), value).otherwise(udf(refuse, selected.type()).apply(bad.getItem(0)));
+      }
+      columns.add(value.as(selected.name()));
+    }
+    return joined.select(columns.toArray(Column[]::new));
+  }
+
+  /** The rows as a hash map for your own tasks: {@code broadcast().value().get(key)}. */
+  public Broadcast<DimensionMap> broadcast() {
+    if (map == null) {
+      throw DimjoinException.dataRefused(
+          "The rows found in table '%s' take %,d bytes, too many to broadcast. Load fewer keys or columns, raise the limit, or use join()."
+              .formatted(lookup.dimension().table(), stats.bytesForAllKeys()));
+    }
+    return map;
+  }
+
+  /** Whether the rows were small enough to broadcast. */
+  public boolean isBroadcast() {
+    return map != null;
+  }
+
+  public LoadStats stats() {
+    return stats;
+  }
+
+  public Lookup lookup() {
+    return lookup;
+  }
+
+  /**
+   * Moves rows that were too large to broadcast from the executors' cache into files under a
+   * directory, which the caller removes. A lost executor then cannot make HBase be read again.
+   */
+  public void stage(Path directory) {
+    if (map == null) {
+      blocks = StagedBlocks.stage(blocks, directory);
+      release.run();
+    }
+  }
+
+  /**
+   * The right side of a join, hinted to be broadcast or merged: the fields of {@link
+   * RowDecoder#schema} under these names, with the key as {@link RowKeys#of} types it. Bad cells
+   * are null in it, and listed for the caller to judge.
+   */
+  public Dataset<Row> rows(List<String> names) {
+    if (stats.keysLeft() > 0) {
+      throw new IllegalStateException("This load gave up, so its rows would make false misses");
+    }
+    StructField[] fields = schema().fields();
+    StructType named = new StructType();
+    for (int i = 0; i < fields.length; i++) {
+      // Binary and strings are laid out alike in an unsafe row.
+      named =
+          named.add(
+              names.get(i), i == RowDecoder.KEY ? DataTypes.StringType : fields[i].dataType());
+    }
+    int width = fields.length;
+    Dataset<Row> rows =
+        SparkInternals.dataset(spark, blocks.flatMap(block -> unpack(block, width)), named);
+    return isBroadcast() ? functions.broadcast(rows) : rows.hint("merge");
+  }
+
+  private StructType schema() {
+    return RowDecoder.schema(lookup.selected());
+  }
+
+  private static Iterator<InternalRow> unpack(byte[] block, int width) {
+    List<InternalRow> rows = new ArrayList<>();
+    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
+      UnsafeRow row = new UnsafeRow(width);
+      row.pointTo(block, Entries.address(at), Entries.length(block, at));
+      rows.add(row);
+    }
+    return rows.iterator();
+  }
+
+  @Override
+  public void close() {
+    if (map == null || map.isValid()) {
+      release.run();
+    }
+  }
+}

@@ -1,0 +1,92 @@
+package io.dimjoin.load;
+
+import static org.apache.spark.sql.functions.octet_length;
+import static org.apache.spark.sql.functions.when;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.Encoding;
+import java.nio.charset.StandardCharsets;
+import java.util.Set;
+import org.apache.hadoop.hbase.HConstants;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.StringType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a value means as a row key: a string is its UTF-8 bytes, binary is itself, and a whole
+ * number is its decimal text. A null, empty or over-long value is no key.
+ */
+public final class RowKeys {
+  private static final Set<DataType> INTEGERS =
+      Set.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
+
+  private RowKeys() {}
+
+  /**
+   * The key's bytes, or null for no key. They are typed as a string, which Spark hashes and
+   * compares in place and never checks for UTF-8; binary would be copied at every step.
+   */
+  public static Column of(Column value, DataType type, Dimension dimension) {
+    check(type, dimension);
+    Column bytes =
+        type instanceof StringType && !type.equals(DataTypes.StringType)
+            ? value.cast(DataTypes.BinaryType)
+            : value;
+    Column key = bytes.cast(DataTypes.StringType);
+    return when(octet_length(key).between(1, (int) HConstants.MAX_ROW_LENGTH), key);
+  }
+
+  /** Refuses a type whose text could differ from the stored key's without anyone noticing. */
+  public static void check(DataType type, Dimension dimension) {
+    if (type instanceof StringType || type.equals(DataTypes.BinaryType)) {
+      return;
+    }
+    if (!INTEGERS.contains(type) && !(type instanceof DecimalType d && d.scale() == 0)) {
+      throw DimjoinException.invalid(
+          "A key must be a string, binary or a whole number, not %s. Spell it as the table does, with cast, date_format or hbase_bytes."
+              .formatted(type.simpleString()));
+    }
+    for (DimensionColumn column : dimension.columns()) {
+      if (column.cell() instanceof CellAddress.RowKey
+          && column.encoding() != Encoding.TEXT
+          && INTEGERS.contains(column.type())) {
+        throw DimjoinException.invalid(
+            "A number is looked up as its decimal text, but table '%s' stores its keys as bytes. Write %scast(KEY as %s))."
+                .formatted(
+                    dimension.table(),
+                    column.encoding() == Encoding.BINARY ? "hbase_bytes(" : "phoenix_key(0, ",
+                    column.type().simpleString()));
+      }
+    }
+  }
+
+  /** The same rule for a Java value. */
+  static byte @Nullable [] bytes(@Nullable Object value) {
+    byte[] bytes;
+    if (value == null) {
+      return null;
+    } else if (value instanceof byte[] raw) {
+      bytes = raw;
+    } else if (value instanceof ByteString raw) {
+      bytes = raw.toBytes();
+    } else if (value instanceof String
+        || value instanceof Long
+        || value instanceof Integer
+        || value instanceof Short
+        || value instanceof Byte) {
+      bytes = value.toString().getBytes(StandardCharsets.UTF_8);
+    } else {
+      throw DimjoinException.invalid(
+          "A key must be a String, a byte[] or a whole number, not a %s."
+              .formatted(value.getClass().getName()));
+    }
+    return bytes.length == 0 || bytes.length > HConstants.MAX_ROW_LENGTH ? null : bytes;
+  }
+}
