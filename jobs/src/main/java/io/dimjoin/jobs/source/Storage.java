@@ -1,15 +1,14 @@
 package io.dimjoin.jobs.source;
 
 import io.dimjoin.DimjoinException;
+import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
 import java.net.UnknownHostException;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -76,14 +75,8 @@ final class Storage {
     if (!canonical.toUri().getScheme().equals("file")) {
       return canonical;
     }
-    java.nio.file.Path local = java.nio.file.Path.of(canonical.toUri().getPath());
-    java.nio.file.Path existing = local;
-    while (!Files.exists(existing)) {
-      existing = Objects.requireNonNull(existing.getParent());
-    }
     try {
-      return new Path(
-          "file", null, existing.toRealPath().resolve(existing.relativize(local)).toString());
+      return new Path("file", null, new File(canonical.toUri().getPath()).getCanonicalPath());
     } catch (IOException e) {
       throw unreadable(path, e);
     }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import org.apache.commons.lang3.ArrayUtils;
@@ -41,6 +42,16 @@ public final class Metastore {
 
   /** The metastore takes a partition's values as a pattern; these are left in by its escaping. */
   private static final String PATTERN_CHARACTERS = "$|+()}";
+
+  /** By name, since Spark may load Hive's classes apart from ours. */
+  private static final Set<String> REFUSALS =
+      Set.of(
+          "AnalysisException",
+          "IllegalArgumentException",
+          "InvalidObjectException",
+          "InvalidOperationException",
+          "ParseException",
+          "UnsupportedOperationException");
 
   /**
    * A partition as registered.
@@ -137,11 +148,11 @@ public final class Metastore {
                     "partitionColumnNames", seq(List.of(partitions.fieldNames())),
                     "createVersion", spark.version(),
                     "tracksPartitionsInCatalog", true));
-    change("create", () -> session().createTable(definition, true, false));
+    define("create", () -> session().createTable(definition, true, false));
   }
 
   void setColumns(StructType data) {
-    change("change the columns of", () -> external().alterTableDataSchema(database, table, data));
+    define("change the columns of", () -> external().alterTableDataSchema(database, table, data));
   }
 
   /** Leaves those alone that exist. */
@@ -252,6 +263,24 @@ public final class Metastore {
 
   private ExternalCatalog external() {
     return session().externalCatalog();
+  }
+
+  /** Tells columns that Hive will never take from a failure that is worth a retry. */
+  private void define(String action, Runnable call) {
+    try {
+      change(action, call);
+    } catch (DimjoinException e) {
+      Throwable reason = ExceptionUtils.getRootCause(e);
+      if (!REFUSALS.contains(reason.getClass().getSimpleName())) {
+        throw e;
+      }
+      throw new DimjoinException(
+          DimjoinException.Kind.DATA_REFUSED,
+          ("The metastore refuses to %s table %s: %s. Cast, rename or drop the column in the job,"
+                  + " or change the table in Hive.")
+              .formatted(action, this, StringUtils.normalizeSpace(reason.getMessage())),
+          e);
+    }
   }
 
   private void change(String action, Runnable call) {

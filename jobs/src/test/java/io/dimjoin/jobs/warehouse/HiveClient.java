@@ -1,0 +1,22 @@
+package io.dimjoin.jobs.warehouse;
+
+import io.dimjoin.testing.Shared;
+import org.apache.hadoop.hive.conf.HiveConf;
+import org.apache.hadoop.hive.metastore.HiveMetaStoreClient;
+import org.apache.hadoop.hive.metastore.api.MetaException;
+
+/** Hive's own view of the shared metastore, for what Spark cannot see or set. */
+public final class HiveClient {
+  private HiveClient() {}
+
+  /** Not to be closed: an embedded client shares its thread's store with Spark's. */
+  public static HiveMetaStoreClient open() throws MetaException {
+    HiveConf conf = new HiveConf();
+    Shared.spark()
+        .sparkContext()
+        .hadoopConfiguration()
+        .forEach(e -> conf.set(e.getKey(), e.getValue()));
+    conf.setBoolean("hive.metastore.schema.verification", false);
+    return new HiveMetaStoreClient(conf);
+  }
+}
