@@ -1,20 +1,98 @@
 package io.dimjoin.jobs.config;
 
+import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.TextFormat;
+import io.dimjoin.jobs.expression.Mistakes;
 import java.time.LocalDate;
 import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One entry of {@code dimensions}: a {@link Dimension} that may differ from day to day. */
-public interface DimensionSpec {
-  /** The Hive-on-HBase table that defines it, if the job file does not. */
-  Location.@Nullable Table hiveTable();
+/**
+ * One entry of {@code dimensions}: a {@link Dimension} that may differ from day to day.
+ *
+ * @param hiveTable the Hive-on-HBase table that defines it, if the job file does not
+ * @param declared the table and columns that the job file gives, if it does; see {@link #on} for
+ *     the dimension to read
+ * @param optional further columns to take as optional
+ * @param dayFormat in which {@code ${day}} is spelt
+ */
+public record DimensionSpec(
+    Location.@Nullable Table hiveTable,
+    @Nullable Dimension declared,
+    Spelling spelling,
+    List<Located> optional,
+    Dimension.OnBadCell onBadCell,
+    Dimension.Read read,
+    @Nullable String snapshot,
+    boolean asOfEndOfDay,
+    DateTimeFormatter dayFormat) {
+
+  /** What {@code ${day}} leaves in a name until the day is known. No user types these brackets. */
+  static final String DAY = "⟦day⟧";
+
+  /** The parts of a {@link TextFormat} that the job file sets; null keeps the definition's. */
+  public record Spelling(
+      @Nullable ByteString nullMarker, @Nullable Byte itemSeparator, @Nullable Byte keySeparator) {
+
+    TextFormat over(TextFormat base, ZoneId zone) {
+      return new TextFormat(
+          Objects.requireNonNullElse(nullMarker, base.nullMarker()),
+          Objects.requireNonNullElse(itemSeparator, base.itemSeparator()),
+          Objects.requireNonNullElse(keySeparator, base.keySeparator()),
+          zone);
+    }
+  }
 
   /**
    * The dimension as a day's facts see it. Days that see the same rows get equal values.
    *
    * @param metastore gives the definition of {@link #hiveTable}
    */
-  Dimension on(LocalDate day, ZoneId zone, Function<Location.Table, Dimension> metastore);
+  public Dimension on(LocalDate day, ZoneId zone, Function<Location.Table, Dimension> metastore) {
+    Dimension base =
+        declared != null ? declared : metastore.apply(Objects.requireNonNull(hiveTable));
+    Mistakes mistakes = new Mistakes();
+    checkOptional(base, mistakes);
+    mistakes.throwIfAny();
+    String spelt = dayFormat.format(day);
+    return new Dimension(
+        base.table().replace(DAY, spelt),
+        base.columns().stream().map(c -> isOptional(c) ? c.asOptional() : c).toList(),
+        spelling.over(base.text(), zone),
+        onBadCell,
+        read,
+        snapshot == null ? null : snapshot.replace(DAY, spelt),
+        asOfEndOfDay ? day.plusDays(1).atStartOfDay(zone).toInstant() : null);
+  }
+
+  /** False where it has {@code as-of}, or {@code ${day}} in a name. */
+  public boolean isSameEveryDay() {
+    return !asOfEndOfDay
+        && (declared == null || !declared.table().contains(DAY))
+        && (snapshot == null || !snapshot.contains(DAY));
+  }
+
+  void checkOptional(Dimension base, Mistakes mistakes) {
+    List<String> names = base.columns().stream().map(DimensionColumn::name).toList();
+    for (Located name : optional) {
+      if (base.column(name.text()).isEmpty()) {
+        mistakes.add(
+            name.origin(),
+            "optional lists %s, which the dimension lacks.%s"
+                .formatted(
+                    Mistakes.quote(name.text()),
+                    Mistakes.choices(name.text(), "Its columns", names)));
+      }
+    }
+  }
+
+  private boolean isOptional(DimensionColumn column) {
+    return optional.stream().anyMatch(name -> name.text().equalsIgnoreCase(column.name()));
+  }
 }

@@ -9,12 +9,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job file, read and checked.
  *
+ * @param file the path or URI at which it was found
  * @param timeZone null leaves it to Spark's session
  * @param broadcastMaxBytes null leaves it to the memory of the driver and executors
  * @param spark settings for the Spark session
  * @param fingerprint of all the settings that decide the output's rows, and no others
  */
 public record Job(
+    String file,
     HBaseSettings hbase,
     FactSpec fact,
     Map<String, DimensionSpec> dimensions,

@@ -25,6 +25,11 @@ public record JoinSpec(
     LEFT,
     INNER,
     SEMI,
-    ANTI
+    ANTI;
+
+    /** Whether expressions can read the dimension's columns. */
+    public boolean showsColumns() {
+      return this == LEFT || this == INNER;
+    }
   }
 }

@@ -1,0 +1,166 @@
+package io.dimjoin.jobs.config;
+
+import static io.dimjoin.jobs.expression.Mistakes.quote;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.Encoding;
+import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.hive.HiveMapping;
+import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.jobs.expression.SqlTypes;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import org.apache.spark.sql.types.DataType;
+
+/** Reads the entries of {@code dimensions}. */
+final class DimensionReader {
+  /** HBase's rules, from its TableName, which is slow to load. */
+  private static final String HBASE_NAME = "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.-]*";
+
+  private static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
+  private static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
+
+  private final DateTimeFormatter dayFormat;
+  private final Mistakes mistakes;
+
+  DimensionReader(DateTimeFormatter dayFormat, Mistakes mistakes) {
+    this.dayFormat = dayFormat;
+    this.mistakes = mistakes;
+  }
+
+  DimensionSpec read(Setting block) {
+    block.attempt(block.name(), Values::qualifier);
+    Setting table = block.get("table");
+    Setting hiveTable = block.get("hive-table");
+    block.requireOneOf("columns", "hive", "hive-table");
+    if (hiveTable.isSet() && table.isSet()) {
+      table.refuse("cannot go with hive-table, whose definition names the HBase table.");
+    } else if (block.get("columns").isSet() || block.get("hive").isSet()) {
+      table.required();
+    }
+    String name = hbaseName(table, TABLE).orElse("");
+    Optional<Dimension> fromColumns = fromColumns(name, block.get("columns"));
+    Optional<Dimension> declared = fromHive(name, block.get("hive")).or(() -> fromColumns);
+    Dimension defaults = Dimension.of(name);
+    DimensionSpec spec =
+        new DimensionSpec(
+            hiveTable.parse(Values::table).orElse(null),
+            declared.orElse(null),
+            new DimensionSpec.Spelling(
+                block.get("null-marker").literal().map(ByteString::parse).orElse(null),
+                block.get("item-separator").parse(DimensionReader::separator).orElse(null),
+                block.get("key-separator").parse(DimensionReader::separator).orElse(null)),
+            block.get("optional").texts(),
+            block.get("on-bad-cell").oneOf(Dimension.OnBadCell.class).orElse(defaults.onBadCell()),
+            block.get("read").oneOf(Dimension.Read.class).orElse(defaults.read()),
+            hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
+            block.get("as-of").oneOf(List.of("end-of-day")).isPresent(),
+            dayFormat);
+    block.refuseOthers();
+    declared.ifPresent(dimension -> spec.checkOptional(dimension, mistakes));
+    return spec;
+  }
+
+  private Optional<String> hbaseName(Setting setting, Pattern rule) {
+    Optional<String> template = setting.template();
+    String day = dayFormat.format(Values.SAMPLE_DAYS.get(0));
+    template
+        .map(name -> name.replace(DimensionSpec.DAY, day))
+        .filter(rule.asMatchPredicate().negate())
+        .ifPresent(
+            name ->
+                setting.refuse(
+                    "cannot be %s: HBase's names have only letters, digits and _ - ."
+                        .formatted(quote(name))));
+    return template;
+  }
+
+  private static Optional<Dimension> fromHive(String table, Setting hive) {
+    Optional<String> schema = hive.get("schema").required().text();
+    Optional<String> mapping = hive.get("mapping").required().text();
+    Map<String, String> properties =
+        Values.properties(hive.get("properties"), UnaryOperator.identity());
+    hive.refuseOthers();
+    if (schema.isEmpty() || mapping.isEmpty()) {
+      return Optional.empty();
+    }
+    return hive.attempt(table, t -> HiveMapping.parse(t, schema.get(), mapping.get(), properties));
+  }
+
+  private static Optional<Dimension> fromColumns(String table, Setting block) {
+    List<DimensionColumn> columns = new ArrayList<>();
+    Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    for (Setting member : block.members()) {
+      if (!names.add(member.name())) {
+        member.refuse("differs from another column only in letter case, which SQL ignores.");
+      }
+      // A wrong column keeps its name, so that its uses are not reported as well.
+      columns.add(column(member).orElseGet(() -> DimensionColumn.of(member.name(), "wrong:")));
+    }
+    if (columns.isEmpty()) {
+      if (block.isBlock()) {
+        block.refuse("is empty. Declare a column, as in city = \"v:city\".");
+      }
+      return Optional.empty();
+    }
+    return Optional.of(Dimension.of(table, columns.toArray(DimensionColumn[]::new)));
+  }
+
+  private static Optional<DimensionColumn> column(Setting setting) {
+    Setting cell = setting.isBlock() ? setting.get("cell").required() : setting;
+    Optional<DimensionColumn> plain = cell.parse(text -> DimensionColumn.of(setting.name(), text));
+    if (!setting.isBlock()) {
+      return plain;
+    }
+    Setting typeName = setting.get("type");
+    Optional<DataType> type = typeName.parse(SqlTypes::parse);
+    Optional<Encoding> encoding = setting.get("encoding").oneOf(Encoding.class);
+    Optional<Encoding> keyEncoding = setting.get("key-encoding").oneOf(Encoding.class);
+    Optional<Boolean> hidePrefix = setting.get("hide-prefix").flag();
+    Optional<Boolean> optional = setting.get("optional").flag();
+    setting.refuseOthers();
+    if (plain.isEmpty() || (typeName.isSet() && type.isEmpty())) {
+      return plain;
+    }
+    DimensionColumn base = plain.get();
+    CellAddress address = base.cell();
+    if (address instanceof CellAddress.Family family) {
+      boolean hides = hidePrefix.orElse(family.hidesPrefix()) && family.prefix().length() > 0;
+      address = new CellAddress.Family(family.family(), family.prefix(), hides);
+    } else if (keyEncoding.isPresent() || hidePrefix.isPresent()) {
+      setting.refuse("is one cell, and key-encoding and hide-prefix are for a family's map.");
+    }
+    return setting.attempt(
+        new DimensionColumn(
+            base.name(),
+            address,
+            type.orElse(base.type()),
+            encoding.orElse(base.encoding()),
+            keyEncoding.orElse(base.keyEncoding()),
+            optional.orElse(base.optional())),
+        column -> {
+          RowDecoder.check(column);
+          return column;
+        });
+  }
+
+  private static byte separator(String text) {
+    byte[] bytes = ByteString.parse(text).toBytes();
+    if (bytes.length != 1) {
+      throw DimjoinException.invalid(
+          quote(text) + " is not one byte. Write an ASCII character, or \"\\\\xNN\".");
+    }
+    return bytes[0];
+  }
+}

@@ -1,0 +1,137 @@
+package io.dimjoin.jobs.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import java.security.MessageDigest;
+import java.time.ZoneId;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A digest of the settings that decide the output's rows. It is stored with the output, so it is
+ * made from values alone, never from a {@code toString} that could change.
+ */
+final class Fingerprint {
+  private static final String VERSION = "1";
+
+  /** Spark's settings that change what an expression or a file's value means. */
+  private static final Pattern MEANING =
+      Pattern.compile(
+          "spark\\.sql\\.(session\\.timeZone|caseSensitive|timestampType|mapKeyDedupPolicy"
+              + "|(ansi|legacy|parser|function|decimalOperations|jsonGenerator)\\..*"
+              + "|parquet\\.(binaryAsString|int96.*|.*RebaseMode.*|inferTimestampNTZ.*))");
+
+  private final MessageDigest digest = DigestUtils.getSha256Digest();
+
+  private Fingerprint() {}
+
+  static String of(
+      FactSpec fact,
+      Map<String, DimensionSpec> dimensions,
+      List<JoinSpec> joins,
+      @Nullable ZoneId zone,
+      Map<String, String> spark) {
+    Fingerprint print = new Fingerprint();
+    print.addFact(fact);
+    boolean hasStar =
+        joins.stream().flatMap(j -> j.select().stream()).anyMatch(Fingerprint::isStar);
+    print.add(joins.size());
+    for (JoinSpec join : joins) {
+      print.addJoin(join);
+      print.addDimension(Objects.requireNonNull(dimensions.get(join.dimension())), hasStar);
+    }
+    print.add(zone == null ? null : zone.getId());
+    spark.keySet().stream()
+        .filter(MEANING.asMatchPredicate())
+        .sorted()
+        .forEach(name -> print.add(name, spark.get(name)));
+    return VERSION + "-" + HexFormat.of().formatHex(print.digest.digest(), 0, 16);
+  }
+
+  private void addFact(FactSpec fact) {
+    if (fact.location() instanceof Location.Table table) {
+      add("table", table.database(), table.name());
+    } else if (fact.location() instanceof Location.Directory directory) {
+      add("path", directory.path());
+    }
+    add(
+        fact.partitionBy(),
+        fact.dayColumn(),
+        Values.SAMPLE_DAYS.stream().map(fact::spell).toList());
+    add(nameSet(fact.select()), nameSet(fact.drop()));
+    add(fact.where() == null ? null : fact.where().text().strip());
+  }
+
+  private void addJoin(JoinSpec join) {
+    add(join.name(), join.type().name(), join.key().text().strip());
+    add(join.select().stream().map(item -> item.text().strip()).toList());
+    add(join.keys() == null ? null : join.keys().stream().sorted().distinct().toList());
+  }
+
+  private void addDimension(DimensionSpec spec, boolean orderMatters) {
+    Location.Table hive = spec.hiveTable();
+    add(hive == null ? null : List.of(hive.database(), hive.name()));
+    add(spec.onBadCell().name(), spec.snapshot(), spec.asOfEndOfDay());
+    DimensionSpec.Spelling spelling = spec.spelling();
+    add(spelling.nullMarker(), spelling.itemSeparator(), spelling.keySeparator());
+    Dimension declared = spec.declared();
+    if (declared != null) {
+      add(declared.table(), declared.columns().size());
+      add(
+          declared.text().nullMarker(),
+          declared.text().itemSeparator(),
+          declared.text().keySeparator());
+      declared.columns().stream()
+          .sorted(Comparator.comparing(column -> orderMatters ? "" : column.name()))
+          .forEach(this::addColumn);
+    }
+  }
+
+  private void addColumn(DimensionColumn column) {
+    add(column.name(), column.type().catalogString());
+    add(column.encoding().name(), column.keyEncoding().name());
+    if (column.cell() instanceof CellAddress.Cell cell) {
+      add("cell", cell.family(), cell.qualifier());
+    } else if (column.cell() instanceof CellAddress.Family family) {
+      add("family", family.family(), family.prefix(), family.hidesPrefix());
+    } else {
+      add(column.cell() instanceof CellAddress.RowKey ? "key" : "timestamp");
+    }
+  }
+
+  /** Takes nulls, strings, numbers, booleans, bytes and lists of them; lengths keep them apart. */
+  private void add(@Nullable Object... values) {
+    for (Object value : values) {
+      if (value == null) {
+        digest.update((byte) '-');
+      } else if (value instanceof List<?> list) {
+        add(list.size());
+        add(list.toArray());
+      } else {
+        byte[] bytes =
+            value instanceof ByteString raw ? raw.toBytes() : value.toString().getBytes(UTF_8);
+        digest.update((bytes.length + ":").getBytes(UTF_8));
+        digest.update(bytes);
+      }
+    }
+  }
+
+  private static boolean isStar(Located item) {
+    return item.text().strip().endsWith("*");
+  }
+
+  private static List<String> nameSet(List<Located> names) {
+    return names.stream().map(n -> n.text().toLowerCase(Locale.ROOT)).sorted().distinct().toList();
+  }
+}

@@ -1,0 +1,143 @@
+package io.dimjoin.jobs.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigIncludeContext;
+import com.typesafe.config.ConfigIncluder;
+import com.typesafe.config.ConfigIncluderClasspath;
+import com.typesafe.config.ConfigIncluderFile;
+import com.typesafe.config.ConfigIncluderURL;
+import com.typesafe.config.ConfigObject;
+import com.typesafe.config.ConfigParseOptions;
+import com.typesafe.config.ConfigSyntax;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.expression.Mistakes;
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.UnsupportedFileSystemException;
+
+/**
+ * The text of one HOCON file. It resolves its own includes, because the library would pass over a
+ * missing one in silence, and would fetch URLs.
+ */
+final class HoconFile
+    implements ConfigIncluder, ConfigIncluderFile, ConfigIncluderURL, ConfigIncluderClasspath {
+  static final Pattern URI = Pattern.compile("[a-zA-Z][\\w+.-]+:/.*");
+  private static final int MAX_MEGABYTES = 16;
+  private static final int MAX_INCLUDE_DEPTH = 10;
+
+  private final Document document;
+  private final String text;
+  private final int depth;
+  private final Mistakes mistakes;
+
+  HoconFile(Document document, String text, int depth, Mistakes mistakes) {
+    this.document = document;
+    this.text = text;
+    this.depth = depth;
+    this.mistakes = mistakes;
+  }
+
+  /** Empty where there is no such file. */
+  static Optional<String> read(Document document) {
+    try (InputStream in = document.open()) {
+      byte[] bytes = in.readNBytes(MAX_MEGABYTES << 20);
+      if (in.read() >= 0) {
+        throw DimjoinException.invalid(
+            "%s: a job file can have %d MB at most.".formatted(document, MAX_MEGABYTES));
+      }
+      String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+      return Optional.of(text.replace("\r\n", "\n"));
+    } catch (FileNotFoundException | UnsupportedFileSystemException e) {
+      return Optional.empty();
+    } catch (CharacterCodingException e) {
+      throw DimjoinException.invalid(document + ": this is not UTF-8 text. Save it as UTF-8.");
+    } catch (IOException | IllegalArgumentException e) {
+      String message = "Cannot read %s: %s".formatted(document, e);
+      throw document instanceof Document.Local
+          ? DimjoinException.invalid(message)
+          : DimjoinException.unavailable(message, e);
+    }
+  }
+
+  /** Leaves substitutions open. Throws a {@link ConfigException} for wrong syntax. */
+  ConfigObject parse() {
+    return ConfigFactory.parseString(text, options(document.toString())).root();
+  }
+
+  ConfigParseOptions options(String origin) {
+    return ConfigParseOptions.defaults()
+        .setSyntax(ConfigSyntax.CONF)
+        .setOriginDescription(origin)
+        .setIncluder(this);
+  }
+
+  @Override
+  public ConfigIncluder withFallback(ConfigIncluder fallback) {
+    return this;
+  }
+
+  @Override
+  public ConfigObject include(ConfigIncludeContext context, String name) {
+    if (URI.matcher(name).matches()) {
+      return refuse(name, "is a URL. Only a path, absolute or from this file, can be included.");
+    }
+    if (depth == MAX_INCLUDE_DEPTH) {
+      // Going on would take exponential time where a file includes itself twice.
+      mistakes.add(
+          origin(name),
+          "includes nest more than %d deep. Does a file include itself?".formatted(depth));
+      throw mistakes.toException();
+    }
+    for (String candidate : List.of(name, name + ".conf")) {
+      Document included = document.sibling(candidate);
+      Optional<String> found = read(included);
+      if (found.isPresent()) {
+        return new HoconFile(included, found.get(), depth + 1, mistakes).parse();
+      }
+    }
+    return refuse(name, "is missing: there is no file " + document.sibling(name) + ".");
+  }
+
+  @Override
+  public ConfigObject includeFile(ConfigIncludeContext context, File file) {
+    return include(context, file.getPath());
+  }
+
+  @Override
+  public ConfigObject includeURL(ConfigIncludeContext context, URL url) {
+    return include(context, url.toString());
+  }
+
+  @Override
+  public ConfigObject includeResources(ConfigIncludeContext context, String name) {
+    return refuse(name, "is on the class path. Only a file can be included.");
+  }
+
+  private ConfigObject refuse(String name, String problem) {
+    mistakes.add(origin(name), "the include " + Mistakes.quote(name) + " " + problem);
+    return ConfigFactory.empty().root();
+  }
+
+  /** The library does not tell an includer which line it is on. */
+  private String origin(String name) {
+    Pattern statement = Pattern.compile("^[^#]*\\binclude\\b.*\"" + Pattern.quote(name) + "\"");
+    List<String> lines = text.lines().toList();
+    return IntStream.range(0, lines.size())
+        .filter(i -> statement.matcher(lines.get(i)).find())
+        .mapToObj(i -> document + ":" + (i + 1))
+        .findFirst()
+        .orElse(document.toString());
+  }
+}

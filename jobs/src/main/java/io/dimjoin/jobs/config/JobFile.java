@@ -1,0 +1,89 @@
+package io.dimjoin.jobs.config;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigResolveOptions;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.expression.Mistakes;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkFiles;
+import org.jspecify.annotations.Nullable;
+
+/** Finds, reads and checks a job file. Needs neither a Spark session nor HBase. */
+public final class JobFile {
+  private JobFile() {}
+
+  /**
+   * @param file a local path or a Hadoop URI
+   * @param sets each as {@code path=value}; they are merged in before substitution
+   * @throws DimjoinException with a line for each mistake
+   */
+  public static Job read(String file, List<String> sets) {
+    return read(file, sets, Path.of("").toAbsolutePath());
+  }
+
+  static Job read(String file, List<String> sets, Path workingDirectory) {
+    if (file.matches("(?i)(https?|ftp):/.*")) {
+      throw DimjoinException.invalid(
+          "A job file is read from a local path or a file system such as hdfs://, not the web.");
+    }
+    // In cluster mode the path is the submitter's, and the copy that --files ships keeps only the
+    // name.
+    String name = file.substring(file.lastIndexOf('/') + 1);
+    List<Supplier<@Nullable Document>> places =
+        List.of(
+            () ->
+                HoconFile.URI.matcher(file).matches()
+                    ? new Document.Remote(file)
+                    : new Document.Local(Path.of(file)),
+            () -> new Document.Local(workingDirectory.resolve(name)),
+            () ->
+                SparkEnv.get() == null ? null : new Document.Local(Path.of(SparkFiles.get(name))));
+    List<String> tried = new ArrayList<>();
+    for (Supplier<@Nullable Document> place : places) {
+      Document document = place.get();
+      if (document != null) {
+        Optional<String> text = HoconFile.read(document);
+        if (text.isPresent()) {
+          return parse(document, text.get(), sets);
+        }
+        tried.add(document.toString());
+      }
+    }
+    throw DimjoinException.invalid(
+        "There is no job file at %s. In cluster mode, ship it and its includes with --files."
+            .formatted(String.join(" or ", tried)));
+  }
+
+  private static Job parse(Document document, String text, List<String> sets) {
+    Mistakes mistakes = new Mistakes();
+    HoconFile file = new HoconFile(document, text, 0, mistakes);
+    try {
+      Config written =
+          Overrides.parse(sets, file.options(Overrides.ORIGIN), mistakes)
+              .withFallback(file.parse());
+      Config resolved =
+          written
+              .withFallback(ConfigFactory.parseMap(Map.of("day", DimensionSpec.DAY)))
+              .resolve(ConfigResolveOptions.defaults().setAllowUnresolved(true));
+      if (!written.root().containsKey("day")) {
+        resolved = resolved.withoutPath("day");
+      }
+      Setting root = Setting.root(document.toString(), resolved.root(), written.root(), mistakes);
+      return new JobReader(root, mistakes).read(document.toString());
+    } catch (ConfigException e) {
+      String origin = e.origin() == null ? document.toString() : Origins.of(e.origin());
+      mistakes.add(origin, Origins.problem(e));
+    } catch (StackOverflowError e) {
+      mistakes.add(document.toString(), "its blocks or substitutions nest too deeply.");
+    }
+    throw mistakes.toException();
+  }
+}

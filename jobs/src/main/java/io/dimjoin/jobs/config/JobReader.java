@@ -1,0 +1,175 @@
+package io.dimjoin.jobs.config;
+
+import static io.dimjoin.jobs.expression.Mistakes.choices;
+import static io.dimjoin.jobs.expression.Mistakes.quote;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.HBaseSettings;
+import io.dimjoin.jobs.expression.Mistakes;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.UnaryOperator;
+
+/** Turns a job file's settings into a {@link Job}. A wrong setting reads as its default. */
+final class JobReader {
+  private static final String DEFAULT_DAY_COLUMN = "day";
+  private static final DateTimeFormatter DEFAULT_DAY_FORMAT = Values.dayFormat("yyyyMMdd");
+
+  private final Setting root;
+  private final Mistakes mistakes;
+
+  JobReader(Setting root, Mistakes mistakes) {
+    this.root = root;
+    this.mistakes = mistakes;
+  }
+
+  Job read(String file) {
+    HBaseSettings hbase = hbase(root.get("hbase"));
+    FactSpec fact = fact(root.get("fact").required());
+    Map<String, DimensionSpec> dimensions = new LinkedHashMap<>();
+    DimensionReader reader = new DimensionReader(fact.dayFormat(), mistakes);
+    for (Setting dimension : root.get("dimensions").required().members()) {
+      dimensions.put(dimension.name(), reader.read(dimension));
+    }
+    List<JoinSpec> joins =
+        new JoinReader(dimensions.keySet()).read(root.get("joins"), root.get(Overrides.JOINS));
+    Setting outputBlock = root.get("output").required();
+    Location output = location(outputBlock);
+    outputBlock.refuseOthers();
+    ZoneId zone = root.get("time-zone").parse(Values::zone).orElse(null);
+    Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
+    Map<String, String> spark =
+        Values.properties(
+            root.get("spark"), name -> name.startsWith("spark.") ? name : "spark." + name);
+    root.get("vars");
+    root.refuseOthers();
+    checkSql(fact, dimensions, joins);
+    mistakes.throwIfAny();
+    return new Job(
+        file,
+        hbase,
+        fact,
+        Collections.unmodifiableMap(dimensions),
+        joins,
+        output,
+        zone,
+        broadcastMaxBytes,
+        spark,
+        Fingerprint.of(fact, dimensions, joins, zone, spark));
+  }
+
+  private static HBaseSettings hbase(Setting block) {
+    HBaseSettings defaults = HBaseSettings.DEFAULTS;
+    HBaseSettings hbase =
+        new HBaseSettings(
+            block.get("quorum").text().orElse(defaults.quorum()),
+            timeout(block.get("timeout")).orElse(defaults.timeout()),
+            block.get("batch-size").wholeNumber(1).orElse(defaults.batchSize()),
+            block.get("max-rows-per-second").wholeNumber(0).orElse(defaults.maxRowsPerSecond()),
+            Values.properties(block.get("properties"), UnaryOperator.identity()));
+    block.refuseOthers();
+    return hbase;
+  }
+
+  /** To HOCON a bare 30 is milliseconds, which nobody means. */
+  private static Optional<Duration> timeout(Setting timeout) {
+    return timeout.as(
+        "a time from 1ms to 24h with its unit, such as 30s",
+        (config, key) -> {
+          Duration time = config.getDuration(key);
+          boolean inRange = time.toMillis() > 0 && time.compareTo(Duration.ofDays(1)) <= 0;
+          return inRange && config.getString(key).matches(".*[a-z]") ? time : null;
+        });
+  }
+
+  private static Optional<Long> broadcastMaxBytes(Setting block) {
+    Optional<Long> size =
+        block
+            .get("max-size")
+            .as(
+                "a size such as 512m",
+                (config, key) -> config.getBytes(key) > 0 ? config.getBytes(key) : null);
+    block.refuseOthers();
+    return size;
+  }
+
+  private static FactSpec fact(Setting block) {
+    Location location = location(block);
+    Setting partitionBy = block.get("partition-by");
+    Setting require = block.get("require");
+    FactSpec fact =
+        new FactSpec(
+            location,
+            partitionBy.isSet() ? partitionBy.texts().stream().map(Located::text).toList() : null,
+            block.get("day-column").text().orElse(DEFAULT_DAY_COLUMN),
+            block.get("day-format").parse(Values::dayFormat).orElse(DEFAULT_DAY_FORMAT),
+            require.get("hours").wholeNumber(0).orElse(0),
+            require.get("success-file").flag().orElse(false),
+            block.get("select").texts(),
+            block.get("drop").texts(),
+            block.get("where").sql().orElse(null));
+    require.refuseOthers();
+    block.refuseOthers();
+    if (block.get("select").isEmptyList()) {
+      block.get("select").refuse("is empty. Leave it out to keep every column.");
+    }
+    checkPartitions(block, fact);
+    return fact;
+  }
+
+  private static void checkPartitions(Setting block, FactSpec fact) {
+    Setting partitionBy = block.get("partition-by");
+    List<String> partitions = knownPartitions(fact);
+    Set<String> distinct = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    distinct.addAll(partitions);
+    if (distinct.size() < partitions.size()) {
+      partitionBy.refuse("lists a column twice.");
+    }
+    if (partitionBy.isEmptyList()) {
+      partitionBy.refuse("is empty. The facts must be partitioned by day at least.");
+    } else if (!partitions.isEmpty() && !distinct.contains(fact.dayColumn())) {
+      block
+          .get("day-column")
+          .refuse(
+              "is %s, which is not in fact.partition-by.%s"
+                  .formatted(
+                      quote(fact.dayColumn()),
+                      choices(fact.dayColumn(), "Partition columns", partitions)));
+    }
+  }
+
+  /** Empty where only the metastore knows them. */
+  private static List<String> knownPartitions(FactSpec fact) {
+    return Objects.requireNonNullElse(
+        fact.partitionBy(),
+        fact.location() instanceof Location.Table ? List.of() : FactSpec.DEFAULT_PARTITIONS);
+  }
+
+  private static Location location(Setting block) {
+    block.requireOneOf("path", "table");
+    Location directory = new Location.Directory(block.get("path").text().orElse(""));
+    return block.get("table").<Location>parse(Values::table).orElse(directory);
+  }
+
+  private void checkSql(FactSpec fact, Map<String, DimensionSpec> specs, List<JoinSpec> joins) {
+    Map<String, Dimension> declared = new HashMap<>();
+    specs.forEach(
+        (name, spec) -> Optional.ofNullable(spec.declared()).ifPresent(d -> declared.put(name, d)));
+    Resolution names = new Resolution(fact, joins, null, knownPartitions(fact), declared, mistakes);
+    names.where();
+    for (int i = 0; i < joins.size(); i++) {
+      names.key(i, joins.get(i).key());
+    }
+    names.results();
+  }
+}

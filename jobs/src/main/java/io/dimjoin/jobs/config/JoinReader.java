@@ -1,0 +1,127 @@
+package io.dimjoin.jobs.config;
+
+import static io.dimjoin.jobs.expression.Mistakes.choices;
+import static io.dimjoin.jobs.expression.Mistakes.quote;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.DimjoinException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Reads {@code joins}. */
+final class JoinReader {
+  private static final int DEFAULT_MIN_ROWS = 100;
+
+  /**
+   * Stands in for a key that is missing or wrong, so that the join's other SQL is still checked.
+   */
+  private static final String NO_KEY = "null";
+
+  private final Set<String> dimensions;
+  private final Map<String, String> origins = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+
+  JoinReader(Set<String> dimensions) {
+    this.dimensions = dimensions;
+  }
+
+  /**
+   * @param overrides what {@code --set} says of joins, by their names
+   */
+  List<JoinSpec> read(Setting list, Setting overrides) {
+    List<Setting> blocks = new ArrayList<>(list.required().items());
+    if (list.isEmptyList()) {
+      list.refuse("is empty. A job needs a join.");
+    }
+    List<String> names = blocks.stream().map(JoinReader::name).toList();
+    for (Setting override : overrides.members()) {
+      int at = names.stream().map(JoinReader::lower).toList().indexOf(lower(override.name()));
+      if (at < 0) {
+        override.refuse("names no join." + choices(override.name(), "Joins", names));
+      } else {
+        blocks.set(at, blocks.get(at).overlaid(override));
+      }
+    }
+    return blocks.stream().map(this::join).toList();
+  }
+
+  private JoinSpec join(Setting block) {
+    String dimension = block.get("dimension").required().parse(this::dimension).orElse("");
+    String name = name(block);
+    block.get("as").parse(Values::qualifier);
+    String namesake = name.isEmpty() ? null : origins.putIfAbsent(name, block.origin());
+    if (namesake != null) {
+      block.refuse(
+          "has a second join named %s; the first is at %s. Name one with 'as'."
+              .formatted(quote(name), namesake));
+    }
+    JoinSpec.Type type = block.get("type").oneOf(JoinSpec.Type.class).orElse(JoinSpec.Type.LEFT);
+    Setting select = block.get("select");
+    List<Located> items = select.items().stream().flatMap(item -> item.sql().stream()).toList();
+    if (!items.isEmpty() && !type.showsColumns()) {
+      select.refuse("cannot go with a semi or anti join, which only filters the facts.");
+      items = List.of();
+    }
+    JoinSpec join =
+        new JoinSpec(
+            name,
+            dimension,
+            type,
+            block.get("key").required().sql().orElse(new Located(NO_KEY, block.origin())),
+            items,
+            keys(block.get("keys")),
+            rate(block.get("min-match-rate")).orElse(null),
+            block.get("min-rows").wholeNumber(0).orElse(DEFAULT_MIN_ROWS));
+    block.refuseOthers();
+    return join;
+  }
+
+  private static String name(Setting block) {
+    Optional<String> dimension = block.get("dimension").text();
+    return block.get("as").text().or(() -> dimension).orElse("");
+  }
+
+  private String dimension(String name) {
+    if (!dimensions.contains(name)) {
+      throw DimjoinException.invalid(
+          "there is no dimension " + quote(name) + "." + choices(name, "Dimensions", dimensions));
+    }
+    return name;
+  }
+
+  private static @Nullable List<ByteString> keys(Setting keys) {
+    if (keys.isEmptyList()) {
+      keys.refuse("is empty, so nothing could match. Leave it out to allow every key.");
+    }
+    return keys.isSet()
+        ? keys.items().stream().flatMap(key -> key.parse(JoinReader::key).stream()).toList()
+        : null;
+  }
+
+  private static ByteString key(String text) {
+    ByteString key = ByteString.parse(text);
+    if (key.length() > Short.MAX_VALUE) {
+      throw DimjoinException.invalid(
+          "%s is longer than a row key's %d bytes.".formatted(quote(text), Short.MAX_VALUE));
+    }
+    return key;
+  }
+
+  private static Optional<Double> rate(Setting rate) {
+    return rate.as(
+        "a number from 0 to 1",
+        (config, key) -> {
+          double number = config.getDouble(key);
+          return number >= 0 && number <= 1 ? number : null;
+        });
+  }
+
+  private static String lower(String name) {
+    return name.toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,352 @@
+package io.dimjoin.jobs.config;
+
+import static io.dimjoin.jobs.expression.Mistakes.choices;
+import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static java.util.stream.Collectors.joining;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigList;
+import com.typesafe.config.ConfigObject;
+import com.typesafe.config.ConfigRenderOptions;
+import com.typesafe.config.ConfigValue;
+import com.typesafe.config.ConfigValueType;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.expression.Mistakes;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One place in a job file, set or not. Reading a wrong value adds a mistake and gives nothing, so
+ * that reading can go on. A block remembers the names asked of it: any other is a misspelling.
+ */
+final class Setting {
+  private static final Pattern SUBSTITUTION = Pattern.compile("\\$\\{[^}]*}");
+
+  /** Spark has substitutions of its own, such as {@code ${env:HOME}}. */
+  private static final Pattern QUOTED_SUBSTITUTION = Pattern.compile("\\$\\{(?!\\w+:)");
+
+  private static final Pattern FOREIGN_QUOTES = Pattern.compile("(?s)'.*'|[“”‘’].*[“”‘’]");
+
+  private final String name;
+  private final @Nullable Setting parent;
+  private final @Nullable ConfigValue value;
+
+  /** The value before substitution, whose line is where it is used, not where its parts are set. */
+  private final @Nullable ConfigValue written;
+
+  private final Mistakes mistakes;
+  private final Set<String> asked = new LinkedHashSet<>();
+
+  private Setting(
+      String name,
+      @Nullable Setting parent,
+      @Nullable ConfigValue value,
+      @Nullable ConfigValue written,
+      Mistakes mistakes) {
+    this.name = name;
+    this.parent = parent;
+    this.value = value;
+    this.written = written;
+    this.mistakes = mistakes;
+  }
+
+  static Setting root(String file, ConfigObject resolved, ConfigObject written, Mistakes mistakes) {
+    return new Setting(file, null, resolved, written, mistakes);
+  }
+
+  String name() {
+    return name;
+  }
+
+  /** As in {@code dimensions.device.table}; the items of a list have the list's. */
+  String path() {
+    if (parent == null || name.isEmpty()) {
+      return parent == null ? "the job" : parent.path();
+    }
+    return parent.parent == null ? name : parent.path() + "." + name;
+  }
+
+  /** That of the block around it, where it is not set. */
+  String origin() {
+    ConfigValue place = written == null ? value : written;
+    if (parent == null) {
+      return name;
+    }
+    return place == null ? parent.origin() : Origins.of(place.origin());
+  }
+
+  /** Null counts as not set, which lets {@code --set} take a setting away. */
+  boolean isSet() {
+    return value != null && type(value) != ConfigValueType.NULL;
+  }
+
+  boolean isBlock() {
+    return value != null && type(value) == ConfigValueType.OBJECT;
+  }
+
+  boolean isEmptyList() {
+    return value instanceof ConfigList list && list.isEmpty();
+  }
+
+  /** Adds a mistake; the problem ends a sentence that starts with the path. */
+  void refuse(String problem) {
+    mistakes.add(origin(), path() + " " + problem);
+  }
+
+  /** Adds a mistake where it is not set, unless the block around it is wrong already. */
+  Setting required() {
+    if (!isSet() && (parent == null || parent.isBlock())) {
+      refuse("is missing.");
+    }
+    return this;
+  }
+
+  Setting get(String key) {
+    asked.add(key);
+    return new Setting(key, this, member(value, key), member(written, key), mistakes);
+  }
+
+  /** A block's settings, by line. */
+  List<Setting> members() {
+    return keys().stream()
+        .map(this::get)
+        .filter(Setting::isSet)
+        .sorted(
+            Comparator.comparing(Setting::origin, Mistakes.BY_PLACE).thenComparing(Setting::name))
+        .toList();
+  }
+
+  /** Refuses every setting of the block that {@link #get} was not asked for. */
+  void refuseOthers() {
+    List<String> known = asked.stream().filter(key -> !key.equals(Overrides.JOINS)).toList();
+    for (String key : keys().stream().filter(key -> !asked.contains(key)).sorted().toList()) {
+      get(key).refuse("is not a setting." + choices(key, "Settings here", known));
+    }
+  }
+
+  /** This block with another's settings laid over it. */
+  Setting overlaid(Setting other) {
+    if (value == null || other.value == null || !other.is(ConfigValueType.OBJECT, "a block")) {
+      return this;
+    }
+    ConfigValue both =
+        written instanceof ConfigObject && other.written instanceof ConfigObject
+            ? other.written.withFallback(written)
+            : null;
+    return new Setting(name, parent, other.value.withFallback(value), both, mistakes);
+  }
+
+  List<Setting> items() {
+    List<Setting> items = new ArrayList<>();
+    if (is(ConfigValueType.LIST, "a list, as in [a, b]") && value instanceof ConfigList list) {
+      List<ConfigValue> before =
+          written instanceof ConfigList same && same.size() == list.size() ? same : list;
+      for (int i = 0; i < list.size(); i++) {
+        Setting item = new Setting("", this, list.get(i), before.get(i), mistakes);
+        if (item.isSet()) {
+          items.add(item);
+        } else {
+          item.refuse("has a null in it. For the word, write \"null\".");
+        }
+      }
+    }
+    return items;
+  }
+
+  /** As it was typed, so {@code 01} is not 1. May be empty, and may hold the mark of the day. */
+  Optional<String> template() {
+    if (value == null || !isSet() || isOpen(value)) {
+      return Optional.empty();
+    }
+    if (value instanceof ConfigObject || value instanceof ConfigList) {
+      refuse("must be one value, not a list or a block.");
+      return Optional.empty();
+    }
+    String text = value.atKey("value").getString("value");
+    return check(
+        text,
+        !QUOTED_SUBSTITUTION.matcher(text).find(),
+        "has ${...} inside quotes, where nothing is substituted. Close the quotes before it, as in"
+            + " \"text\"${name}\"more\".");
+  }
+
+  /** As it was typed; may be empty. */
+  Optional<String> literal() {
+    return template()
+        .flatMap(
+            text ->
+                check(
+                    text,
+                    !text.contains(DimensionSpec.DAY),
+                    "uses ${day}, which only a dimension's table and snapshot can. SQL has the"
+                        + " day column."));
+  }
+
+  /** SQL, in which single quotes have a meaning. */
+  Optional<Located> sql() {
+    return literal()
+        .flatMap(text -> check(text, !text.isBlank(), "is empty."))
+        .map(text -> new Located(text, origin()));
+  }
+
+  /** A name, path or the like. */
+  Optional<String> text() {
+    return literal()
+        .flatMap(text -> check(text, !text.isEmpty(), "is empty."))
+        .flatMap(
+            text ->
+                check(
+                    text,
+                    !FOREIGN_QUOTES.matcher(text).matches(),
+                    "has quotes that would be part of its value. Use straight double quotes."));
+  }
+
+  List<Located> texts() {
+    return items().stream()
+        .flatMap(item -> item.text().map(text -> new Located(text, item.origin())).stream())
+        .toList();
+  }
+
+  /** The parser tells what is wrong by throwing a {@link DimjoinException}. */
+  <T> Optional<T> parse(Function<String, T> parser) {
+    return text().flatMap(text -> attempt(text, parser));
+  }
+
+  /** Makes a step's {@link DimjoinException} a mistake of this setting. */
+  <A, T> Optional<T> attempt(A argument, Function<A, T> step) {
+    try {
+      return Optional.of(step.apply(argument));
+    } catch (DimjoinException e) {
+      mistakes.add(origin(), path() + ": " + e.getMessage());
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * Reads it with one of the library's typed getters.
+   *
+   * @param getter gives null for a value out of range
+   */
+  <T> Optional<T> as(String expected, BiFunction<Config, String, @Nullable T> getter) {
+    String text = text().orElse(null);
+    if (text == null || value == null) {
+      return Optional.empty();
+    }
+    T typed;
+    try {
+      typed = getter.apply(value.atKey("value"), "value");
+    } catch (ConfigException | IllegalArgumentException | ArithmeticException e) {
+      typed = null;
+    }
+    if (typed == null) {
+      refuse("must be " + expected + ", not " + quote(text) + ".");
+    }
+    return Optional.ofNullable(typed);
+  }
+
+  Optional<Boolean> flag() {
+    return as("true or false", Config::getBoolean);
+  }
+
+  Optional<Integer> wholeNumber(int least) {
+    return as(
+        "a whole number from " + least + " to " + Integer.MAX_VALUE,
+        (config, key) -> {
+          // The library would cut 1.5 to 1.
+          int number = Integer.parseInt(config.getString(key));
+          return number >= least ? number : null;
+        });
+  }
+
+  /** {@code as-null} for {@code AS_NULL}. */
+  <E extends Enum<E>> Optional<E> oneOf(Class<E> choices) {
+    List<E> constants = List.of(choices.getEnumConstants());
+    List<String> words =
+        constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
+    return oneOf(words).map(word -> constants.get(words.indexOf(word)));
+  }
+
+  Optional<String> oneOf(List<String> words) {
+    return text()
+        .flatMap(
+            text ->
+                check(
+                    text.toLowerCase(Locale.ROOT),
+                    words.contains(text.toLowerCase(Locale.ROOT)),
+                    "cannot be " + quote(text) + "." + choices(text, "It can be", words)));
+  }
+
+  /** Adds a mistake unless exactly one of a block's alternatives is set. */
+  void requireOneOf(String... keys) {
+    long set = Stream.of(keys).map(this::get).filter(Setting::isSet).count();
+    if (isBlock() && set != 1) {
+      refuse((set == 0 ? "needs one of: " : "takes only one of: ") + String.join(", ", keys) + ".");
+    }
+  }
+
+  private Optional<String> check(String text, boolean isRight, String problem) {
+    if (!isRight) {
+      refuse(problem);
+    }
+    return isRight ? Optional.of(text) : Optional.empty();
+  }
+
+  private Set<String> keys() {
+    return is(ConfigValueType.OBJECT, "a block in { }") && value instanceof ConfigObject block
+        ? block.keySet()
+        : Set.of();
+  }
+
+  private boolean is(ConfigValueType expected, String description) {
+    if (value == null || !isSet() || isOpen(value)) {
+      return false;
+    }
+    if (type(value) != expected) {
+      refuse("must be " + description + ".");
+    }
+    return type(value) == expected;
+  }
+
+  /** Whether a substitution in it found nothing, which is a mistake. */
+  private boolean isOpen(ConfigValue value) {
+    if (type(value) != null) {
+      return false;
+    }
+    String names =
+        SUBSTITUTION
+            .matcher(value.render(ConfigRenderOptions.concise()))
+            .results()
+            .map(MatchResult::group)
+            .collect(joining(" and "));
+    refuse("uses " + names + ", which is not set.");
+    return true;
+  }
+
+  /** Null while it waits for a substitution. */
+  private static @Nullable ConfigValueType type(ConfigValue value) {
+    try {
+      // A block that is merged with a substitution has a type already, but no keys.
+      return value instanceof ConfigObject block && block.isEmpty()
+          ? ConfigValueType.OBJECT
+          : value.valueType();
+    } catch (ConfigException.NotResolved e) {
+      return null;
+    }
+  }
+
+  private static @Nullable ConfigValue member(@Nullable ConfigValue block, String key) {
+    return block instanceof ConfigObject members && type(block) != null ? members.get(key) : null;
+  }
+}

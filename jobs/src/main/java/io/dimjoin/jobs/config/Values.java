@@ -1,0 +1,95 @@
+package io.dimjoin.jobs.config;
+
+import static io.dimjoin.jobs.expression.Mistakes.quote;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.expression.Scope;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+
+/** The kinds of value that a job file holds. Each parser throws for text that is not one. */
+final class Values {
+  /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
+  static final List<LocalDate> SAMPLE_DAYS =
+      List.of(LocalDate.of(2018, 12, 31), LocalDate.of(2021, 1, 2));
+
+  private Values() {}
+
+  static Location.Table table(String text) {
+    if (!text.matches("\\w+(\\.\\w+)?")) {
+      throw DimjoinException.invalid(quote(text) + " is not a table's name. Write database.table.");
+    }
+    int dot = text.indexOf('.');
+    return new Location.Table(
+        dot < 0 ? "default" : text.substring(0, dot), text.substring(dot + 1));
+  }
+
+  /** Of a dimension or join. The flat row's names for results start with {@code select}. */
+  static String qualifier(String name) {
+    if (!name.matches("[\\p{L}\\p{N}_-]+")) {
+      throw DimjoinException.invalid(quote(name) + " is not a name of letters, digits, _ and -.");
+    }
+    if (name.equalsIgnoreCase(Scope.FACT) || name.equalsIgnoreCase("select")) {
+      throw DimjoinException.invalid("the name " + quote(name) + " is reserved. Choose another.");
+    }
+    return name;
+  }
+
+  static ZoneId zone(String text) {
+    try {
+      return ZoneId.of(text);
+    } catch (DateTimeException e) {
+      throw DimjoinException.invalid(
+          quote(text) + " is not a time zone. Write one such as Asia/Shanghai, UTC or +08:00.");
+    }
+  }
+
+  static DateTimeFormatter dayFormat(String pattern) {
+    String problem =
+        quote(pattern) + " does not spell a day. Use yyyy, MM and dd, in just that letter case.";
+    try {
+      DateTimeFormatter format = DateTimeFormatter.ofPattern(pattern, Locale.ROOT);
+      // D is the day of the year: beside a month it reads back, but is never what was meant.
+      if (!(pattern.contains("D") && pattern.contains("M"))
+          && SAMPLE_DAYS.stream()
+              .allMatch(d -> LocalDate.parse(format.format(d), format).equals(d))) {
+        return format;
+      }
+    } catch (DateTimeException | IllegalArgumentException e) {
+      throw DimjoinException.invalid(problem);
+    }
+    throw DimjoinException.invalid(problem);
+  }
+
+  /** Another system's settings, whose dotted names may be in quotes or not. */
+  static Map<String, String> properties(Setting block, UnaryOperator<String> fullName) {
+    Map<String, Setting> leaves = new TreeMap<>();
+    flatten(block, "", fullName, leaves);
+    Map<String, String> properties = new TreeMap<>();
+    leaves.forEach((name, leaf) -> leaf.literal().ifPresent(text -> properties.put(name, text)));
+    return Collections.unmodifiableMap(properties);
+  }
+
+  private static void flatten(
+      Setting block, String prefix, UnaryOperator<String> fullName, Map<String, Setting> leaves) {
+    for (Setting member : block.members()) {
+      if (member.isBlock()) {
+        flatten(member, prefix + member.name() + ".", fullName, leaves);
+      } else {
+        // To HOCON, "a.b" and a.b are two settings, so it has not chosen between them.
+        leaves.merge(
+            fullName.apply(prefix + member.name()),
+            member,
+            (first, second) -> first.origin().equals(Overrides.ORIGIN) ? first : second);
+      }
+    }
+  }
+}

@@ -1,0 +1,128 @@
+package io.dimjoin.jobs.expression;
+
+import io.dimjoin.DimjoinException;
+import java.util.function.Function;
+import org.antlr.v4.runtime.BailErrorStrategy;
+import org.antlr.v4.runtime.CharStreams;
+import org.antlr.v4.runtime.CommonTokenStream;
+import org.antlr.v4.runtime.ParserRuleContext;
+import org.antlr.v4.runtime.RecognitionException;
+import org.antlr.v4.runtime.Token;
+import org.antlr.v4.runtime.atn.PredictionMode;
+import org.antlr.v4.runtime.misc.ParseCancellationException;
+import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser;
+
+/**
+ * Text parsed by Spark's own grammar, which loads far quicker than Catalyst and keeps positions.
+ * The grammar's token numbers differ between Spark versions and would be inlined: use none.
+ */
+final class SqlText {
+  static final int MAX_LENGTH = 100_000;
+  static final int MAX_NESTING = 50;
+
+  private final String text;
+
+  /** From the lexer's positions, which count code points, to the string's. */
+  private final int[] offsets;
+
+  SqlText(String text) {
+    this.text = text;
+    offsets = new int[text.codePointCount(0, text.length()) + 1];
+    for (int i = 1; i < offsets.length; i++) {
+      offsets[i] = text.offsetByCodePoints(offsets[i - 1], 1);
+    }
+  }
+
+  /** Throws, with the end of a sentence about the text, where it does not follow the rule. */
+  <T extends ParserRuleContext> T parse(Function<SqlBaseParser, T> rule) {
+    if (text.length() > MAX_LENGTH) {
+      throw DimjoinException.invalid("is longer than " + MAX_LENGTH + " characters.");
+    }
+    // The grammar knows its keywords in upper case only.
+    int[] upper = text.codePoints().map(Character::toUpperCase).toArray();
+    SqlBaseLexer lexer =
+        new SqlBaseLexer(CharStreams.fromString(new String(upper, 0, upper.length)));
+    lexer.removeErrorListeners();
+    CommonTokenStream tokens = new CommonTokenStream(lexer);
+    tokens.fill();
+    if (lexer.has_unclosed_bracketed_comment) {
+      throw DimjoinException.invalid("has a comment that is not closed.");
+    }
+    checkNesting(tokens);
+    try {
+      return rule.apply(parser(tokens, PredictionMode.SLL));
+    } catch (ParseCancellationException quickAttempt) {
+      // As in Spark, only the full mode's verdict counts.
+      try {
+        return rule.apply(parser(tokens, PredictionMode.LL));
+      } catch (ParseCancellationException e) {
+        String place =
+            e.getCause() instanceof RecognitionException cause
+                ? place(cause.getOffendingToken())
+                : ".";
+        throw DimjoinException.invalid("is not valid Spark SQL" + place);
+      }
+    }
+  }
+
+  int start(ParserRuleContext node) {
+    return offsets[node.getStart().getStartIndex()];
+  }
+
+  int end(ParserRuleContext node) {
+    return offsets[node.getStop().getStopIndex() + 1];
+  }
+
+  /** A node as it was typed. */
+  String of(ParserRuleContext node) {
+    return text.substring(start(node), end(node));
+  }
+
+  /** An identifier without its back quotes. */
+  String name(ParserRuleContext identifier) {
+    String name = of(identifier);
+    return name.startsWith("`") && name.endsWith("`")
+        ? name.substring(1, name.length() - 1).replace("``", "`")
+        : name;
+  }
+
+  private static SqlBaseParser parser(CommonTokenStream tokens, PredictionMode mode) {
+    tokens.seek(0);
+    SqlBaseParser parser = new SqlBaseParser(tokens);
+    parser.removeErrorListeners();
+    parser.setErrorHandler(new BailErrorStrategy());
+    parser.getInterpreter().setPredictionMode(mode);
+    return parser;
+  }
+
+  private static void checkNesting(CommonTokenStream tokens) {
+    int depth = 0;
+    for (Token token : tokens.getTokens()) {
+      switch (token.getText()) {
+        case "(", "[" -> depth++;
+        case ")", "]" -> depth--;
+        default -> {}
+      }
+      if (depth > MAX_NESTING) {
+        throw DimjoinException.invalid("nests brackets more than " + MAX_NESTING + " deep.");
+      }
+    }
+  }
+
+  private String place(Token token) {
+    if (token.getType() == Token.EOF) {
+      return ": it ends too soon.";
+    }
+    String rest = text.substring(offsets[token.getStartIndex()]);
+    int first = rest.codePointAt(0);
+    String hint = "";
+    if (first > 127) {
+      hint =
+          Character.isLetter(first)
+              ? " Put a name that is not in ASCII letters in `back quotes`."
+              : " SQL's quotes, commas and brackets are those of ASCII.";
+    }
+    return " at " + Mistakes.quote(rest) + "." + hint;
+  }
+}
