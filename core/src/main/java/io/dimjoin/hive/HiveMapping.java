@@ -15,6 +15,9 @@ import org.apache.spark.sql.types.StructType;
 
 /** Reads the definition of a Hive table over HBase. Needs neither Hive nor a Spark session. */
 public final class HiveMapping {
+  /** Far more than a cell can have, and far less than overflows the stack of Spark's parser. */
+  private static final int MAX_NESTING = 50;
+
   private HiveMapping() {}
 
   /**
@@ -55,6 +58,17 @@ public final class HiveMapping {
   }
 
   private static StructType schema(String ddl) {
+    int depth = 0;
+    for (int i = 0; i < ddl.length(); i++) {
+      char c = ddl.charAt(i);
+      depth += c == '<' ? 1 : c == '>' ? -1 : 0;
+      if (depth > MAX_NESTING) {
+        throw DimjoinException.invalid(
+            "The schema nests types more than "
+                + MAX_NESTING
+                + " deep. Read such a cell as a string.");
+      }
+    }
     try {
       return StructType.fromDDL(ddl);
     } catch (Exception e) {

@@ -125,4 +125,13 @@ class HiveMappingTest {
         .isInstanceOf(DimjoinException.class)
         .hasMessageContaining(property);
   }
+
+  @Test
+  void refusesEndlessNesting() {
+    String schema = "k int, a " + "array<".repeat(10_000) + "int" + ">".repeat(10_000);
+
+    assertThatThrownBy(() -> HiveMapping.parse("t", schema, "f:a", Map.of()))
+        .isInstanceOf(DimjoinException.class)
+        .hasMessageContaining("more than 50 deep");
+  }
 }
