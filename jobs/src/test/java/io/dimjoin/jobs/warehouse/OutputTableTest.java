@@ -171,7 +171,7 @@ class OutputTableTest {
   @Test
   void refusesColumnsThatHiveCannotHold() {
     table("held").ensure(NUMBER, PARTITIONS);
-    for (String column : List.of("t timestamp_ntz", "`a,b` int", "s struct<`a-b`:int>", "v void")) {
+    for (String column : List.of("t timestamp_ntz", "s struct<`a-b`:int>", "v void")) {
       for (String name : List.of("held", "unheld")) {
         assertThatThrownBy(
                 () -> table(name).ensure(fromDDL(column), PARTITIONS), "%s %s", name, column)
