@@ -62,10 +62,11 @@ final class DimensionReader {
                 block.get("item-separator").parse(DimensionReader::separator).orElse(null),
                 block.get("key-separator").parse(DimensionReader::separator).orElse(null)),
             block.get("optional").texts(),
-            block.get("on-bad-cell").oneOf(Dimension.OnBadCell.class).orElse(defaults.onBadCell()),
-            block.get("read").oneOf(Dimension.Read.class).orElse(defaults.read()),
+            Values.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
+                .orElse(defaults.onBadCell()),
+            Values.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
             hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
-            block.get("as-of").oneOf(List.of("end-of-day")).isPresent(),
+            Values.oneOf(block.get("as-of"), List.of("end-of-day")).isPresent(),
             dayFormat);
     block.refuseOthers();
     declared.ifPresent(dimension -> spec.checkOptional(dimension, mistakes));
@@ -125,10 +126,10 @@ final class DimensionReader {
     }
     Setting typeName = setting.get("type");
     Optional<DataType> type = typeName.parse(SqlTypes::parse);
-    Optional<Encoding> encoding = setting.get("encoding").oneOf(Encoding.class);
-    Optional<Encoding> keyEncoding = setting.get("key-encoding").oneOf(Encoding.class);
-    Optional<Boolean> hidePrefix = setting.get("hide-prefix").flag();
-    Optional<Boolean> optional = setting.get("optional").flag();
+    Optional<Encoding> encoding = Values.oneOf(setting.get("encoding"), Encoding.class);
+    Optional<Encoding> keyEncoding = Values.oneOf(setting.get("key-encoding"), Encoding.class);
+    Optional<Boolean> hidePrefix = Values.flag(setting.get("hide-prefix"));
+    Optional<Boolean> optional = Values.flag(setting.get("optional"));
     setting.refuseOthers();
     if (plain.isEmpty() || (typeName.isSet() && type.isEmpty())) {
       return plain;

@@ -132,7 +132,8 @@ final class HoconFile
 
   /** The library does not tell an includer which line it is on. */
   private String origin(String name) {
-    Pattern statement = Pattern.compile("^[^#]*\\binclude\\b.*\"" + Pattern.quote(name) + "\"");
+    String lastName = Pattern.quote(name.substring(name.lastIndexOf('/') + 1));
+    Pattern statement = Pattern.compile("^[^#]*\\binclude\\b.*[\"/]" + lastName + "\"");
     List<String> lines = text.lines().toList();
     return IntStream.range(0, lines.size())
         .filter(i -> statement.matcher(lines.get(i)).find())

@@ -79,7 +79,7 @@ public final class JobFile {
       Setting root = Setting.root(document.toString(), resolved.root(), written.root(), mistakes);
       return new JobReader(root, mistakes).read(document.toString());
     } catch (ConfigException e) {
-      String origin = e.origin() == null ? document.toString() : Origins.of(e.origin());
+      String origin = e.origin() == null ? document.toString() : Origins.ofValue(e.origin());
       mistakes.add(origin, Origins.problem(e));
     } catch (StackOverflowError e) {
       mistakes.add(document.toString(), "its blocks or substitutions nest too deeply.");

@@ -74,8 +74,9 @@ final class JobReader {
         new HBaseSettings(
             block.get("quorum").text().orElse(defaults.quorum()),
             timeout(block.get("timeout")).orElse(defaults.timeout()),
-            block.get("batch-size").wholeNumber(1).orElse(defaults.batchSize()),
-            block.get("max-rows-per-second").wholeNumber(0).orElse(defaults.maxRowsPerSecond()),
+            Values.wholeNumber(block.get("batch-size"), 1).orElse(defaults.batchSize()),
+            Values.wholeNumber(block.get("max-rows-per-second"), 0)
+                .orElse(defaults.maxRowsPerSecond()),
             Values.properties(block.get("properties"), UnaryOperator.identity()));
     block.refuseOthers();
     return hbase;
@@ -113,8 +114,8 @@ final class JobReader {
             partitionBy.isSet() ? partitionBy.texts().stream().map(Located::text).toList() : null,
             block.get("day-column").text().orElse(DEFAULT_DAY_COLUMN),
             block.get("day-format").parse(Values::dayFormat).orElse(DEFAULT_DAY_FORMAT),
-            require.get("hours").wholeNumber(0).orElse(0),
-            require.get("success-file").flag().orElse(false),
+            Values.wholeNumber(require.get("hours"), 0).orElse(0),
+            Values.flag(require.get("success-file")).orElse(false),
             block.get("select").texts(),
             block.get("drop").texts(),
             block.get("where").sql().orElse(null));

@@ -60,7 +60,8 @@ final class JoinReader {
           "has a second join named %s; the first is at %s. Name one with 'as'."
               .formatted(quote(name), namesake));
     }
-    JoinSpec.Type type = block.get("type").oneOf(JoinSpec.Type.class).orElse(JoinSpec.Type.LEFT);
+    JoinSpec.Type type =
+        Values.oneOf(block.get("type"), JoinSpec.Type.class).orElse(JoinSpec.Type.LEFT);
     Setting select = block.get("select");
     List<Located> items = select.items().stream().flatMap(item -> item.sql().stream()).toList();
     if (!items.isEmpty() && !type.showsColumns()) {
@@ -76,7 +77,7 @@ final class JoinReader {
             items,
             keys(block.get("keys")),
             rate(block.get("min-match-rate")).orElse(null),
-            block.get("min-rows").wholeNumber(0).orElse(DEFAULT_MIN_ROWS));
+            Values.wholeNumber(block.get("min-rows"), 0).orElse(DEFAULT_MIN_ROWS));
     block.refuseOthers();
     return join;
   }

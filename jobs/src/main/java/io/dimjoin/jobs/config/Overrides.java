@@ -21,7 +21,7 @@ final class Overrides {
    */
   static final String JOINS = "--set joins";
 
-  private static final Pattern SUBSTITUTION = Pattern.compile("\\$\\{[^}]*}");
+  static final Pattern SUBSTITUTION = Pattern.compile("\\$\\{[^}]*}");
 
   private Overrides() {}
 

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -32,8 +31,6 @@ import org.jspecify.annotations.Nullable;
  * that reading can go on. A block remembers the names asked of it: any other is a misspelling.
  */
 final class Setting {
-  private static final Pattern SUBSTITUTION = Pattern.compile("\\$\\{[^}]*}");
-
   /** Spark has substitutions of its own, such as {@code ${env:HOME}}. */
   private static final Pattern QUOTED_SUBSTITUTION = Pattern.compile("\\$\\{(?!\\w+:)");
 
@@ -75,6 +72,9 @@ final class Setting {
     if (parent == null || name.isEmpty()) {
       return parent == null ? "the job" : parent.path();
     }
+    if (name.equals(Overrides.JOINS)) {
+      return "joins";
+    }
     return parent.parent == null ? name : parent.path() + "." + name;
   }
 
@@ -84,7 +84,10 @@ final class Setting {
     if (parent == null) {
       return name;
     }
-    return place == null ? parent.origin() : Origins.of(place.origin());
+    if (place == null) {
+      return parent.origin();
+    }
+    return isBlock() ? Origins.ofBlock(place.origin()) : Origins.ofValue(place.origin());
   }
 
   /** Null counts as not set, which lets {@code --set} take a setting away. */
@@ -256,38 +259,6 @@ final class Setting {
     return Optional.ofNullable(typed);
   }
 
-  Optional<Boolean> flag() {
-    return as("true or false", Config::getBoolean);
-  }
-
-  Optional<Integer> wholeNumber(int least) {
-    return as(
-        "a whole number from " + least + " to " + Integer.MAX_VALUE,
-        (config, key) -> {
-          // The library would cut 1.5 to 1.
-          int number = Integer.parseInt(config.getString(key));
-          return number >= least ? number : null;
-        });
-  }
-
-  /** {@code as-null} for {@code AS_NULL}. */
-  <E extends Enum<E>> Optional<E> oneOf(Class<E> choices) {
-    List<E> constants = List.of(choices.getEnumConstants());
-    List<String> words =
-        constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
-    return oneOf(words).map(word -> constants.get(words.indexOf(word)));
-  }
-
-  Optional<String> oneOf(List<String> words) {
-    return text()
-        .flatMap(
-            text ->
-                check(
-                    text.toLowerCase(Locale.ROOT),
-                    words.contains(text.toLowerCase(Locale.ROOT)),
-                    "cannot be " + quote(text) + "." + choices(text, "It can be", words)));
-  }
-
   /** Adds a mistake unless exactly one of a block's alternatives is set. */
   void requireOneOf(String... keys) {
     long set = Stream.of(keys).map(this::get).filter(Setting::isSet).count();
@@ -325,7 +296,7 @@ final class Setting {
       return false;
     }
     String names =
-        SUBSTITUTION
+        Overrides.SUBSTITUTION
             .matcher(value.render(ConfigRenderOptions.concise()))
             .results()
             .map(MatchResult::group)

@@ -1,7 +1,9 @@
 package io.dimjoin.jobs.config;
 
+import static io.dimjoin.jobs.expression.Mistakes.choices;
 import static io.dimjoin.jobs.expression.Mistakes.quote;
 
+import com.typesafe.config.Config;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.expression.Scope;
 import java.time.DateTimeException;
@@ -12,10 +14,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 
-/** The kinds of value that a job file holds. Each parser throws for text that is not one. */
+/** The kinds of value that a job file holds. A parser of text throws where the text is not one. */
 final class Values {
   /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
   static final List<LocalDate> SAMPLE_DAYS =
@@ -67,6 +70,40 @@ final class Values {
       throw DimjoinException.invalid(problem);
     }
     throw DimjoinException.invalid(problem);
+  }
+
+  static Optional<Boolean> flag(Setting setting) {
+    return setting.as("true or false", Config::getBoolean);
+  }
+
+  static Optional<Integer> wholeNumber(Setting setting, int least) {
+    return setting.as(
+        "a whole number from " + least + " to " + Integer.MAX_VALUE,
+        (config, key) -> {
+          // The library would cut 1.5 to 1.
+          int number = Integer.parseInt(config.getString(key));
+          return number >= least ? number : null;
+        });
+  }
+
+  /** {@code as-null} for {@code AS_NULL}. */
+  static <E extends Enum<E>> Optional<E> oneOf(Setting setting, Class<E> type) {
+    List<E> constants = List.of(type.getEnumConstants());
+    List<String> words =
+        constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
+    return oneOf(setting, words).map(word -> constants.get(words.indexOf(word)));
+  }
+
+  static Optional<String> oneOf(Setting setting, List<String> words) {
+    return setting.parse(
+        text -> {
+          String word = text.toLowerCase(Locale.ROOT);
+          if (!words.contains(word)) {
+            throw DimjoinException.invalid(
+                quote(text) + " is not a choice." + choices(text, "Choices", words));
+          }
+          return word;
+        });
   }
 
   /** Another system's settings, whose dotted names may be in quotes or not. */

@@ -69,7 +69,9 @@ public final class Mistakes {
     // Two edits cover a pair of swapped letters.
     int tolerance = wrong.length() < 3 ? 1 : Math.max(2, wrong.length() / 3);
     return names.stream()
-        .min(Comparator.comparing(name -> distance(wrong, name)))
+        .min(
+            Comparator.comparing((String name) -> distance(wrong, name))
+                .thenComparing(name -> Math.abs(name.length() - wrong.length())))
         .filter(name -> distance(wrong, name) <= tolerance)
         .map(name -> " Did you mean '" + name + "'?")
         .orElse("");

@@ -12,6 +12,7 @@ import org.antlr.v4.runtime.atn.PredictionMode;
 import org.antlr.v4.runtime.misc.ParseCancellationException;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser;
+import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
 
 /**
  * Text parsed by Spark's own grammar, which loads far quicker than Catalyst and keeps positions.
@@ -39,10 +40,7 @@ final class SqlText {
     if (text.length() > MAX_LENGTH) {
       throw DimjoinException.invalid("is longer than " + MAX_LENGTH + " characters.");
     }
-    // The grammar knows its keywords in upper case only.
-    int[] upper = text.codePoints().map(Character::toUpperCase).toArray();
-    SqlBaseLexer lexer =
-        new SqlBaseLexer(CharStreams.fromString(new String(upper, 0, upper.length)));
+    SqlBaseLexer lexer = new SqlBaseLexer(new UpperCaseCharStream(CharStreams.fromString(text)));
     lexer.removeErrorListeners();
     CommonTokenStream tokens = new CommonTokenStream(lexer);
     tokens.fill();
