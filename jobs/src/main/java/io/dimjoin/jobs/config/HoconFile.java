@@ -58,7 +58,7 @@ final class HoconFile
             "%s: a job file can have %d MB at most.".formatted(document, MAX_MEGABYTES));
       }
       String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-      return Optional.of(text.replace("\r\n", "\n"));
+      return Optional.of(text.replaceAll("\\r\\n?", "\n"));
     } catch (FileNotFoundException | UnsupportedFileSystemException e) {
       return Optional.empty();
     } catch (CharacterCodingException e) {

@@ -119,7 +119,8 @@ final class SqlText {
       hint =
           Character.isLetter(first)
               ? " Put a name that is not in ASCII letters in `back quotes`."
-              : " SQL's quotes, commas and brackets are those of ASCII.";
+              : " It has a %s, where SQL needs ASCII's spaces and punctuation."
+                  .formatted(Character.getName(first));
     }
     return " at " + Mistakes.quote(rest) + "." + hint;
   }

@@ -89,6 +89,8 @@ class JobFileMistakesTest {
           fact.where = "a in (select 1)"                 => has a subquery
           fact.where = "a = "                            => it ends too soon
           fact.where = "城市 = 1"                        => back quotes
+          fact.where = "a\\u00A0= 1"                     => NO-BREAK SPACE
+          fact.where = "a in (1，2)"                     => FULLWIDTH COMMA
           fact.where = "a /* b"                          => not closed
           include url("file:///other.conf")              => is a URL
           include "hdfs:///other.conf"                   => is a URL

@@ -216,6 +216,7 @@ class JobFileTest {
 
     assertThat(job.fact().where()).isEqualTo(new Located("os = '安卓'\n or true", file + ":7"));
     assertThat(job.fingerprint()).isEqualTo(clean.fingerprint());
+    assertThat(read(text.replace('\n', '\r')).fingerprint()).isEqualTo(clean.fingerprint());
     Files.writeString(file, text, Charset.forName("GBK"));
     assertThatThrownBy(() -> JobFile.read(file.toString(), List.of()))
         .hasMessage(file + ": this is not UTF-8 text. Save it as UTF-8.");
