@@ -59,7 +59,7 @@ final class SqlText {
             e.getCause() instanceof RecognitionException cause
                 ? place(cause.getOffendingToken())
                 : ".";
-        throw DimjoinException.invalid("is not valid Spark SQL" + place);
+        throw DimjoinException.invalid("is not valid Spark SQL" + place + strayCharacter(tokens));
       }
     }
   }
@@ -112,16 +112,22 @@ final class SqlText {
     if (token.getType() == Token.EOF) {
       return ": it ends too soon.";
     }
-    String rest = text.substring(offsets[token.getStartIndex()]);
-    int first = rest.codePointAt(0);
-    String hint = "";
-    if (first > 127) {
-      hint =
-          Character.isLetter(first)
-              ? " Put a name that is not in ASCII letters in `back quotes`."
-              : " It has a %s, where SQL needs ASCII's spaces and punctuation."
-                  .formatted(Character.getName(first));
-    }
-    return " at " + Mistakes.quote(rest) + "." + hint;
+    return " at " + Mistakes.quote(text.substring(offsets[token.getStartIndex()])) + ".";
+  }
+
+  /** The parser may stop well before the character that is to blame. */
+  private static String strayCharacter(CommonTokenStream tokens) {
+    return tokens.getTokens().stream()
+        .filter(token -> token.getChannel() == Token.DEFAULT_CHANNEL)
+        .map(token -> token.getText().codePointAt(0))
+        .filter(first -> first > 127)
+        .findFirst()
+        .map(
+            stray ->
+                Character.isLetter(stray)
+                    ? " Put a name that is not in ASCII letters in `back quotes`."
+                    : " It has a %s, where SQL needs ASCII's spaces and punctuation."
+                        .formatted(Character.getName(stray)))
+        .orElse("");
   }
 }
