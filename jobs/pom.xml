@@ -165,6 +165,19 @@
                   <pattern>org.apache.commons.lang3.</pattern>
                   <shadedPattern>io.dimjoin.shaded.org.apache.commons.lang3.</shadedPattern>
                 </relocation>
+                <!-- The package io.dimjoin.jobs.shading says why. -->
+                <relocation>
+                  <pattern>org.apache.hadoop.metrics2.lib.MetricsInfoImpl</pattern>
+                  <shadedPattern>io.dimjoin.jobs.shading.MetricName</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.hadoop.metrics2.lib.MutableGaugeLong</pattern>
+                  <shadedPattern>io.dimjoin.jobs.shading.LongGauge</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.hadoop.metrics2.lib.MutableGaugeInt</pattern>
+                  <shadedPattern>io.dimjoin.jobs.shading.IntGauge</shadedPattern>
+                </relocation>
               </relocations>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer" />

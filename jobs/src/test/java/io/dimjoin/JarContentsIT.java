@@ -4,8 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.jar.Attributes;
@@ -103,6 +107,31 @@ class JarContentsIT {
     assertThat(files)
         .filteredOn(name -> name.matches("META-INF/.*\\.(SF|DSA|RSA|EC)|log4j.*|.*-site\\.xml"))
         .isEmpty();
+  }
+
+  /** Reading a snapshot and starting a local HBase both begin with these metrics. */
+  @Test
+  void startsHBaseMetricsInAClassLoaderBelowHadoopsAsUnderSparkSubmit() throws Exception {
+    String[] sparkJars =
+        Files.readString(TARGET.resolve("spark.classpath")).split(File.pathSeparator);
+    try (URLClassLoader spark = loader(ClassLoader.getPlatformClassLoader(), sparkJars);
+        URLClassLoader application = loader(spark, jar.getName())) {
+      Class<?> type =
+          application.loadClass("org.apache.hadoop.metrics2.lib.DynamicMetricsRegistry");
+      Object registry = type.getConstructor(String.class).newInstance("test");
+      Object gauge =
+          type.getMethod("getGauge", String.class, long.class).invoke(registry, "open", 7L);
+      gauge.getClass().getMethod("decr").invoke(gauge);
+      assertThat(gauge.getClass().getMethod("value").invoke(gauge)).isEqualTo(6L);
+    }
+  }
+
+  private static URLClassLoader loader(ClassLoader parent, String... jars) throws IOException {
+    URL[] urls = new URL[jars.length];
+    for (int i = 0; i < jars.length; i++) {
+      urls[i] = Path.of(jars[i]).toUri().toURL();
+    }
+    return new URLClassLoader(urls, parent);
   }
 
   private static byte[] read(String name) throws IOException {
