@@ -7,13 +7,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.hdfs.server.namenode.EditLogFileOutputStream;
 import org.apache.spark.sql.SparkSession;
 
-/** The one HBase and the one Spark session of a test run, each started on first use. */
+/** The one HBase, HDFS and Spark session of a test run, each started on first use. */
 public final class Shared {
   public static final Path PROJECT = Path.of(System.getProperty("project.root", ".."));
 
   private static LocalHBase hbase;
+  private static MiniDFSCluster hdfs;
   private static SparkSession spark;
 
   private Shared() {}
@@ -28,6 +33,23 @@ public final class Shared {
       }
     }
     return hbase;
+  }
+
+  /** A name node and one data node, on loopback. {@code getURI()} is its {@code hdfs://} root. */
+  public static synchronized MiniDFSCluster hdfs() {
+    if (hdfs == null) {
+      Configuration conf = new HdfsConfiguration();
+      // Closing a file otherwise often sleeps for 400 ms.
+      conf.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 2);
+      conf.setInt("dfs.client.block.write.locateFollowingBlock.retries", 14);
+      EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
+      try {
+        hdfs = new MiniDFSCluster.Builder(conf, folder("hdfs").toFile()).build();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return hdfs;
   }
 
   /** Has an embedded Derby metastore, and tries each task twice. */

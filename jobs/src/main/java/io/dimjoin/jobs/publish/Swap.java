@@ -122,10 +122,14 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
         }
       }
     }
+    checkHeld();
+    return journals;
+  }
+
+  private void checkHeld() throws IOException {
     if (!exists()) {
       throw new IOException("another run took this one for dead, and has taken " + directory());
     }
-    return journals;
   }
 
   private void restore(int slot, String unit) throws IOException {
@@ -137,6 +141,7 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
       storage.makeDirectory(place.getParent());
       storage.moveToVacant(outgoing(slot), place);
     } else {
+      checkHeld();
       Path kept = Layout.child(layout.kept(), run + "-" + slot + "/" + unit);
       storage.makeDirectory(kept.getParent());
       storage.move(outgoing(slot), kept);
