@@ -125,7 +125,7 @@ final class LocalDisk extends RawLocalFileSystem {
         }
         return listing.toArray(FileStatus[]::new);
       } catch (NoSuchFileException gone) {
-        continue;
+        // Renamed or deleted since it was listed.
       }
     }
   }
