@@ -1,0 +1,120 @@
+package io.dimjoin.bench;
+
+import static java.util.stream.Collectors.joining;
+import static org.apache.spark.sql.functions.broadcast;
+import static org.apache.spark.sql.functions.col;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** The job as an able engineer would write it without dimjoin. */
+public final class HandWritten {
+  enum Way {
+    /** Multi-gets of the distinct keys, all days in one pass. */
+    GETS,
+    /** The same, one day after another. */
+    DAY_LOOP,
+    /** A scan of the whole dimension. */
+    FULL_SCAN,
+    /** The hbase-spark connector. */
+    CONNECTOR
+  }
+
+  private final SparkSession spark;
+  private final Way way;
+
+  private HandWritten(SparkSession spark, Way way) {
+    this.spark = spark;
+    this.way = way;
+  }
+
+  /** Takes the way, the facts, the output, the days and the lookups. */
+  public static void main(String[] args) throws Exception {
+    Way way = Way.valueOf(args[0]);
+    List<String> days = List.of(args[3].split(","));
+    List<Lookup> lookups = Stream.of(args).skip(4).map(Lookup::parse).toList();
+    try (SparkSession spark =
+        SparkSession.builder()
+            .config("spark.sql.sources.partitionColumnTypeInference.enabled", false)
+            .config("spark.sql.sources.partitionOverwriteMode", "dynamic")
+            .config("spark.sql.shuffle.partitions", 2L * Launcher.CORES)
+            .config("spark.sql.broadcastTimeout", 3600)
+            .config("spark.driver.maxResultSize", 0)
+            // With so few cores, a Spark job lists folders more slowly than the driver does.
+            .config("spark.sql.sources.parallelPartitionDiscovery.threshold", 100_000)
+            .getOrCreate()) {
+      HandWritten job = new HandWritten(spark, way);
+      for (String pass : way == Way.DAY_LOOP ? days : List.of(String.join(",", days))) {
+        Dataset<Row> facts =
+            spark.read().option("basePath", args[1]).parquet(args[1] + "/*/day={" + pass + "}");
+        job.enrich(facts, lookups)
+            .write()
+            .mode("overwrite")
+            .partitionBy("app_id", "day", "hour")
+            .parquet(args[2]);
+      }
+    }
+  }
+
+  private Dataset<Row> enrich(Dataset<Row> facts, List<Lookup> lookups) throws Exception {
+    Dataset<Row> enriched = facts;
+    // A chained join takes its keys from the rows that an earlier one found, not from the facts.
+    List<Dataset<Row>> keySources = new ArrayList<>(List.of(facts));
+    for (Lookup lookup : lookups) {
+      Dataset<Row> keySource =
+          keySources.stream()
+              .filter(source -> List.of(source.columns()).contains(lookup.key()))
+              .findFirst()
+              .orElseThrow();
+      Dataset<Row> dimension = typed(read(lookup, keySource), lookup);
+      if (lookups.stream().anyMatch(later -> lookup.cells().contains(later.key()))) {
+        keySources.add(dimension.cache());
+      }
+      enriched =
+          enriched
+              .join(broadcast(dimension), col(lookup.key()).equalTo(col("row_key")), lookup.type())
+              .drop("row_key");
+    }
+    return enriched;
+  }
+
+  private Dataset<Row> read(Lookup lookup, Dataset<Row> keySource) throws Exception {
+    if (way == Way.CONNECTOR) {
+      return connector(spark, lookup);
+    }
+    if (way == Way.FULL_SCAN || lookup.table().equals(DimensionTable.CHANNEL)) {
+      return HandWrittenReads.scan(spark, lookup);
+    }
+    return HandWrittenReads.get(keySource, lookup);
+  }
+
+  /** The table's {@code row_key} and cells as strings, by the hbase-spark connector. */
+  static Dataset<Row> connector(SparkSession spark, Lookup lookup) {
+    String cells =
+        lookup.cells().stream()
+            .map(cell -> cell + " STRING " + Lookup.FAMILY + ":" + cell)
+            .collect(joining(", "));
+    return spark
+        .read()
+        .format("org.apache.hadoop.hbase.spark")
+        .option("hbase.table", lookup.table())
+        .option("hbase.columns.mapping", "row_key STRING :key, " + cells)
+        .option("hbase.spark.use.hbasecontext", false)
+        .option("hbase.spark.pushdown.columnfilter", false)
+        .option("hbase.spark.query.cacheblocks", false)
+        .option("hbase.spark.query.cachedrows", HandWrittenReads.SCAN_ROWS)
+        .load();
+  }
+
+  private static Dataset<Row> typed(Dataset<Row> text, Lookup lookup) {
+    return text.select(
+        Stream.concat(Stream.of("row_key"), lookup.cells().stream())
+            .map(name -> col(name).cast(Lookup.sqlType(name)).as(name))
+            .toArray(Column[]::new));
+  }
+}

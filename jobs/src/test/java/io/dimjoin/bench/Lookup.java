@@ -1,0 +1,32 @@
+package io.dimjoin.bench;
+
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * One join, which every contender carries out in its own way.
+ *
+ * @param key the column that holds the row key
+ * @param cells the qualifiers to add as columns
+ * @param type {@code left} or {@code inner}
+ */
+record Lookup(String table, String key, List<String> cells, String type) implements Serializable {
+  static final String FAMILY = "v";
+
+  static Lookup device(String table, String type) {
+    return new Lookup(table, "tmp_id", List.of("int_20", "city", "score"), type);
+  }
+
+  static String sqlType(String cell) {
+    return cell.equals("score") || cell.equals("points") ? "bigint" : "string";
+  }
+
+  static Lookup parse(String argument) {
+    String[] parts = argument.split(":");
+    return new Lookup(parts[0], parts[1], List.of(parts[2].split(",")), parts[3]);
+  }
+
+  String toArgument() {
+    return String.join(":", table, key, String.join(",", cells), type);
+  }
+}

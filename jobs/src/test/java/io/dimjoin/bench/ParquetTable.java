@@ -1,0 +1,107 @@
+package io.dimjoin.bench;
+
+import static java.util.stream.Collectors.joining;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
+
+/** A partitioned folder as DuckDB reads it, which shares no code with any contender. */
+final class ParquetTable implements AutoCloseable {
+  private final List<Path> files;
+  private final Connection duckDb;
+  private final Statement statement;
+  private final String from;
+
+  /**
+   * Equal for tables with the same rows, in any order and any files.
+   *
+   * @param columns a digest of the names and types, in order
+   * @param values the sum of each row's hash, partition values included
+   */
+  record Checksum(long rows, String columns, String values) {}
+
+  ParquetTable(Path folder) throws IOException, SQLException {
+    try (Stream<Path> paths = Files.walk(folder)) {
+      files =
+          paths
+              .filter(Files::isRegularFile)
+              .filter(file -> !folder.relativize(file).toString().matches("(.*/)?[._].*"))
+              .sorted()
+              .toList();
+    }
+    from =
+        files.stream()
+            .map(file -> "'" + file.toString().replace("'", "''") + "'")
+            .collect(
+                joining(
+                    ", ",
+                    " from read_parquet([",
+                    "], hive_partitioning = true, hive_types_autocast = false)"));
+    duckDb = DriverManager.getConnection("jdbc:duckdb:");
+    statement = duckDb.createStatement();
+  }
+
+  Checksum checksum() throws SQLException {
+    String columns = DigestUtils.sha256Hex(String.join(",", columns())).substring(0, 12);
+    try (ResultSet total =
+        statement.executeQuery("select count(*), sum(hash(*columns(*)))" + from)) {
+      total.next();
+      return new Checksum(total.getLong(1), columns, total.getString(2));
+    }
+  }
+
+  /** The measures of a fact table, in a line. */
+  String shape(Devices devices) throws SQLException {
+    long rows = 0;
+    long keys = 0;
+    long knownRows = 0;
+    long knownKeys = 0;
+    try (ResultSet counts =
+        statement.executeQuery("select tmp_id, count(*)" + from + " group by 1")) {
+      while (counts.next()) {
+        keys++;
+        rows += counts.getLong(2);
+        if (devices.isKnown(counts.getString(1))) {
+          knownKeys++;
+          knownRows += counts.getLong(2);
+        }
+      }
+    }
+    return String.format(
+        Locale.ROOT,
+        "%,d rows, %d + 3 columns, %,d files, %,d MB, %,d keys (%,d known), %.1f%% of rows match",
+        rows,
+        columns().size() - 3,
+        files.size(),
+        files.stream().mapToLong(file -> file.toFile().length()).sum() / 1_000_000,
+        keys,
+        knownKeys,
+        100.0 * knownRows / rows);
+  }
+
+  private List<String> columns() throws SQLException {
+    List<String> columns = new ArrayList<>();
+    try (ResultSet described = statement.executeQuery("describe select *" + from)) {
+      while (described.next()) {
+        columns.add(described.getString("column_name") + " " + described.getString("column_type"));
+      }
+    }
+    return columns;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    duckDb.close();
+  }
+}

@@ -1,0 +1,122 @@
+package io.dimjoin.bench;
+
+import static io.dimjoin.bench.Contender.dimjoin;
+import static io.dimjoin.bench.Contender.handWritten;
+
+import io.dimjoin.bench.GeneratedFacts.AppDay;
+import io.dimjoin.bench.HandWritten.Way;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Contenders whose times are compared with the first one's, which is dimjoin. Those that read the
+ * same facts must give the same output. To add a workload, add it to {@link #all}.
+ */
+record Workload(String name, List<Contender> contenders) {
+  private static final int APP = 6069;
+  private static final int WIDE = 181;
+  private static final int NARROW = 12;
+  private static final int KEYS = 190_000;
+  private static final int UNKNOWN_EVERY = 25;
+  private static final Lookup DEVICE = Lookup.device(DimensionTable.DEVICE, "left");
+  private static final List<Lookup> STAR =
+      List.of(
+          new Lookup(
+              DimensionTable.DEVICE, "tmp_id", List.of("int_20", "city", "account_id"), "left"),
+          new Lookup(DimensionTable.ACCOUNT, "account_id", List.of("tier", "points"), "left"),
+          new Lookup(DimensionTable.CHANNEL, "channel_id", List.of("channel_name"), "left"));
+
+  static List<Workload> all(Scale scale) {
+    Devices devices = Devices.at(scale);
+    List<AppDay> wideDay = day(scale, 3_000_000, KEYS);
+    Task wide = task("wide", WIDE, devices, wideDay);
+    Task backfill = task("backfill", WIDE, devices, tenDays(scale));
+    // With one key in 25 unknown, these name 60% of the dimension.
+    Task dense = task("dense", NARROW, devices, day(scale, 12_000_000, 3_125_000));
+    Facts halfKnown = new GeneratedFacts("filtered", WIDE, devices, 1, 2, wideDay);
+    Facts inBothTables =
+        new GeneratedFacts(
+            "scale-dimension", NARROW, devices, 10, UNKNOWN_EVERY, day(scale, 1_000_000, 50_000));
+    return List.of(
+        of(
+            "wide",
+            dimjoin(wide),
+            handWritten("hand-written", Way.GETS, wide),
+            dimjoin(wide).variant("dimjoin, 1 GB heap", "1g"),
+            handWritten("hbase-spark, broadcast hint", Way.CONNECTOR, wide)),
+        overDays("backfill", backfill),
+        overDays("many-small", task("many-small", WIDE, devices, manyApps(scale))),
+        pair("narrow", task("narrow", NARROW, devices, day(scale, 12_000_000, KEYS))),
+        of(
+            "dense",
+            dimjoin(dense),
+            handWritten("hand-written", Way.GETS, dense),
+            handWritten("hand-written full scan", Way.FULL_SCAN, dense)),
+        pair("star", new Task(wide.facts(), STAR)),
+        pair("filtered", task(halfKnown, Lookup.device(DimensionTable.DEVICE, "inner"))),
+        pair("tiny", task("tiny", WIDE, devices, day(scale, 10_000, 2000))),
+        of(
+            "scale-facts",
+            dimjoin(task(new LinkedFacts("scale-facts-1", backfill.facts(), 1), DEVICE)),
+            dimjoin(task(new LinkedFacts("scale-facts-10", backfill.facts(), 10), DEVICE))
+                .variant("dimjoin, 10x the facts", null)),
+        of(
+            "scale-dimension",
+            dimjoin(task(inBothTables, Lookup.device(DimensionTable.DEVICE_TENTH, "left"))),
+            dimjoin(task(inBothTables, DEVICE)).variant("dimjoin, 10x the dimension", null)));
+  }
+
+  private static Workload of(String name, Contender... contenders) {
+    return new Workload(name, List.of(contenders));
+  }
+
+  private static Workload pair(String name, Task task) {
+    return of(name, dimjoin(task), handWritten("hand-written", Way.GETS, task));
+  }
+
+  private static Workload overDays(String name, Task task) {
+    return of(
+        name,
+        dimjoin(task),
+        handWritten("hand-written single pass", Way.GETS, task),
+        handWritten("hand-written loop over days", Way.DAY_LOOP, task));
+  }
+
+  private static Task task(String name, int columns, Devices devices, List<AppDay> appDays) {
+    return task(new GeneratedFacts(name, columns, devices, 1, UNKNOWN_EVERY, appDays), DEVICE);
+  }
+
+  private static Task task(Facts facts, Lookup lookup) {
+    return new Task(facts, List.of(lookup));
+  }
+
+  private static List<AppDay> day(Scale scale, int rows, int keys) {
+    return List.of(new AppDay(APP, 0, scale.of(rows), 0, scale.of(keys)));
+  }
+
+  /** Days of a fifth of the size; each has four fifths of the keys of the day before. */
+  private static List<AppDay> tenDays(Scale scale) {
+    int keys = scale.of(KEYS / 5);
+    return IntStream.range(0, 10)
+        .mapToObj(day -> new AppDay(APP, day, scale.of(600_000), day * keys / 5, keys))
+        .toList();
+  }
+
+  /** Three days of 50 apps, of which three hold four fifths of the rows and of the keys. */
+  private static List<AppDay> manyApps(Scale scale) {
+    int smallApps = scale.of(47);
+    List<AppDay> appDays = new ArrayList<>();
+    int firstKey = 0;
+    for (int app = 0; app < 3 + smallApps; app++) {
+      double share = app < 3 ? 0.8 / 3 : 0.2 / smallApps;
+      int rows = scale.of(Math.round(1_000_000 * share));
+      int keys = scale.of(Math.round(KEYS * share));
+      for (int day = 0; day < 3; day++) {
+        appDays.add(new AppDay(APP + app, day, rows, firstKey, keys));
+      }
+      firstKey += keys;
+    }
+    return appDays;
+  }
+}
