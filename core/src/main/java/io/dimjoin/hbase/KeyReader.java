@@ -80,6 +80,11 @@ public final class KeyReader implements AutoCloseable {
     return rows;
   }
 
+  /** Whether a key that comes back empty costs a second read, for the other declared cells. */
+  public static boolean rechecksMisses(Dimension dimension, List<DimensionColumn> selected) {
+    return !CellRequest.values(dimension, selected).findsAllOf(CellRequest.existence(dimension));
+  }
+
   public Set<ReadMethod> methods() {
     return Set.copyOf(used);
   }

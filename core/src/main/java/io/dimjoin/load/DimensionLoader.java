@@ -206,11 +206,13 @@ public final class DimensionLoader implements AutoCloseable {
 
   /** Lets go of every table but these, so that a backfill over dated tables piles up nothing. */
   public void releaseAllBut(Collection<Dimension> kept) {
-    for (Dimension dimension : List.copyOf(tables.keySet())) {
-      if (!kept.contains(dimension)) {
-        tables.remove(dimension).close();
-      }
-    }
+    tables.forEach(
+        (dimension, table) -> {
+          if (!kept.contains(dimension)) {
+            table.close();
+          }
+        });
+    tables.keySet().retainAll(kept);
   }
 
   /** The most bytes of rows that are broadcast for one load. */

@@ -35,6 +35,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   // Built where it is first needed: a broadcast() join never asks for it.
   private transient volatile @Nullable Index index;
 
+  @SuppressWarnings("ArrayRecordComponent") // Private, and never compared.
   private record Index(long[] slots, DimensionRow.Columns columns, DistinctKeys misses) {}
 
   DimensionMap(
@@ -153,7 +154,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
         while (slots[slot] != 0) {
           slot = after(slot, slots);
         }
-        slots[slot] = tag(hash) | (long) number << POSITION_BITS | (at + 1);
+        slots[slot] = tag(hash) | ((long) number << POSITION_BITS) | (at + 1);
       }
     }
     DistinctKeys missed = new DistinctKeys();

@@ -23,7 +23,7 @@ final class DistinctKeys {
     int hash = hash(base, address, length);
     int slot = slotOf(hash, base, address, length);
     if (slots[slot] == 0) {
-      slots[slot] = (long) hash << 32 | (keys.add(base, address, length) + 1L);
+      slots[slot] = ((long) hash << 32) | (keys.add(base, address, length) + 1L);
       if (++count * 2 > slots.length) {
         grow();
       }

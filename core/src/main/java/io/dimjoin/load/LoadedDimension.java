@@ -107,7 +107,9 @@ public final class LoadedDimension implements AutoCloseable {
               throw DimjoinException.dataRefused(message);
             };
         value =
-            when(bad.isNull(), value).otherwise(udf(refuse, selected.type()).apply(bad.getItem(0)));
+            when(bad.isNull(), value)
+                .otherwise(
+                    udf(refuse, schema().apply(selected.name()).dataType()).apply(bad.getItem(0)));
       }
       columns.add(value.as(selected.name()));
     }
