@@ -49,6 +49,19 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <!-- The demo runs the job in conf/, from wherever the jar is. -->
+      <resource>
+        <directory>../conf</directory>
+        <targetPath>dimjoin/conf</targetPath>
+        <includes>
+          <include>*.conf</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -113,7 +113,7 @@ final class DirectoryFacts extends PartitionedFacts {
 
   /** Skips a directory that has gone since its parent was listed. */
   private <T> List<T> visit(List<Branch> branches, BiFunction<Branch, Listing, List<T>> visitor) {
-    return Storage.inParallel(
+    return Parallel.map(
             branches,
             branch ->
                 storage

@@ -127,7 +127,7 @@ abstract class PartitionedFacts implements FactSource {
     List<Path> directories =
         unit.files().stream().map(file -> new Path(file.uri()).getParent()).distinct().toList();
     Map<URI, SourceFile> now =
-        Storage.inParallel(directories, storage::list).stream()
+        Parallel.map(directories, storage::list).stream()
             .flatMap(listing -> listing.stream().flatMap(l -> l.visible().stream()))
             .map(Listing::pin)
             .collect(Collectors.toMap(SourceFile::uri, file -> file));

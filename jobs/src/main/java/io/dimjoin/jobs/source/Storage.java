@@ -6,17 +6,9 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
 import java.net.UnknownHostException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.function.Function;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -24,9 +16,6 @@ import org.apache.hadoop.fs.UnsupportedFileSystemException;
 
 /** The file systems that facts lie on. Paths are taken as they are, never as globs. */
 final class Storage {
-  /** Listings wait for a name node or an object store, not for a core. */
-  private static final int THREADS = 16;
-
   private final Configuration hadoop;
 
   Storage(Configuration hadoop) {
@@ -79,30 +68,6 @@ final class Storage {
       return new Path("file", null, new File(canonical.toUri().getPath()).getCanonicalPath());
     } catch (IOException e) {
       throw unreadable(path, e);
-    }
-  }
-
-  /** Keeps the order. The threads are new, so that they act as the caller's Hadoop user. */
-  static <T, R> List<R> inParallel(List<T> items, Function<T, R> work) {
-    if (items.size() <= 1) {
-      return items.stream().map(work).toList();
-    }
-    ExecutorService pool = Executors.newFixedThreadPool(Math.min(THREADS, items.size()));
-    try {
-      List<Future<R>> futures =
-          items.stream().map(item -> pool.submit(() -> work.apply(item))).toList();
-      List<R> results = new ArrayList<>();
-      for (Future<R> future : futures) {
-        results.add(future.get());
-      }
-      return results;
-    } catch (ExecutionException e) {
-      return ExceptionUtils.rethrow(e.getCause());
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw DimjoinException.unavailable("Interrupted while listing the facts.", e);
-    } finally {
-      pool.shutdownNow();
     }
   }
 

@@ -73,7 +73,7 @@ final class TableFacts extends PartitionedFacts {
     List<Registered> wanted =
         metastore.partitions(table, known).stream().filter(p -> layout.wants(p.values())).toList();
     Map<Path, Boolean> markers = new ConcurrentHashMap<>();
-    return Storage.inParallel(wanted, partition -> read(partition, markers));
+    return Parallel.map(wanted, partition -> read(partition, markers));
   }
 
   private Found read(Registered partition, Map<Path, Boolean> markers) {

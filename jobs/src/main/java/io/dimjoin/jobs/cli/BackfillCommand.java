@@ -1,0 +1,35 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.jobs.run.Request;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "backfill", description = "Enriches a range of days in one Spark application.")
+final class BackfillCommand extends EnrichCommand {
+  @Mixin RangeOptions range = new RangeOptions();
+
+  @Option(
+      names = "--resume",
+      description = "Skips what the last unfinished run of the same command published.")
+  void resume(boolean on) {
+    set(Request.Option.RESUME, on);
+  }
+
+  @Option(
+      names = "--skip-missing",
+      description = "Leaves out days whose source is missing or incomplete.")
+  void skipMissing(boolean on) {
+    set(Request.Option.SKIP_MISSING, on);
+  }
+
+  @Override
+  Day from() {
+    return range.from();
+  }
+
+  @Override
+  Day to() {
+    return range.to();
+  }
+}

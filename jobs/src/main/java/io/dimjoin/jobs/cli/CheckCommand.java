@@ -1,0 +1,38 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.inspect.Rehearsal;
+import io.dimjoin.jobs.run.Request;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "check", description = "Finds the mistakes in a job file, without Spark or HBase.")
+final class CheckCommand extends JobCommand {
+  @Mixin PartitionOption partitions = new PartitionOption();
+
+  @Option(
+      names = "--day",
+      paramLabel = "DAY",
+      description = "Also checks against that day's facts, and tries a sample of keys in HBase.")
+  @Nullable String day;
+
+  @Override
+  public void run() {
+    Job job = readJob();
+    if (day == null) {
+      out().println(job.file() + " is in order. Add --day to check it against the real tables.");
+      return;
+    }
+    Day wanted = Day.parse("--day", day);
+    onSpark(
+        job,
+        workspace ->
+            Rehearsal.run(
+                workspace,
+                Request.of(wanted.in(workspace.zone()), partitions.filter()),
+                out()::println));
+    out().println(job.file() + " is in order.");
+  }
+}

@@ -1,0 +1,140 @@
+package io.dimjoin.jobs.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.publish.Output;
+import io.dimjoin.jobs.report.Ledger;
+import io.dimjoin.jobs.report.Report;
+import io.dimjoin.jobs.report.Summary;
+import io.dimjoin.jobs.run.Failures;
+import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.run.Runner;
+import io.dimjoin.jobs.source.PartitionFilter;
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.EnumSet;
+import java.util.Set;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkConf;
+import org.apache.spark.deploy.SparkHadoopUtil;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** What {@code run} and {@code backfill} share, which is all but how they name their days. */
+abstract class EnrichCommand extends JobCommand {
+  @Mixin PartitionOption partitions = new PartitionOption();
+
+  @Option(
+      names = "--report",
+      paramLabel = "FILE",
+      description = "Also writes the JSON report here, however the run ends.")
+  @Nullable String reportFile;
+
+  private final Set<Request.Option> options = EnumSet.noneOf(Request.Option.class);
+  private @Nullable Runner runner;
+
+  @Option(
+      names = "--dry-run",
+      description = "Writes nothing: lists the units, and estimates keys, reads and bytes.")
+  void dryRun(boolean on) {
+    set(Request.Option.DRY_RUN, on);
+  }
+
+  @Option(
+      names = "--only-changed",
+      description = "Skips units whose source files and job definition are as they were.")
+  void onlyChanged(boolean on) {
+    set(Request.Option.ONLY_CHANGED, on);
+  }
+
+  @Option(
+      names = "--keep-going",
+      description = "Publishes the other units when one is refused, and still fails.")
+  void keepGoing(boolean on) {
+    set(Request.Option.KEEP_GOING, on);
+  }
+
+  @Option(
+      names = "--take-over",
+      description = "Accepts an output that holds data from elsewhere. Needed once.")
+  void takeOver(boolean on) {
+    set(Request.Option.TAKE_OVER, on);
+  }
+
+  final void set(Request.Option option, boolean on) {
+    if (on) {
+      options.add(option);
+    }
+  }
+
+  abstract Day from();
+
+  abstract Day to();
+
+  @Override
+  public final void run() {
+    Ledger ledger = new Ledger(file, options.contains(Request.Option.DRY_RUN));
+    Throwable failure = null;
+    try {
+      enrich(ledger);
+    } catch (Exception | VirtualMachineError | LinkageError e) {
+      failure = Failures.explain(e);
+    }
+    Report report = ledger.close(failure);
+    if (failure == null || report.rowsRead() > 0) {
+      Summary.of(report).forEach(out()::println);
+    }
+    save(report);
+    if (failure != null) {
+      ExceptionUtils.rethrow(failure);
+    }
+  }
+
+  private void enrich(Ledger ledger) {
+    Day from = from();
+    Day to = to();
+    PartitionFilter filter = partitions.filter();
+    onSpark(
+        readJob(),
+        workspace -> {
+          ledger.steps().endStart();
+          Request request =
+              new Request(from.in(workspace.zone()), to.in(workspace.zone()), filter, options);
+          runner = new Runner(workspace, request, ledger);
+          runner.run(err()::println);
+        });
+  }
+
+  /** The output is as the report says by now, so failing to store it changes no verdict. */
+  private void save(Report report) {
+    try {
+      if (runner != null) {
+        runner.save(report);
+      }
+    } catch (DimjoinException e) {
+      err().println("The report could not be left with the output. " + e.getMessage());
+    }
+    if (reportFile != null) {
+      try {
+        write(new Path(reportFile), report);
+      } catch (IOException | IllegalArgumentException e) {
+        err().println("The report could not be written to " + reportFile + ": " + e.getMessage());
+      }
+    }
+  }
+
+  /** A path with no scheme is local, as the job file's is. */
+  private static void write(Path path, Report report) throws IOException {
+    Path target =
+        path.toUri().getScheme() != null ? path : new Path(new File(path.toString()).toURI());
+    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(new SparkConf());
+    try (OutputStream out = Output.fileSystem(target, hadoop).create(target, true)) {
+      out.write(report.toJson().getBytes(UTF_8));
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JobFile;
+import io.dimjoin.jobs.run.Workspace;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** A command that takes a job file. */
+abstract class JobCommand implements Runnable {
+  @Spec CommandSpec spec = CommandSpec.create();
+
+  @Parameters(index = "0", paramLabel = "JOB", description = "The job file.")
+  String file = "";
+
+  @Option(
+      names = "--set",
+      paramLabel = "PATH=VALUE",
+      description = "Overrides a setting of the job file.")
+  List<String> sets = new ArrayList<>();
+
+  final Job readJob() {
+    Job job = JobFile.read(file, sets);
+    if (!job.file().equals(file)) {
+      err().println("Using the job file " + job.file());
+    }
+    return job;
+  }
+
+  static void onSpark(Job job, Consumer<Workspace> work) {
+    try (SparkApplication spark = SparkApplication.start(job);
+        Workspace workspace = new Workspace(job, spark.session())) {
+      work.accept(workspace);
+    }
+  }
+
+  final PrintWriter out() {
+    return spec.commandLine().getOut();
+  }
+
+  final PrintWriter err() {
+    return spec.commandLine().getErr();
+  }
+}

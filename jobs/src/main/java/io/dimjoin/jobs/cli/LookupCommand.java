@@ -1,0 +1,90 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.jobs.inspect.FactKeys;
+import io.dimjoin.jobs.inspect.RowViewer;
+import io.dimjoin.jobs.run.Workspace;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.hadoop.hbase.HConstants;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "lookup", description = "Shows a dimension's rows, raw and decoded.")
+final class LookupCommand extends JobCommand {
+  @Parameters(index = "1", paramLabel = "DIMENSION", description = "Its name in the job file.")
+  String dimension = "";
+
+  @Parameters(
+      index = "2..*",
+      paramLabel = "ROWKEY",
+      description = "Text, in which \\xNN is one byte.")
+  List<String> rowKeys = new ArrayList<>();
+
+  @Option(
+      names = "--fact",
+      paramLabel = "COLUMN=VALUE",
+      description = "Works the key out from a fact row's values, as the join would.")
+  Map<String, String> fact = new LinkedHashMap<>();
+
+  @Option(
+      names = "--day",
+      paramLabel = "DAY",
+      description = "For dated tables, as-of and the facts' types. Default: yesterday.")
+  String day = "yesterday";
+
+  @Override
+  public void run() {
+    Job job = readJob();
+    String name = dimensionName(job);
+    List<ByteString> keys = rowKeys.stream().map(ByteString::parse).toList();
+    if (keys.isEmpty() && fact.isEmpty()) {
+      throw DimjoinException.invalid("Give a row key, or --fact COLUMN=VALUE.");
+    }
+    if (keys.stream()
+        .anyMatch(key -> key.length() == 0 || key.length() > HConstants.MAX_ROW_LENGTH)) {
+      throw DimjoinException.invalid("A row key has 1 to 32,767 bytes.");
+    }
+    Day wanted = Day.parse("--day", day);
+    onSpark(job, workspace -> show(workspace, name, keys, wanted.in(workspace.zone())));
+  }
+
+  private String dimensionName(Job job) {
+    List<String> names = List.copyOf(job.dimensions().keySet());
+    return names.stream()
+        .filter(dimension::equalsIgnoreCase)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                DimjoinException.invalid(
+                    "%s has no dimension '%s'.%s"
+                        .formatted(
+                            job.file(),
+                            dimension,
+                            Mistakes.choices(dimension, "Its dimensions", names))));
+  }
+
+  private void show(Workspace workspace, String name, List<ByteString> keys, LocalDate date) {
+    Dimension table = workspace.dimension(name, date);
+    keys.forEach(key -> RowViewer.show(workspace, table, key, out()::println));
+    if (fact.isEmpty()) {
+      return;
+    }
+    for (var join : FactKeys.of(workspace, date, name, fact).entrySet()) {
+      Optional<ByteString> key = join.getValue();
+      out()
+          .println(
+              "join '" + join.getKey() + "': " + key.map(k -> "key '" + k + "'").orElse("no key"));
+      key.ifPresent(found -> RowViewer.show(workspace, table, found, out()::println));
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package io.dimjoin.jobs.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.run.Failures;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The command line, the same under {@code scripts/dimjoin} and {@code spark-submit}. */
+@Command(
+    name = "dimjoin",
+    description = "Enriches partitioned Parquet facts with columns from HBase, on Spark.",
+    mixinStandardHelpOptions = true,
+    scope = ScopeType.INHERIT,
+    versionProvider = Main.Version.class,
+    usageHelpWidth = 100,
+    subcommands = {
+      DemoCommand.class,
+      RunCommand.class,
+      BackfillCommand.class,
+      CheckCommand.class,
+      StatusCommand.class,
+      LookupCommand.class,
+      CommandLine.HelpCommand.class
+    },
+    footer = {
+      "",
+      "Examples:",
+      "  dimjoin check conf/app_hour.conf",
+      "  dimjoin run conf/app_hour.conf --day yesterday",
+      "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331 --resume",
+      "",
+      "Exit codes: 0 done; 2 wrong call or job file; 3 input missing; 4 HBase or storage unavailable,",
+      "or partition held by another run (worth a retry); 5 data refused; 1 anything else."
+    })
+public final class Main {
+  private Main() {}
+
+  public static void main(String[] args) {
+    int exitCode =
+        execute(
+            new PrintWriter(System.out, true, UTF_8),
+            new PrintWriter(System.err, true, UTF_8),
+            args);
+    // A cluster manager takes any System.exit of a driver for a failure, and wants one thrown.
+    if (!"cluster".equals(System.getProperty("spark.submit.deployMode"))) {
+      System.exit(exitCode);
+    } else if (exitCode != 0) {
+      throw new IllegalStateException(
+          "dimjoin ended with exit code " + exitCode + "; the reason is above and in the report");
+    }
+  }
+
+  /**
+   * Runs a command in this JVM and returns its exit code. It works on the default Spark session
+   * where there is one, and else starts and stops its own.
+   */
+  public static int execute(PrintWriter out, PrintWriter err, String... args) {
+    return new CommandLine(new Main())
+        .setOut(out)
+        .setErr(err)
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setParameterExceptionHandler((wrong, unused) -> explain(wrong, err))
+        .setExecutionExceptionHandler((failure, command, parsed) -> explain(failure, err))
+        .execute(args);
+  }
+
+  private static int explain(Exception failure, PrintWriter err) {
+    if (failure instanceof ParameterException wrong) {
+      err.println("dimjoin: " + wrong.getMessage());
+      UnmatchedArgumentException.printSuggestions(wrong, err);
+      err.println("See: " + wrong.getCommandLine().getCommandSpec().qualifiedName() + " --help");
+      return DimjoinException.Kind.INVALID.exitCode();
+    }
+    if (Failures.explain(failure) instanceof DimjoinException known) {
+      err.println(known.getMessage());
+      return known.kind().exitCode();
+    }
+    err.println("dimjoin failed in a way that it has no advice for:");
+    failure.printStackTrace(err);
+    return 1;
+  }
+
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"dimjoin " + Main.class.getPackage().getImplementationVersion()};
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
+import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+import scala.Option;
+
+/** The Spark session of one command: the JVM's default one, or else its own, which it stops. */
+record SparkApplication(SparkSession session, boolean own) implements AutoCloseable {
+
+  static SparkApplication start(Job job) {
+    Option<SparkSession> running = SparkSession.getDefaultSession();
+    if (running.isDefined()) {
+      return new SparkApplication(running.get(), false);
+    }
+    SparkConf conf = new SparkConf();
+    // What is passed to spark-submit wins over the job file.
+    job.spark().forEach(conf::setIfMissing);
+    conf.setIfMissing("spark.master", "local[*]");
+    // It would write over our own progress lines.
+    conf.setIfMissing("spark.ui.showConsoleProgress", "false");
+    if (conf.get("spark.app.name", Main.class.getName()).equals(Main.class.getName())) {
+      conf.setAppName("dimjoin " + job.file());
+    }
+    SparkSession.Builder builder = SparkSession.builder().config(conf);
+    try {
+      return new SparkApplication(
+          (job.usesHive() ? builder.enableHiveSupport() : builder).getOrCreate(), true);
+    } catch (IllegalArgumentException e) {
+      throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
+    }
+  }
+
+  @Override
+  public void close() {
+    if (own) {
+      session.stop();
+    }
+  }
+}

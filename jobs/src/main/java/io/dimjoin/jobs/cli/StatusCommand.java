@@ -1,0 +1,29 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.jobs.inspect.StatusGrid;
+import io.dimjoin.jobs.run.Request;
+import java.time.ZoneId;
+import java.util.Set;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+    name = "status",
+    description = "Shows which days are done, stale, missing or without source.")
+final class StatusCommand extends JobCommand {
+  @Mixin RangeOptions range = new RangeOptions();
+  @Mixin PartitionOption partitions = new PartitionOption();
+
+  @Override
+  public void run() {
+    Day from = range.from();
+    Day to = range.to();
+    onSpark(
+        readJob(),
+        workspace -> {
+          ZoneId zone = workspace.zone();
+          Request request = new Request(from.in(zone), to.in(zone), partitions.filter(), Set.of());
+          StatusGrid.print(workspace, request, out()::println);
+        });
+  }
+}

@@ -1,0 +1,126 @@
+package io.dimjoin.jobs.enrich;
+
+import static io.dimjoin.spark.SparkInternals.column;
+import static org.apache.spark.sql.functions.coalesce;
+import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.when;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.bind.BoundSql;
+import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.RowKeys;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/**
+ * The facts joined to some of the job's dimensions: the one join, which feeds key collection and
+ * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
+ * only marked, so that each source row is seen, counted and checked off exactly once.
+ */
+final class Joined {
+  /** What became of a row at one join, which {@link #tallied} gives as an ordinal. */
+  enum Outcome {
+    MATCHED,
+    MISSED,
+    NO_KEY,
+    DROPPED_EARLIER
+  }
+
+  private static final String PASSES_WHERE = "_dimjoin where";
+
+  private final TypedJob job;
+  private final List<Column> keptBefore = new ArrayList<>();
+  private Dataset<Row> rows;
+  private Column kept = lit(true);
+
+  /**
+   * @param loaded by the join's position; a join that is left out must not be needed by the others
+   */
+  Joined(TypedJob job, Dataset<Row> facts, Map<Integer, LoadedDimension> loaded) {
+    this.job = job;
+    this.rows = facts;
+    BoundSql where = job.bound().where();
+    if (where != null) {
+      rows = rows.withColumn(PASSES_WHERE, coalesce(expr(where.sql()), lit(false)));
+      kept = column(PASSES_WHERE);
+    }
+    for (int join = 0; join < job.bound().joins().size(); join++) {
+      keptBefore.add(kept);
+      LoadedDimension dimension = loaded.get(join);
+      if (dimension != null) {
+        add(join, dimension);
+      }
+    }
+  }
+
+  private void add(int position, LoadedDimension dimension) {
+    BoundJoin join = job.bound().joins().get(position);
+    String name = join.spec().name();
+    List<String> names =
+        new ArrayList<>(
+            List.of(own("found", position), own("absent", position), own("bad", position)));
+    join.cells().forEach(cell -> names.add(BoundJoin.cellColumn(name, cell.name())));
+    Column found = column(names.get(0));
+    rows =
+        rows.withColumn(own("key", position), keyOf(position, dimension.lookup().dimension()))
+            .join(dimension.rows(names), key(position).equalTo(found), "left");
+    kept =
+        switch (join.spec().type()) {
+          case LEFT -> kept;
+          case INNER, SEMI -> found.isNotNull();
+          case ANTI -> kept.and(found.isNull());
+        };
+    if (join.usesRawRowKey()) {
+      Column rowKey = found.cast(TypedJob.rowKeyType(job.keyTypes().get(position)));
+      rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
+    }
+    Map<String, Column> results = new LinkedHashMap<>();
+    for (BoundJoin.Result result : join.results()) {
+      // Not evaluated for a dropped row, on which it might fail.
+      results.put(BoundJoin.resultColumn(result.name()), when(kept, expr(result.value().sql())));
+    }
+    if (!results.isEmpty()) {
+      rows = rows.withColumns(results);
+    }
+  }
+
+  private static String own(String what, int join) {
+    return "_dimjoin " + what + " " + join;
+  }
+
+  Dataset<Row> rows() {
+    return rows;
+  }
+
+  /** Whether the row reaches the output. */
+  Column kept() {
+    return kept;
+  }
+
+  /** The row key that a join would look up; null for no key and for a row already dropped. */
+  Column keyOf(int join, Dimension dimension) {
+    Column value = expr(job.bound().joins().get(join).key().sql());
+    return when(keptBefore.get(join), RowKeys.of(value, job.keyTypes().get(join), dimension));
+  }
+
+  private Column key(int join) {
+    return column(own("key", join));
+  }
+
+  /** The fields that {@link Tally#count} reads. */
+  List<Column> tallied(int join) {
+    Column outcome =
+        when(column(own("found", join)).isNotNull(), Outcome.MATCHED.ordinal())
+            .when(key(join).isNotNull(), Outcome.MISSED.ordinal())
+            .when(keptBefore.get(join), Outcome.NO_KEY.ordinal())
+            .otherwise(Outcome.DROPPED_EARLIER.ordinal());
+    return List.of(outcome, key(join), column(own("absent", join)), column(own("bad", join)));
+  }
+}

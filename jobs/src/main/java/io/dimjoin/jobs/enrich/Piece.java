@@ -1,0 +1,25 @@
+package io.dimjoin.jobs.enrich;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a task made of a run of rows from one source file.
+ *
+ * @param source as {@code _metadata.file_path} spells it
+ * @param indexSum of the rows read, which with their count shows that none was lost or doubled
+ * @param file its name in the scratch directory; null where no row was written
+ * @param filledColumns the encoded columns that had a value in some written row
+ */
+public record Piece(
+    String source,
+    long firstRow,
+    long rowsRead,
+    long indexSum,
+    long rowsWritten,
+    @Nullable String file,
+    List<Tally> joins,
+    Set<String> filledColumns)
+    implements Serializable {}

@@ -1,0 +1,129 @@
+package io.dimjoin.jobs.report;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.report.Report.Estimate;
+import io.dimjoin.jobs.report.Report.UnitReport;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
+public final class Ledger {
+  private static final DateTimeFormatter STAMP =
+      DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+  private final Instant started = Instant.now();
+  private final String runId =
+      STAMP.format(started) + "-" + UUID.randomUUID().toString().substring(0, 8);
+  private final Steps steps = new Steps();
+  private final Map<String, UnitReport> units = new LinkedHashMap<>();
+  private final Map<String, JoinTotals> joins = new LinkedHashMap<>();
+  private final List<Estimate> estimates = new ArrayList<>();
+  private final Set<String> notes = new LinkedHashSet<>();
+  private final boolean dryRun;
+  private String job;
+  private @Nullable LocalDate from;
+  private @Nullable LocalDate to;
+  private @Nullable String output;
+  private long rowsRead;
+
+  public Ledger(String job, boolean dryRun) {
+    this.job = job;
+    this.dryRun = dryRun;
+  }
+
+  /** Sorts by time. */
+  public String runId() {
+    return runId;
+  }
+
+  public Steps steps() {
+    return steps;
+  }
+
+  public void describe(String job, LocalDate from, LocalDate to, String output) {
+    this.job = job;
+    this.from = from;
+    this.to = to;
+    this.output = output;
+  }
+
+  /** Replaces whatever was said of the unit before. */
+  public void unit(
+      String unit,
+      LocalDate day,
+      UnitState state,
+      long rows,
+      List<String> writers,
+      @Nullable String reason) {
+    units.put(unit, new UnitReport(unit, day.toString(), state.label(), rows, writers, reason));
+  }
+
+  public void read(long rows) {
+    rowsRead += rows;
+  }
+
+  public JoinTotals join(String name) {
+    return joins.computeIfAbsent(name, JoinTotals::new);
+  }
+
+  public void estimate(Estimate estimate) {
+    estimates.add(estimate);
+  }
+
+  public void note(String note) {
+    notes.add(note);
+  }
+
+  /**
+   * @param failure null for a run that ended well
+   */
+  public Report close(@Nullable Throwable failure) {
+    String verdict = "done";
+    int exitCode = 0;
+    if (failure instanceof DimjoinException known) {
+      verdict = known.kind().name().toLowerCase(Locale.ROOT).replace('_', '-');
+      exitCode = known.kind().exitCode();
+    } else if (failure != null) {
+      verdict = "failed";
+      exitCode = 1;
+    }
+    return new Report(
+        Report.VERSION,
+        runId,
+        job,
+        verdict,
+        exitCode,
+        failure == null
+            ? null
+            : Objects.requireNonNullElse(failure.getMessage(), failure.toString()),
+        dryRun,
+        started.toString(),
+        Duration.between(started, Instant.now()).toMillis() / 1e3,
+        Objects.toString(from, null),
+        Objects.toString(to, null),
+        output,
+        rowsRead,
+        units.values().stream()
+            .filter(unit -> unit.state().equals(UnitState.PUBLISHED.label()))
+            .mapToLong(UnitReport::rows)
+            .sum(),
+        List.copyOf(units.values()),
+        joins.values().stream().map(JoinTotals::report).toList(),
+        List.copyOf(estimates),
+        steps.seconds(),
+        List.copyOf(notes));
+  }
+}

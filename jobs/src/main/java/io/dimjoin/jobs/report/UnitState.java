@@ -1,0 +1,20 @@
+package io.dimjoin.jobs.report;
+
+import java.util.Locale;
+
+/** What became of a unit. */
+public enum UnitState {
+  PUBLISHED,
+  /** Already done, by {@code --resume} or {@code --only-changed}. */
+  SKIPPED,
+  /** Failed a check, or its source changed under the run. */
+  REFUSED,
+  /** A directory with no files, which is left alone. */
+  NO_SOURCE,
+  /** Was to be done, but the run was dry or ended first. */
+  PLANNED;
+
+  public String label() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

@@ -1,0 +1,60 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.hbase.KeyReader;
+import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.enrich.FactFile;
+import io.dimjoin.jobs.enrich.Loads;
+import io.dimjoin.jobs.enrich.Sample;
+import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.report.Ledger;
+import io.dimjoin.jobs.report.Report.Estimate;
+import io.dimjoin.jobs.report.Steps;
+import io.dimjoin.load.LoadStats;
+import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.Lookup;
+import java.util.List;
+
+/**
+ * Estimates what a run would ask of HBase, from its first batch's keys and a sample of their rows.
+ */
+final class DryRun {
+  private DryRun() {}
+
+  static void estimate(Workspace workspace, Plan plan, TypedJob job, Ledger ledger) {
+    Batches.Batch batch = new Batches(workspace, plan).next();
+    List<FactFile> files = PlannedUnit.filesOf(batch.units());
+    if (files.isEmpty()) {
+      return;
+    }
+    double batches =
+        (double) plan.bytes() / batch.units().stream().mapToLong(PlannedUnit::bytes).sum();
+    if (batches > 1) {
+      ledger.note(
+          "The estimates are the first days', scaled up; keys that return are read less often.");
+    }
+    try (Loads loads = new Loads(job, batch.dimensions(), workspace.loader(), new Steps())) {
+      List<Long> keys = new Sample(job, files, loads).estimateKeys();
+      loads
+          .byJoin()
+          .forEach(
+              (join, rows) ->
+                  ledger.estimate(
+                      scaled(job.bound().joins().get(join), rows, keys.get(join) * batches)));
+    }
+  }
+
+  private static Estimate scaled(BoundJoin join, LoadedDimension sampled, double keys) {
+    LoadStats tried = sampled.stats();
+    Lookup lookup = sampled.lookup();
+    double scale = keys / Math.max(1, tried.keys());
+    long rechecked =
+        KeyReader.rechecksMisses(lookup.dimension(), lookup.selected())
+            ? tried.keys() - tried.rows()
+            : 0;
+    return new Estimate(
+        join.spec().name(),
+        Math.round(keys),
+        Math.round(keys + scale * rechecked),
+        Math.round(scale * tried.bytes()));
+  }
+}

@@ -1,0 +1,89 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.DimjoinException.Kind;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.fs.ChecksumException;
+import org.apache.hadoop.fs.FSError;
+import org.apache.parquet.io.ParquetDecodingException;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.AnalysisException;
+
+/** Tells the failures that an operator can act on from bugs, however Spark has wrapped them. */
+public final class Failures {
+  /** Spark's reader names the file only in its message. */
+  private static final Pattern READING =
+      Pattern.compile("(?:reading|in) file (\\S+?)\\.?(?:\\s|$)");
+
+  private Failures() {}
+
+  /** A {@link DimjoinException} for a failure of a known kind; any other as it is. */
+  public static Throwable explain(Throwable failure) {
+    Optional<DimjoinException> ours = DimjoinException.behind(failure);
+    if (ours.isPresent()) {
+      return ours.get();
+    }
+    List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
+    for (Throwable cause : causes) {
+      if (cause instanceof AnalysisException analysis) {
+        return new DimjoinException(Kind.INVALID, analysis.getSimpleMessage(), failure);
+      }
+      if (isAboutAValue(cause)) {
+        return new DimjoinException(
+            Kind.DATA_REFUSED, "An expression failed on a row: " + firstLine(cause), failure);
+      }
+    }
+    String reason = firstLine(causes.get(causes.size() - 1));
+    Optional<String> file =
+        causes.stream()
+            .flatMap(cause -> READING.matcher(String.valueOf(cause.getMessage())).results())
+            .map(match -> match.group(1))
+            .findFirst();
+    if (causes.stream().anyMatch(Failures::isDamage)) {
+      return new DimjoinException(
+          Kind.DATA_REFUSED,
+          "%s is damaged (%s). Repair it or move it out of the fact table."
+              .formatted(file.orElse("A fact file"), reason),
+          failure);
+    }
+    if (causes.stream()
+        .anyMatch(cause -> cause instanceof IOException || cause instanceof FSError)) {
+      return DimjoinException.unavailable(
+          "Storage failed%s: %s. Run again once it is in order."
+              .formatted(file.map(name -> " at " + name).orElse(""), reason),
+          failure);
+    }
+    return failure;
+  }
+
+  /** SQL state 22 is a data exception, and P0001 is {@code raise_error}. */
+  private static boolean isAboutAValue(Throwable cause) {
+    String state = cause instanceof SparkThrowable spark ? spark.getSqlState() : null;
+    return state != null && (state.startsWith("22") || state.equals("P0001"));
+  }
+
+  private static boolean isDamage(Throwable cause) {
+    String message = String.valueOf(cause.getMessage());
+    return cause instanceof ParquetDecodingException
+        || cause instanceof ChecksumException
+        || message.startsWith("can not read class org.apache.parquet.format")
+        || message.contains("FAILED_TO_UNCOMPRESS");
+  }
+
+  private static String firstLine(Throwable cause) {
+    return cause.getMessage() == null
+        ? cause.getClass().getSimpleName()
+        : cause.getMessage().lines().findFirst().orElse("");
+  }
+
+  /** The first so many problems, a line each. */
+  static String lines(List<String> problems, int most) {
+    String shown = problems.stream().limit(most).collect(Collectors.joining("\n"));
+    return problems.size() > most ? shown + "\nAnd " + (problems.size() - most) + " more." : shown;
+  }
+}

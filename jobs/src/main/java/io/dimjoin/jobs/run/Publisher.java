@@ -1,0 +1,143 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.jobs.enrich.Enricher.Enriched;
+import io.dimjoin.jobs.enrich.Piece;
+import io.dimjoin.jobs.publish.Session;
+import io.dimjoin.jobs.publish.StagedUnit;
+import io.dimjoin.jobs.publish.TableRecord;
+import io.dimjoin.jobs.publish.UnitRecord;
+import io.dimjoin.jobs.schema.TableSchema;
+import io.dimjoin.jobs.source.Unit;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructType;
+
+/** Puts finished units into the output, and keeps its record and its Hive table in step. */
+final class Publisher implements AutoCloseable {
+  private final Destination destination;
+  private final String runId;
+  private final String command;
+  private final String attempt;
+  private final Session session;
+  private boolean begun;
+
+  /**
+   * Opens the output for writing.
+   *
+   * @param command names the job and range, for {@code --resume}
+   * @param attempt is shared by a run and those that resume it
+   */
+  Publisher(Destination destination, String runId, String command, String attempt) {
+    this.destination = destination;
+    this.runId = runId;
+    this.command = command;
+    this.attempt = attempt;
+    this.session = destination.output().open(runId);
+  }
+
+  Path scratch() {
+    return session.scratch();
+  }
+
+  /** Takes these units in place of the last ones, and finishes what dead runs left half done. */
+  void claim(List<PlannedUnit> units) {
+    session.clearScratch();
+    List<String> interrupted =
+        session.claim(units.stream().map(u -> u.unit().directory()).toList());
+    destination
+        .table()
+        .filter(table -> !interrupted.isEmpty() && table.schema().isPresent())
+        .ifPresent(table -> interrupted.forEach(unit -> table.sync(unit, partitionsIn(unit))));
+  }
+
+  private List<String> partitionsIn(String unit) {
+    int below = destination.partitionColumns().size() - StringUtils.countMatches(unit, '/') - 1;
+    return destination.output().directories(unit, below);
+  }
+
+  /**
+   * Swaps the units in.
+   *
+   * @param schema the columns of their files
+   * @param published hears of each unit as soon as it is in place
+   */
+  void publish(List<WrittenUnit> units, StructType schema, Consumer<WrittenUnit> published) {
+    if (units.isEmpty()) {
+      return;
+    }
+    if (!begun) {
+      // The metastore first: a column that it refuses must not stay in our record.
+      destination.table().ifPresent(t -> t.ensure(schema, destination.source().partitionSchema()));
+      session.updateTable(now -> record(now, schema));
+      session.begin(command, attempt);
+      begun = true;
+    }
+    String definition = destination.definition(schema);
+    Map<String, WrittenUnit> byDirectory = new HashMap<>();
+    units.forEach(unit -> byDirectory.put(unit.unit().directory(), unit));
+    session.publish(
+        units.stream().map(unit -> staged(unit, definition)).toList(),
+        staged -> {
+          WrittenUnit unit = Objects.requireNonNull(byDirectory.get(staged.directory()));
+          published.accept(unit);
+          destination.table().ifPresent(t -> t.sync(staged.directory(), unit.filledPartitions()));
+        });
+  }
+
+  /** Another run may have changed the record since ours was planned. */
+  private TableRecord record(Optional<TableRecord> now, StructType schema) {
+    StructType merged = schema;
+    if (now.isPresent() && !now.equals(destination.recorded())) {
+      var forward = TableSchema.extend(now.get().schema(), schema, destination.toString());
+      var back = TableSchema.extend(schema, forward.schema(), "this run's files");
+      for (TableSchema.Extension extension : List.of(forward, back)) {
+        if (!extension.conflicts().isEmpty()) {
+          throw Destination.conflict(extension.conflicts());
+        }
+      }
+      merged = forward.schema();
+    }
+    return new TableRecord(destination.source().identity(), destination.partitionColumns(), merged);
+  }
+
+  private StagedUnit staged(WrittenUnit written, String definition) {
+    Unit unit = written.unit();
+    Map<Path, String> files = new LinkedHashMap<>();
+    for (Enriched enriched : written.files()) {
+      String below =
+          (enriched.source().partition().directory() + "/")
+              .substring(unit.directory().length() + 1);
+      for (Piece piece : enriched.pieces()) {
+        if (piece.file() != null) {
+          files.put(
+              new Path(session.scratch(), piece.file()),
+              String.format(Locale.ROOT, "%spart-%05d-%s.parquet", below, files.size(), runId));
+        }
+      }
+    }
+    return new StagedUnit(
+        unit.directory(),
+        files,
+        new UnitRecord(
+            attempt, definition, unit.fingerprint(), written.rowsWritten(), Instant.now()));
+  }
+
+  /** Nothing is left for {@code --resume}. */
+  void finish() {
+    session.finish(command);
+  }
+
+  @Override
+  public void close() {
+    session.close();
+  }
+}

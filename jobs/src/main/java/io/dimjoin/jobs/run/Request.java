@@ -1,0 +1,48 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.source.PartitionFilter;
+import java.time.LocalDate;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Set;
+
+/** Which days and partitions to work on, and how. A nightly run is a backfill of one day. */
+public record Request(
+    LocalDate from, LocalDate to, PartitionFilter partitions, Set<Option> options) {
+  /** Thirty years: a longer range is a mistyped year. */
+  private static final int MOST_DAYS = 11_000;
+
+  /** The switches of {@code run} and {@code backfill}. */
+  public enum Option {
+    DRY_RUN,
+    RESUME,
+    ONLY_CHANGED,
+    SKIP_MISSING,
+    KEEP_GOING,
+    TAKE_OVER
+  }
+
+  public Request {
+    options = Set.copyOf(options);
+    if (to.isBefore(from)) {
+      throw DimjoinException.invalid("--from %s is after --to %s. Swap them.".formatted(from, to));
+    }
+    if (ChronoUnit.DAYS.between(from, to) >= MOST_DAYS) {
+      throw DimjoinException.invalid(
+          "%s to %s is more than %,d days. Check the years.".formatted(from, to, MOST_DAYS));
+    }
+  }
+
+  public static Request of(LocalDate day, PartitionFilter partitions) {
+    return new Request(day, day, partitions, Set.of());
+  }
+
+  boolean has(Option option) {
+    return options.contains(option);
+  }
+
+  public List<LocalDate> days() {
+    return from.datesUntil(to.plusDays(1)).toList();
+  }
+}
