@@ -3,6 +3,12 @@ package io.dimjoin.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,6 +21,18 @@ import java.util.TreeSet;
  * @param report missing for a command that writes none
  */
 public record JobRun(int exitCode, String out, String err, JsonNode report) {
+
+  static JobRun of(int exitCode, String out, String err, Path report) {
+    try {
+      JsonNode json =
+          Files.exists(report)
+              ? new ObjectMapper().readTree(report.toFile())
+              : MissingNode.getInstance();
+      return new JobRun(exitCode, out, err, json);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   /** Fails the test, showing what the user would have seen, unless it ended with this code. */
   public JobRun exits(int expected) {

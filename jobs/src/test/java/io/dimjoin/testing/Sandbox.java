@@ -1,8 +1,5 @@
 package io.dimjoin.testing;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.MissingNode;
 import com.typesafe.config.ConfigUtil;
 import io.dimjoin.ByteString;
 import io.dimjoin.jobs.cli.Main;
@@ -119,15 +116,7 @@ public final class Sandbox {
     int exitCode =
         Main.execute(
             new PrintWriter(out, true), new PrintWriter(err, true), all.toArray(String[]::new));
-    try {
-      JsonNode json =
-          Files.exists(report)
-              ? new ObjectMapper().readTree(report.toFile())
-              : MissingNode.getInstance();
-      return new JobRun(exitCode, out.toString(), err.toString(), json);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return JobRun.of(exitCode, out.toString(), err.toString(), report);
   }
 
   /** The output as any reader finds it, with partition values as text. */

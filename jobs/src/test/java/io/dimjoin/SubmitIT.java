@@ -1,0 +1,56 @@
+package io.dimjoin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.dimjoin.testing.JobRun;
+import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.Submitted;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The shipped jar, loaded by Spark's own class loader. */
+class SubmitIT {
+
+  /** The second day reuses the first one's broadcast; the second join is too large for one. */
+  @ParameterizedTest
+  @ValueSource(strings = {"JavaSerializer", "KryoSerializer"})
+  void runsAJob(String serializer) throws Exception {
+    Sandbox box = new Sandbox();
+    String table = Sandbox.table("u1 city=Harbin", "u2 city=Xian bio=" + "x".repeat(20_000));
+    box.addFacts("day=20180303", "select * from values ('u1'), ('u3'), (null) t(user)");
+    box.addFacts("day=20180304", "select * from values ('u1'), ('u2') t(user)");
+    box.job(
+        """
+        fact.partition-by = [day]
+        dimensions.users { table = %s, columns { city = "v:city", bio = "v:bio" } }
+        joins = [
+          { dimension = users, key = "fact.user", select = [city] }
+          { dimension = users, as = profile, key = "fact.user", select = ["length(bio) as size"] }
+        ]
+        broadcast.max-size = 10k
+        spark { "spark.dimjoin.batch-size" = 1, "spark.sql.shuffle.partitions" = 2 }
+        """
+            .formatted(table));
+
+    JobRun run =
+        Submitted.start(
+                List.of("--conf", "spark.serializer=org.apache.spark.serializer." + serializer),
+                "backfill",
+                box.jobFile.toString(),
+                "--from=20180303",
+                "--to=20180304")
+            .await()
+            .exits(0);
+
+    assertThat(box.rows("day", "user", "city", "size"))
+        .containsExactly(
+            "20180303|null|null|null",
+            "20180303|u1|Harbin|null",
+            "20180303|u3|null|null",
+            "20180304|u1|Harbin|null",
+            "20180304|u2|Xian|20000");
+    assertThat(run.join(0).get("keysRead").asInt()).isEqualTo(3);
+    assertThat(run.join(1).get("shuffled").asBoolean()).isTrue();
+  }
+}
