@@ -4,6 +4,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.math.BigDecimal;
 import java.security.PrivilegedExceptionAction;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -64,8 +65,13 @@ final class Calls {
         } catch (TimeoutException e) {
           if (heard == lastHeard) {
             throw DimjoinException.unavailable(
-                "%s gave no answer for table '%s' in %d s. Check that it is up and that the quorum is right; if it is only slow, raise hbase.timeout."
-                    .formatted(server, table, timeout.toSeconds()),
+                "%s gave no answer for table '%s' in %s s. Check that it is up and that the quorum is right; if it is only slow, raise hbase.timeout."
+                    .formatted(
+                        server,
+                        table,
+                        BigDecimal.valueOf(timeout.toMillis(), 3)
+                            .stripTrailingZeros()
+                            .toPlainString()),
                 e);
           }
         }

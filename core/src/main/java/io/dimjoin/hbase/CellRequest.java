@@ -40,7 +40,7 @@ final class CellRequest {
   private CellRequest(Dimension dimension, List<DimensionColumn> columns, boolean keysOnly) {
     this.cells = stored(columns);
     this.keysOnly = keysOnly;
-    this.before = dimension.asOf() == null ? Long.MAX_VALUE : dimension.asOf().toEpochMilli();
+    this.before = before(dimension);
     for (CellAddress address : cells) {
       if (address instanceof CellAddress.Cell cell) {
         families
@@ -54,6 +54,11 @@ final class CellRequest {
         families.put(family.family().toBytes(), null);
       }
     }
+  }
+
+  /** The end, itself left out, of the cell times that count. */
+  static long before(Dimension dimension) {
+    return dimension.asOf() == null ? Long.MAX_VALUE : Math.max(0, dimension.asOf().toEpochMilli());
   }
 
   /** The cells that the selected columns are made from. */
@@ -102,6 +107,13 @@ final class CellRequest {
     Scan scan = new Scan().setCacheBlocks(false).setTimeRange(0, before).setFilter(filter(rows));
     scan.getFamilyMap().putAll(families);
     return scan;
+  }
+
+  /** The keys of all the rows that {@link #scan} would have to pass, whatever cells they have. */
+  Scan rowsPassed() {
+    Scan scan = new Scan().setCacheBlocks(false);
+    families.keySet().forEach(scan::addFamily);
+    return scan.setFilter(new FilterList(new FirstKeyOnlyFilter(), new KeyOnlyFilter()));
   }
 
   private @Nullable Filter filter(@Nullable Filter rows) {

@@ -27,6 +27,13 @@ public record Cluster(HBaseSettings settings, Map<String, String> properties)
     if (settings.quorum() != null) {
       properties.put(HConstants.ZOOKEEPER_QUORUM, settings.quorum());
     }
+    // A scan that finds nothing for a while sends a sign of life at half of this time.
+    long silence = Math.min(settings.timeout().toMillis(), HConstants.DEFAULT_HBASE_RPC_TIMEOUT);
+    properties.putIfAbsent(HConstants.HBASE_RPC_TIMEOUT_KEY, Long.toString(silence));
+    // These paths may hold ${user.name}, which is often another name on an executor.
+    Configuration conf = new Cluster(settings, properties).configuration();
+    properties.computeIfPresent(HConstants.HBASE_DIR, (key, unexpanded) -> conf.get(key));
+    properties.compute(HConstants.TEMPORARY_FS_DIRECTORY_KEY, (key, unexpanded) -> conf.get(key));
     return new Cluster(settings, Map.copyOf(properties));
   }
 
@@ -48,7 +55,7 @@ public record Cluster(HBaseSettings settings, Map<String, String> properties)
   /** HBase's default is this machine, which would look like a cluster that is down. */
   String quorum() {
     String quorum = properties.get(HConstants.ZOOKEEPER_QUORUM);
-    if (quorum == null) {
+    if (quorum == null || quorum.isBlank()) {
       throw DimjoinException.invalid(
           "No HBase quorum is set. Set hbase.quorum, or put hbase-site.xml on the class path.");
     }

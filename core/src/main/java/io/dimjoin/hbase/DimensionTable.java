@@ -29,7 +29,7 @@ public final class DimensionTable implements AutoCloseable {
   private DimensionTable(Source source) {
     this.source = source;
     this.calls = source.calls();
-    this.store = source.open();
+    this.store = source.open(calls);
   }
 
   public static DimensionTable open(Cluster cluster, Dimension dimension) {
@@ -109,24 +109,28 @@ public final class DimensionTable implements AutoCloseable {
 
   private List<byte[]> keys(Scan scan, int most) throws IOException {
     List<byte[]> keys = new ArrayList<>();
-    store.scan(
-        scan.setCacheBlocks(false).setLimit(most),
-        row -> {
-          calls.heard();
-          return keys.add(row.getRow()) && keys.size() < most;
-        });
+    Pace pace = new Pace(source.rateLimit());
+    while (keys.size() < most) {
+      int wanted = keys.size() + Math.min(most - keys.size(), pace.largestRequest());
+      pace.await(wanted - keys.size());
+      store.scan(
+          new Scan(scan).setCacheBlocks(false).setLimit(wanted - keys.size()),
+          row -> keys.add(row.getRow()) && keys.size() < wanted);
+      if (keys.size() < wanted) {
+        break;
+      }
+      scan.withStartRow(keys.get(wanted - 1), false);
+    }
     return keys;
   }
 
   /** Every cell of a row, declared or not, for showing to a person. */
   public Result wholeRow(byte[] key) {
-    Instant asOf = source.dimension().asOf();
     return calls.run(
         () -> {
           List<Result> rows = new ArrayList<>();
           Scan scan = new Scan().withStartRow(key).withStopRow(key, true).setCacheBlocks(false);
-          store.scan(
-              scan.setTimeRange(0, asOf == null ? Long.MAX_VALUE : asOf.toEpochMilli()), rows::add);
+          store.scan(scan.setTimeRange(0, CellRequest.before(source.dimension())), rows::add);
           return rows.isEmpty() ? Result.EMPTY_RESULT : rows.get(0);
         });
   }

@@ -60,7 +60,7 @@ public final class KeyReader implements AutoCloseable {
     this.values = CellRequest.values(source.dimension(), selected);
     this.existence = CellRequest.existence(source.dimension());
     this.calls = source.calls();
-    this.store = source.open();
+    this.store = source.open(calls);
     this.pace = new Pace(rowsPerSecond);
   }
 
@@ -94,9 +94,10 @@ public final class KeyReader implements AutoCloseable {
       return;
     }
     keysUntilProbe = KEYS_BETWEEN_PROBES;
-    method = read == Dimension.Read.SCAN ? ReadMethod.SKIP_SCAN : sparse();
-    // Under a rate limit, rows that nobody wants would only use it up.
-    if (read == Dimension.Read.GET || pace.isLimited() || keys.size() < FEWEST_KEYS_PROBED) {
+    // A scan passes rows that nobody can count beforehand, so only gets can keep to a rate limit.
+    boolean getsOnly = read == Dimension.Read.GET || pace.isLimited();
+    method = read == Dimension.Read.SCAN && !getsOnly ? ReadMethod.SKIP_SCAN : sparse();
+    if (getsOnly || keys.size() < FEWEST_KEYS_PROBED) {
       return;
     }
     int wanted = calls.run(() -> wantedAmongNextRows(keys));
@@ -115,7 +116,7 @@ public final class KeyReader implements AutoCloseable {
   private int wantedAmongNextRows(List<byte[]> keys) throws IOException {
     List<byte[]> next = new ArrayList<>();
     store.scan(
-        existence.scan(null).withStartRow(keys.get(0)).setLimit(PROBE_ROWS),
+        values.rowsPassed().withStartRow(keys.get(0)).setLimit(PROBE_ROWS),
         row -> next.add(row.getRow()) && next.size() < PROBE_ROWS);
     if (next.size() < PROBE_ROWS) {
       return keys.size();
@@ -144,9 +145,10 @@ public final class KeyReader implements AutoCloseable {
       }
     }
     int step = store instanceof LiveTable ? batchSize : rows.length;
-    for (int from = 0; from < empty.size(); from += step) {
+    for (int from = 0; from < empty.size(); ) {
       List<Integer> some = empty.subList(from, Math.min(empty.size(), from + step));
       Result[] found = fetch(sparse(), existence, some.stream().map(keys::get).toList());
+      from += found.length;
       for (int i = 0; i < found.length; i++) {
         if (!found[i].isEmpty()) {
           // The cell that came back has lost its value, so it must not reach a decoder.
@@ -166,25 +168,20 @@ public final class KeyReader implements AutoCloseable {
       pace.await(keys.size());
       return calls.run(() -> ((LiveTable) store).get(request.gets(keys)));
     }
-    // The servers count one more read for a scan's end.
-    pace.await(keys.size() + 1);
     return calls.run(() -> scan(how, request, keys));
   }
 
-  /** A plain scan that runs into a long stretch of unwanted rows answers for fewer keys. */
+  /**
+   * A scan that runs into a long stretch of unwanted rows, or large ones, answers for fewer keys.
+   */
   private Result[] scan(ReadMethod how, CellRequest request, List<byte[]> keys) throws IOException {
     Scan scan =
         request
             .scan(how == ReadMethod.SCAN ? null : seekingTo(keys))
             .withStartRow(keys.get(0))
             .withStopRow(keys.get(keys.size() - 1), true);
-    Matches matches = new Matches(keys, 4L * SCAN_SPACING * keys.size());
-    store.scan(
-        scan,
-        row -> {
-          calls.heard();
-          return matches.add(row);
-        });
+    Matches matches = new Matches(keys, 4L * SCAN_SPACING * keys.size(), 2 * BATCH_BYTES);
+    store.scan(scan, matches::add);
     if (matches.gaveUp()) {
       method = ReadMethod.SKIP_SCAN;
     }

@@ -1,10 +1,12 @@
 package io.dimjoin.hbase;
 
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
+import org.apache.hadoop.hbase.HConstants;
 import org.apache.hadoop.hbase.HRegionLocation;
 import org.apache.hadoop.hbase.RegionMetrics;
 import org.apache.hadoop.hbase.Size;
@@ -24,28 +26,56 @@ final class LiveTable implements RowStore {
   /** A table of more regions than this is not small, and is not worth a call to each server. */
   private static final int MOST_REGIONS_MEASURED = 32;
 
+  /** What {@code hbase:meta} adds to a table's name and a key, with room to spare. */
+  private static final int REGION_NAME_BYTES = 20;
+
   private final SharedConnection connection;
   private final TableName name;
+  private final Runnable heard;
+  private boolean closed;
 
-  LiveTable(Cluster cluster, TableName name) {
+  /**
+   * @param heard told of each sign of life during a scan
+   */
+  LiveTable(Cluster cluster, TableName name, Runnable heard) {
     this.connection = SharedConnection.acquire(cluster);
     this.name = name;
+    this.heard = heard;
   }
 
   @Override
   public void scan(Scan scan, Predicate<Result> more) throws IOException {
+    locateIfLong(scan.getStartRow());
     try (Table table = connection.get().getTable(name);
-        ResultScanner scanner = table.getScanner(scan)) {
-      Result row = scanner.next();
-      while (row != null && more.test(row)) {
-        row = scanner.next();
+        ResultScanner scanner = table.getScanner(scan.setNeedCursorResult(true))) {
+      for (Result row = scanner.next(); row != null; row = scanner.next()) {
+        heard.run();
+        if (!row.isCursor() && !more.test(row)) {
+          return;
+        }
       }
     }
   }
 
   Result[] get(List<Get> gets) throws IOException {
+    for (Get get : gets) {
+      locateIfLong(get.getRow());
+    }
     try (Table table = connection.get().getTable(name)) {
       return table.get(gets);
+    }
+  }
+
+  /**
+   * The client cannot look up the region of a key that is nearly as long as a key may be. It can
+   * look up the key's head, which lies in the same region, and then remembers the answer.
+   */
+  private void locateIfLong(byte[] key) throws IOException {
+    int longest = HConstants.MAX_ROW_LENGTH - name.getName().length - REGION_NAME_BYTES;
+    if (key.length > longest) {
+      try (RegionLocator locator = connection.get().getRegionLocator(name)) {
+        locator.getRegionLocation(Arrays.copyOf(key, longest), true);
+      }
     }
   }
 
@@ -91,6 +121,9 @@ final class LiveTable implements RowStore {
 
   @Override
   public void close() {
-    connection.release();
+    if (!closed) {
+      closed = true;
+      connection.release();
+    }
   }
 }

@@ -12,14 +12,17 @@ final class Matches {
   private final Result[] results;
   private int settled;
   private long rowsLeft;
+  private long bytesLeft;
 
   /**
    * @param mostRows how many rows may go by before the scan is not worth going on with
+   * @param mostBytes how much of the wanted rows may be held at once
    */
-  Matches(List<byte[]> keys, long mostRows) {
+  Matches(List<byte[]> keys, long mostRows, long mostBytes) {
     this.keys = keys;
     this.results = new Result[keys.size()];
     this.rowsLeft = mostRows;
+    this.bytesLeft = mostBytes;
     Arrays.fill(results, Result.EMPTY_RESULT);
   }
 
@@ -36,10 +39,11 @@ final class Matches {
       }
       if (order == 0) {
         results[settled] = row;
+        bytesLeft -= Result.getTotalSizeOfCells(row);
       }
       settled++;
     }
-    return --rowsLeft > 0;
+    return --rowsLeft > 0 && bytesLeft > 0;
   }
 
   boolean gaveUp() {
@@ -48,6 +52,6 @@ final class Matches {
 
   /** A result for each key whose fate is known. The scan starts at the first, so that one is. */
   Result[] results() {
-    return gaveUp() ? Arrays.copyOf(results, settled) : results;
+    return gaveUp() || bytesLeft <= 0 ? Arrays.copyOf(results, settled) : results;
   }
 }

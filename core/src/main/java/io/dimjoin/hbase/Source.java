@@ -14,11 +14,11 @@ import org.apache.hadoop.hbase.TableName;
  */
 public record Source(Cluster cluster, Dimension dimension, UUID id) implements Serializable {
 
-  RowStore open() {
+  RowStore open(Calls calls) {
     String snapshot = dimension.snapshot();
     return snapshot == null
-        ? new LiveTable(cluster, tableName())
-        : new SnapshotFiles(cluster, snapshot, "dimjoin-" + id);
+        ? new LiveTable(cluster, tableName(), calls::heard)
+        : new SnapshotFiles(cluster, snapshot, "dimjoin-" + id, calls::heard);
   }
 
   Calls calls() {

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.storage.StorageLevel;
 import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
 
 /**
  * Reads from HBase just the rows that a set of keys names: distinct, sorted and batched, on the
@@ -112,15 +114,16 @@ public final class DimensionLoader implements AutoCloseable {
     boolean keepCache = false;
     try {
       // Only figures reach the driver until the rows are known to fit.
-      LoadStats stats =
-          blocks.map(block -> block.packedStats).collect().stream()
-              .map(packed -> Packed.unpack(packed, LoadStats.class))
-              .reduce(LoadStats.NONE, LoadStats::plus);
+      List<Tuple2<byte[], Integer>> figures =
+          blocks.map(block -> new Tuple2<>(block.packedStats, block.misses.length)).collect();
+      LoadStats stats = total(figures.stream().map(Tuple2::_1));
       if (stats.bytes() > maxBytes || stats.keysLeft() > 0) {
         keepCache = true;
         return LoadedDimension.onExecutors(spark, lookup, stats, blocks);
       }
-      return collect(lookup, blocks, stats);
+      // Misses only save a second look at HBase, so they may not crowd out the rows.
+      boolean withMisses = figures.stream().mapToLong(Tuple2::_2).sum() < maxBytes / 4;
+      return collect(lookup, withMisses ? blocks : blocks.map(Block::withoutMisses));
     } catch (Exception e) {
       Optional<DimjoinException> worded = DimjoinException.behind(e);
       if (worded.isPresent()) {
@@ -159,15 +162,16 @@ public final class DimensionLoader implements AutoCloseable {
     return readers < ranges ? blocks.coalesce(readers) : blocks;
   }
 
-  private LoadedDimension collect(Lookup lookup, JavaRDD<Block> blocks, LoadStats measured) {
-    // Misses only save a second look at HBase, so they may not crowd out the rows.
-    boolean withMisses = (measured.keys() - measured.rows()) * 256 < maxBytes;
-    List<Block> all = (withMisses ? blocks : blocks.map(Block::withoutMisses)).collect();
+  private static LoadStats total(Stream<byte[]> packedStats) {
+    return packedStats
+        .map(packed -> Packed.unpack(packed, LoadStats.class))
+        .reduce(LoadStats.NONE, LoadStats::plus);
+  }
+
+  private LoadedDimension collect(Lookup lookup, JavaRDD<Block> blocks) {
+    List<Block> all = blocks.collect();
     // Counted again: the blocks of a lost executor have been read anew since they were measured.
-    LoadStats stats =
-        all.stream()
-            .map(block -> Packed.unpack(block.packedStats, LoadStats.class))
-            .reduce(LoadStats.NONE, LoadStats::plus);
+    LoadStats stats = total(all.stream().map(block -> block.packedStats));
     DimensionMap map =
         new DimensionMap(
             RowDecoder.schema(lookup.selected()),

@@ -4,6 +4,7 @@ import io.dimjoin.cell.RowDecoder;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.DataType;
@@ -55,6 +56,12 @@ public final class DimensionRow {
 
   public @Nullable String getString(String column) {
     return (String) get(column);
+  }
+
+  /** The value of a map column, such as a whole family. */
+  public <K, V> @Nullable Map<K, V> getMap(String column) {
+    Object value = get(column);
+    return value == null ? null : RowFactory.create(value).getJavaMap(0);
   }
 
   /** The value of a column of any whole-number type. */

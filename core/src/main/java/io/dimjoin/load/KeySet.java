@@ -27,7 +27,7 @@ public abstract sealed class KeySet {
     return new OnDriver(keys.sorted());
   }
 
-  /** Roughly how many keys there are, repeats across tasks included. */
+  /** Roughly how many distinct keys there are. */
   abstract long estimate();
 
   /**

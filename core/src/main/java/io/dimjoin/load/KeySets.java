@@ -1,8 +1,6 @@
 package io.dimjoin.load;
 
 import io.dimjoin.spark.SparkInternals;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -23,7 +21,7 @@ public final class KeySets implements AutoCloseable {
   /** A task hands over what it has past this size; later repeats are dropped after the shuffle. */
   private static final long TASK_BYTES = 32 << 20;
 
-  private static final int KEYS_FOR_A_SAMPLE = 1_000;
+  private static final int KEYS_FOR_A_SAMPLE = 997;
 
   private final JavaRDD<Tuple2<Integer, byte[]>> blocks;
   private final List<Tuple2<Integer, byte[]>> samples;
@@ -79,11 +77,14 @@ public final class KeySets implements AutoCloseable {
     }
   }
 
+  /**
+   * Chosen by hash, so that every task picks the same keys and the distinct ones can be counted.
+   */
   private static byte[] sample(byte[] block) {
     Entries sample = new Entries();
-    int count = 0;
     for (int at = 0; at < block.length; at = Entries.next(block, at)) {
-      if (++count % KEYS_FOR_A_SAMPLE == 0) {
+      int hash = DistinctKeys.hash(block, Entries.address(at), Entries.length(block, at));
+      if (hash % KEYS_FOR_A_SAMPLE == 0) {
         sample.addFrom(block, at);
       }
     }
@@ -92,14 +93,9 @@ public final class KeySets implements AutoCloseable {
 
   /** One column's keys. It is good until this object is closed. */
   public KeySet column(int column) {
-    List<byte[]> sample = new ArrayList<>();
-    for (Tuple2<Integer, byte[]> block : samples) {
-      for (int at = 0; block._1() == column && at < block._2().length; ) {
-        sample.add(Entries.copy(block._2(), at));
-        at = Entries.next(block._2(), at);
-      }
-    }
-    sample.sort(Arrays::compareUnsigned);
+    DistinctKeys distinct = new DistinctKeys();
+    samples.stream().filter(block -> block._1() == column).forEach(b -> distinct.addAll(b._2()));
+    List<byte[]> sample = distinct.sorted();
     return new KeySet.OnExecutors(
         blocks.filter(block -> block._1() == column).map(block -> block._2()),
         sample,

@@ -9,6 +9,8 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.Encoding;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.util.Set;
 import org.apache.hadoop.hbase.HConstants;
@@ -80,7 +82,9 @@ public final class RowKeys {
         || value instanceof Long
         || value instanceof Integer
         || value instanceof Short
-        || value instanceof Byte) {
+        || value instanceof Byte
+        || value instanceof BigInteger
+        || (value instanceof BigDecimal decimal && decimal.scale() == 0)) {
       bytes = value.toString().getBytes(StandardCharsets.UTF_8);
     } else {
       throw DimjoinException.invalid(
