@@ -11,6 +11,7 @@
 
   <modules>
     <module>core</module>
+    <module>jobs/spark4</module>
     <module>jobs</module>
   </modules>
 

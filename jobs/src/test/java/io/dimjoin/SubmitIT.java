@@ -4,18 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The shipped jar, loaded by Spark's own class loader. */
 class SubmitIT {
 
   /** The second day reuses the first one's broadcast; the second join is too large for one. */
   @ParameterizedTest
-  @ValueSource(strings = {"JavaSerializer", "KryoSerializer"})
-  void runsAJob(String serializer) throws Exception {
+  @CsvSource({"SPARK_3, KryoSerializer", "SPARK_4, JavaSerializer"})
+  void runsAJob(SparkLine spark, String serializer) throws Exception {
     Sandbox box = new Sandbox();
     String table = Sandbox.table("u1 city=Harbin", "u2 city=Xian bio=" + "x".repeat(20_000));
     box.addFacts("day=20180303", "select * from values ('u1'), ('u3'), (null) t(user)");
@@ -35,6 +36,7 @@ class SubmitIT {
 
     JobRun run =
         Submitted.start(
+                spark,
                 List.of("--conf", "spark.serializer=org.apache.spark.serializer." + serializer),
                 "backfill",
                 box.jobFile.toString(),

@@ -1,24 +1,28 @@
 package io.dimjoin.testing;
 
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.spi.ToolProvider;
 
 /**
  * The built {@code dimjoin.jar} in a JVM of its own, started by Spark's launcher as a user's
  * application jar is. The jar exists only after packaging, so this is for integration tests.
  */
 public final class Submitted implements AutoCloseable {
-  private static final Path TARGET = Shared.PROJECT.resolve("jobs/target").toAbsolutePath();
+  public static final Path JAR = Shared.PROJECT.resolve("jobs/target/dimjoin.jar").toAbsolutePath();
+
   private static final int MINUTES_UNTIL_HUNG = 5;
 
   private final Path folder = Shared.folder("submitted");
   private final Process process;
 
-  private Submitted(List<String> submitOptions, List<String> arguments) throws IOException {
+  private Submitted(SparkLine spark, List<String> submitOptions, List<String> arguments)
+      throws IOException {
     Path scripts = Shared.PROJECT.resolve("scripts").toAbsolutePath();
     List<String> command =
         new ArrayList<>(
@@ -35,12 +39,12 @@ public final class Submitted implements AutoCloseable {
                 "-Dspark.ui.enabled=false",
                 "-Dspark.driver.host=127.0.0.1",
                 "-cp",
-                Files.readString(TARGET.resolve("spark.classpath")).strip(),
+                spark.classPath(),
                 "org.apache.spark.deploy.SparkSubmit"));
     command.addAll(submitOptions);
-    command.add(TARGET.resolve("dimjoin.jar").toString());
+    command.add(JAR.toString());
     command.addAll(arguments);
-    if (List.of("run", "backfill").contains(arguments.get(0))) {
+    if (!arguments.isEmpty() && List.of("run", "backfill").contains(arguments.get(0))) {
       command.addAll(List.of("--report", folder.resolve("report.json").toString()));
     }
     ProcessBuilder builder =
@@ -61,7 +65,33 @@ public final class Submitted implements AutoCloseable {
   /** With further options for {@code spark-submit}, such as {@code --conf} or {@code --master}. */
   public static Submitted start(List<String> submitOptions, String... arguments)
       throws IOException {
-    return new Submitted(submitOptions, List.of(arguments));
+    return start(SparkLine.SPARK_3, submitOptions, arguments);
+  }
+
+  public static Submitted start(SparkLine spark, List<String> submitOptions, String... arguments)
+      throws IOException {
+    return new Submitted(spark, submitOptions, List.of(arguments));
+  }
+
+  /**
+   * Submits a test's own main class, with the jar beside it. Test libraries are not there, and
+   * neither are the original names of the libraries that the jar relocates.
+   */
+  public static Submitted start(SparkLine spark, Class<?> main, String... arguments)
+      throws IOException {
+    String classes = main.getProtectionDomain().getCodeSource().getLocation().getPath();
+    Path jar = Shared.folder("classes").resolve("tests.jar");
+    ToolProvider.findFirst("jar")
+        .orElseThrow()
+        .run(
+            System.out,
+            System.err,
+            "-c0f",
+            jar.toString(),
+            "-C",
+            URI.create(classes).getPath(),
+            "io");
+    return start(spark, List.of("--class", main.getName(), "--jars", jar.toString()), arguments);
   }
 
   public Process process() {
