@@ -119,6 +119,11 @@ final class Calls {
               .formatted(server, table),
           cause);
     }
+    if (ExceptionUtils.getRootCause(cause) instanceof NumberFormatException wrong) {
+      return DimjoinException.invalid(
+          "A setting of the HBase client is not a plain number (%s). Check hbase.properties and hbase-site.xml."
+              .formatted(wrong.getMessage()));
+    }
     String reason =
         has(cause, TableNotEnabledException.class)
             ? "the table is disabled"

@@ -49,13 +49,18 @@ public final class Binder {
       names.key(i, join.key()).ifPresent(keys::add);
     }
     List<Resolution.Result> results = names.results();
+    List<String> kept = dataColumns.stream().filter(column -> !names.isLeftOut(column)).toList();
+    if (kept.isEmpty() && results.isEmpty() && mistakes.count() == 0) {
+      mistakes.add(
+          job.file(),
+          "the job leaves only the partition columns, and a Parquet file needs one of its own. Keep"
+              + " a fact column, or give a join a select.");
+    }
     mistakes.throwIfAny();
 
     Binder binder = new Binder(job.joins());
     return new BoundJob(
-        dataColumns.stream().filter(column -> !names.isLeftOut(column)).toList(),
-        where.map(binder::flatten).orElse(null),
-        binder.bindJoins(keys, results));
+        kept, where.map(binder::flatten).orElse(null), binder.bindJoins(keys, results));
   }
 
   private List<BoundJoin> bindJoins(List<Resolution.Sql> keys, List<Resolution.Result> results) {

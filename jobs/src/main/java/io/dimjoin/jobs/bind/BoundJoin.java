@@ -20,13 +20,16 @@ public record BoundJoin(
   /** One column that the join adds to the output. */
   public record Result(String name, BoundSql value) {}
 
-  /** The flat row's name for one of a join's cells, or for its {@code row_key}. */
+  /**
+   * The flat row's name for one of a join's cells, or for its {@code row_key}. Spark's messages
+   * show it. The space sets it apart from a column of flattened facts, such as {@code device.os}.
+   */
   public static String cellColumn(String join, String cell) {
-    return join + "." + cell;
+    return join + "." + cell + " ";
   }
 
   /** The flat row's name for a result, which a dropped fact column's cannot clash with. */
   public static String resultColumn(String result) {
-    return "select." + result;
+    return cellColumn("select", result);
   }
 }

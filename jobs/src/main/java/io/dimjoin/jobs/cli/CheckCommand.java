@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.cli;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.inspect.Rehearsal;
 import io.dimjoin.jobs.run.Request;
@@ -22,6 +23,9 @@ final class CheckCommand extends JobCommand {
   public void run() {
     Job job = readJob();
     if (day == null) {
+      if (!partitions.values.isEmpty()) {
+        throw DimjoinException.invalid("--partition is checked against real facts. Add --day.");
+      }
       out().println(job.file() + " is in order. Add --day to check it against the real tables.");
       return;
     }

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
+import java.text.Normalizer;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -16,10 +17,12 @@ record Day(Function<ZoneId, LocalDate> date) {
 
   // Only with the year first: 03/04/2018 is two different days.
   private static final Pattern COMPACT = Pattern.compile("(\\d{4})(\\d\\d)(\\d\\d)");
-  private static final Pattern SEPARATED = Pattern.compile("(\\d{4})[-/.](\\d\\d?)[-/.](\\d\\d?)");
+  private static final Pattern SEPARATED =
+      Pattern.compile("(\\d{4})[-/.年](\\d\\d?)[-/.月](\\d\\d?)日?");
 
   static Day parse(String option, String typed) {
-    String text = typed.strip().toLowerCase(Locale.ROOT);
+    String text =
+        Normalizer.normalize(typed, Normalizer.Form.NFKC).strip().toLowerCase(Locale.ROOT);
     if (text.equals("yesterday") || text.equals("today")) {
       return new Day(zone -> LocalDate.now(zone).minusDays(text.equals("today") ? 0 : 1));
     }

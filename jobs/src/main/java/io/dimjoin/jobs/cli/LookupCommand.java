@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.hadoop.hbase.HConstants;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -27,7 +26,7 @@ final class LookupCommand extends JobCommand {
   @Parameters(
       index = "2..*",
       paramLabel = "ROWKEY",
-      description = "Text, in which \\xNN is one byte.")
+      description = "Text, in which \\xNN is one byte. Put -- before keys that start with a dash.")
   List<String> rowKeys = new ArrayList<>();
 
   @Option(
@@ -39,7 +38,7 @@ final class LookupCommand extends JobCommand {
   @Option(
       names = "--day",
       paramLabel = "DAY",
-      description = "For dated tables, as-of and the facts' types. Default: yesterday.")
+      description = "For dated tables, as-of and the day column. Default: yesterday.")
   String day = "yesterday";
 
   @Override
@@ -79,12 +78,21 @@ final class LookupCommand extends JobCommand {
     if (fact.isEmpty()) {
       return;
     }
-    for (var join : FactKeys.of(workspace, date, name, fact).entrySet()) {
-      Optional<ByteString> key = join.getValue();
-      out()
-          .println(
-              "join '" + join.getKey() + "': " + key.map(k -> "key '" + k + "'").orElse("no key"));
-      key.ifPresent(found -> RowViewer.show(workspace, table, found, out()::println));
+    for (FactKeys.JoinKey step : FactKeys.of(workspace, date, name, fact)) {
+      out().println("join '" + step.join().name() + "': " + describe(step));
+      Dimension joined = workspace.dimension(step.join().dimension(), date);
+      step.key().ifPresent(key -> RowViewer.show(workspace, joined, key, out()::println));
     }
+  }
+
+  private static String describe(FactKeys.JoinKey step) {
+    if (step.key().isEmpty()) {
+      return "no key";
+    }
+    List<ByteString> listed = step.join().keys();
+    boolean barred = listed != null && !listed.contains(step.key().get());
+    return "key '"
+        + step.key().get()
+        + (barred ? "', a miss: the join's keys do not list it" : "'");
   }
 }

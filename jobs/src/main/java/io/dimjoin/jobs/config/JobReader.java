@@ -19,11 +19,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.UnaryOperator;
+import org.apache.hadoop.fs.Path;
 
 /** Turns a job file's settings into a {@link Job}. A wrong setting reads as its default. */
 final class JobReader {
   private static final String DEFAULT_DAY_COLUMN = "day";
   private static final DateTimeFormatter DEFAULT_DAY_FORMAT = Values.dayFormat("yyyyMMdd");
+  private static final Location.Directory NOWHERE = new Location.Directory("");
 
   private final Setting root;
   private final Mistakes mistakes;
@@ -46,6 +48,9 @@ final class JobReader {
     Setting outputBlock = root.get("output").required();
     Location output = location(outputBlock);
     outputBlock.refuseOthers();
+    if (holds(fact.location(), output) || holds(output, fact.location())) {
+      outputBlock.refuse("overlaps the facts. Choose an output apart from them.");
+    }
     ZoneId zone = root.get("time-zone").parse(Values::zone).orElse(null);
     Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
     Map<String, String> spark =
@@ -72,7 +77,7 @@ final class JobReader {
     HBaseSettings defaults = HBaseSettings.DEFAULTS;
     HBaseSettings hbase =
         new HBaseSettings(
-            block.get("quorum").text().orElse(defaults.quorum()),
+            block.get("quorum").parse(Values::quorum).orElse(defaults.quorum()),
             timeout(block.get("timeout")).orElse(defaults.timeout()),
             Values.wholeNumber(block.get("batch-size"), 1).orElse(defaults.batchSize()),
             Values.wholeNumber(block.get("max-rows-per-second"), 0)
@@ -158,8 +163,18 @@ final class JobReader {
 
   private static Location location(Setting block) {
     block.requireOneOf("path", "table");
-    Location directory = new Location.Directory(block.get("path").text().orElse(""));
+    Location directory = block.get("path").parse(Values::directory).orElse(NOWHERE);
     return block.get("table").<Location>parse(Values::table).orElse(directory);
+  }
+
+  /** By their spelling alone. A run looks at where they really are. */
+  private static boolean holds(Location outer, Location inner) {
+    if (outer instanceof Location.Directory above && inner instanceof Location.Directory below) {
+      return !above.equals(NOWHERE)
+          && !below.equals(NOWHERE)
+          && (new Path(below.path()) + "/").startsWith(new Path(above.path()) + "/");
+    }
+    return outer.toString().equalsIgnoreCase(inner.toString());
   }
 
   private void checkSql(FactSpec fact, Map<String, DimensionSpec> specs, List<JoinSpec> joins) {

@@ -17,12 +17,20 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.hadoop.fs.Path;
 
 /** The kinds of value that a job file holds. A parser of text throws where the text is not one. */
 final class Values {
   /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
   static final List<LocalDate> SAMPLE_DAYS =
       List.of(LocalDate.of(2018, 12, 31), LocalDate.of(2021, 1, 2));
+
+  /** A host or an IPv6 address, with ZooKeeper's optional port and root. */
+  private static final Pattern SERVER =
+      Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(:\\d{1,5})?(/\\S*)?");
 
   private Values() {}
 
@@ -33,6 +41,33 @@ final class Values {
     int dot = text.indexOf('.');
     return new Location.Table(
         dot < 0 ? "default" : text.substring(0, dot), text.substring(dot + 1));
+  }
+
+  static Location.Directory directory(String text) {
+    if (text.startsWith("~")) {
+      throw DimjoinException.invalid(
+          "only a shell knows what ~ stands for. Write ${HOME}\"/rest/of/path\".");
+    }
+    if (!text.equals(text.strip())) {
+      throw DimjoinException.invalid(quote(text) + " has a space at one end. Take it away.");
+    }
+    try {
+      var unused = new Path(text);
+    } catch (IllegalArgumentException e) {
+      throw DimjoinException.invalid(
+          quote(text) + " is not a path. Write one such as /data/x or hdfs:///warehouse/x.");
+    }
+    return new Location.Directory(text);
+  }
+
+  static String quorum(String text) {
+    if (!Stream.of(text.split(",")).map(String::strip).allMatch(SERVER.asMatchPredicate())) {
+      throw DimjoinException.invalid(
+          quote(text)
+              + " is not like zk1:2181,zk2:2181. HBase's znode goes in hbase.properties, as"
+              + " \"zookeeper.znode.parent\".");
+    }
+    return StringUtils.deleteWhitespace(text);
   }
 
   /** Of a dimension or join. The flat row's names for results start with {@code select}. */

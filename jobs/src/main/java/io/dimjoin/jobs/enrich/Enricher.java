@@ -104,7 +104,8 @@ public final class Enricher {
     boolean dropsRows =
         job.bound().where() != null
             || job.bound().joins().stream().anyMatch(j -> j.spec().type() != JoinSpec.Type.LEFT);
-    return dropsRows
+    // The splice writer needs a column to add.
+    return dropsRows || results.isEmpty()
         ? WritePlan.rewrite(output)
         : WritePlan.splice(output, kept.keySet(), traits, forHive);
   }

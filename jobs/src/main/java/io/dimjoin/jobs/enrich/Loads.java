@@ -156,7 +156,7 @@ public final class Loads implements AutoCloseable {
   }
 
   /** The earlier joins that decide a join's keys: those it reads, and those that drop rows. */
-  Set<Integer> needs(int join) {
+  public Set<Integer> needs(int join) {
     Set<Integer> needed = new HashSet<>(joins().get(join).key().joins());
     for (int earlier = join - 1; earlier >= 0; earlier--) {
       BoundJoin other = joins().get(earlier);

@@ -59,7 +59,7 @@ public final class Mistakes {
     if (names.isEmpty()) {
       return "";
     }
-    String shown = names.stream().limit(MAX_NAMES_SHOWN).collect(joining(", "));
+    String shown = names.stream().distinct().limit(MAX_NAMES_SHOWN).collect(joining(", "));
     String more =
         names.size() > MAX_NAMES_SHOWN ? " and " + (names.size() - MAX_NAMES_SHOWN) + " more" : "";
     return suggestion(wrong, names) + " " + label + ": " + shown + more + ".";

@@ -192,7 +192,8 @@ public final class Scope {
       return new Source.Fact(name);
     }
     // A misspelt select item names a result after itself, which explains nothing.
-    if (later == null || (later.join() == join && expression.isNamedAfter(name))) {
+    boolean ownName = expression.use == Use.SELECT && expression.isNamedAfter(name);
+    if (later == null || (later.join() == join && ownName)) {
       throw unknown(name, expression.use, join);
     }
     String problem = notYetKnown(name, later.join(), expression.use, join).getMessage();

@@ -1,80 +1,152 @@
 package io.dimjoin.jobs.inspect;
 
+import static io.dimjoin.spark.SparkInternals.column;
+import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.bind.BoundSql;
+import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.expression.Expression;
+import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.report.Steps;
-import io.dimjoin.jobs.run.Plan;
-import io.dimjoin.jobs.run.Request;
 import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.jobs.source.SourceFile;
 import java.time.LocalDate;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 
 /** {@code lookup --fact}: the row keys that the job's joins would make of one fact row. */
 public final class FactKeys {
+  /**
+   * What one join would look up.
+   *
+   * @param key empty for no key, and for a row that an earlier join drops
+   */
+  public record JoinKey(JoinSpec join, Optional<ByteString> key) {}
+
   private FactKeys() {}
 
   /**
    * @param values as typed, by column; each is cast to its column's type
-   * @return the key of each join of the dimension, by the join's name; empty for no key
+   * @return the joins of the dimension and the earlier ones that they depend on, in order
    */
-  public static Map<String, Optional<ByteString>> of(
+  public static List<JoinKey> of(
       Workspace workspace, LocalDate day, String dimension, Map<String, String> values) {
-    TypedJob job = workspace.type(facts(workspace, day), day).withoutWhere();
-    Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    given.put(workspace.job().fact().dayColumn(), workspace.job().fact().spell(day));
-    given.putAll(values);
-    Dataset<Row> row = row(job, given);
-    Map<String, Optional<ByteString>> keys = new LinkedHashMap<>();
-    try (Loads loads = new Loads(job, workspace.dimensions(day), workspace.loader(), new Steps())) {
-      List<BoundJoin> joins = job.bound().joins();
-      for (int join = 0; join < joins.size(); join++) {
-        if (joins.get(join).spec().dimension().equals(dimension)) {
-          requireGiven(joins.get(join), given.keySet());
-          keys.put(joins.get(join).spec().name(), loads.keyOfOnlyRow(row, join));
-        }
-      }
-    }
-    if (keys.isEmpty()) {
+    if (workspace.job().joins().stream().noneMatch(join -> join.dimension().equals(dimension))) {
       throw DimjoinException.invalid(
           "No join uses dimension '%s', so --fact has no key to work out. Give row keys instead."
               .formatted(dimension));
     }
-    return keys;
+    TypedJob job = workspace.type(facts(workspace, day), day).withoutWhere();
+    requireColumns(job.facts().schema(), values.keySet());
+    Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    String dayColumn = workspace.job().fact().dayColumn();
+    given.put(
+        dayColumn, isDate(job, dayColumn) ? day.toString() : workspace.job().fact().spell(day));
+    given.putAll(values);
+    Dataset<Row> row = row(job, given);
+
+    List<BoundJoin> joins = job.bound().joins();
+    try (Loads loads = new Loads(job, workspace.dimensions(day), workspace.loader(), new Steps())) {
+      SortedSet<Integer> shown = new TreeSet<>();
+      for (int join = 0; join < joins.size(); join++) {
+        if (joins.get(join).spec().dimension().equals(dimension)) {
+          shown.add(join);
+          shown.addAll(loads.needs(join));
+        }
+      }
+      shown.forEach(join -> requireGiven(joins, joins.get(join), given.keySet()));
+      return shown.stream()
+          .map(join -> new JoinKey(joins.get(join).spec(), loads.keyOfOnlyRow(row, join)))
+          .toList();
+    }
   }
 
   /** A key may depend on its column's type, which only a Hive table or a real file can tell. */
   private static FactReader facts(Workspace workspace, LocalDate day) {
     FactSource source = workspace.source(PartitionFilter.ALL);
-    Plan plan = new Plan(workspace, source);
-    if (source.declaredSchema().isEmpty()) {
-      if (source.units(day).isEmpty()) {
-        throw DimjoinException.inputMissing(
-            "--fact takes the columns' types from a day's files, and %s has none for %s. Name another with --day."
-                .formatted(source.identity(), day));
-      }
-      plan.survey(Request.of(day, PartitionFilter.ALL), units -> {});
-    }
-    return plan.facts();
+    StructType data =
+        source.declaredSchema().orElseGet(() -> schemaOfFiles(workspace, source, day));
+    return new FactReader(workspace.spark(), data, source.partitionSchema());
   }
 
-  private static void requireGiven(BoundJoin join, Set<String> given) {
-    for (String column : join.key().factColumns()) {
+  /** That of the day, complete or not; where it has no files, of the newest day that has. */
+  private static StructType schemaOfFiles(Workspace workspace, FactSource source, LocalDate day) {
+    List<SourceFile> files =
+        Stream.concat(Stream.of(day), source.daysNewestFirst().stream())
+            .map(source::units)
+            .filter(units -> !units.isEmpty())
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    DimjoinException.inputMissing(
+                        "--fact takes the columns' types from the facts, and %s has no files."
+                            .formatted(source.identity())))
+            .stream()
+            .flatMap(unit -> unit.files().stream())
+            .toList();
+    Footers footers =
+        new Footers(
+            workspace.spark(), workspace.hadoop(), List.of(source.partitionSchema().fieldNames()));
+    List<StructType> schemas = Parallel.map(files, file -> footers.read(file).traits().schema());
+    TableSchema schema = TableSchema.empty();
+    for (int i = 0; i < files.size(); i++) {
+      schema = schema.with(schemas.get(i), files.get(i).uri().toString());
+    }
+    return schema.schema();
+  }
+
+  private static boolean isDate(TypedJob job, String column) {
+    return Stream.of(job.facts().partitions().fields())
+        .anyMatch(
+            f -> f.name().equalsIgnoreCase(column) && f.dataType().equals(DataTypes.DateType));
+  }
+
+  private static void requireColumns(StructType facts, Set<String> given) {
+    List<String> columns = List.of(facts.fieldNames());
+    for (String name : given) {
+      if (columns.stream().noneMatch(name::equalsIgnoreCase)) {
+        throw DimjoinException.invalid(
+            "--fact names '%s', which the facts lack.%s"
+                .formatted(name, Mistakes.choices(name, "Their columns", columns)));
+      }
+    }
+  }
+
+  private static void requireGiven(List<BoundJoin> joins, BoundJoin join, Set<String> given) {
+    List<BoundSql> reads = new ArrayList<>(List.of(join.key()));
+    for (int earlier = joins.indexOf(join) - 1; earlier >= 0; earlier--) {
+      for (BoundJoin.Result result : joins.get(earlier).results()) {
+        String name = Expression.quote(BoundJoin.resultColumn(result.name()));
+        if (reads.stream().anyMatch(read -> read.sql().contains(name))) {
+          reads.add(result.value());
+        }
+      }
+    }
+    for (String column : reads.stream().flatMap(read -> read.factColumns().stream()).toList()) {
       if (!given.contains(column)) {
         throw DimjoinException.invalid(
             "The key of join '%s' is %s. Add --fact %s=VALUE."
@@ -85,12 +157,22 @@ public final class FactKeys {
 
   private static Dataset<Row> row(TypedJob job, Map<String, String> given) {
     Dataset<Row> row = job.facts().spark().range(1).toDF("_dimjoin row");
-    for (String column : job.usedColumns()) {
-      DataType type = job.facts().schema().apply(column).dataType();
-      row = row.withColumn(column, lit(given.get(column)).cast(type));
-      if (given.containsKey(column) && row.first().getAs(column) == null) {
+    for (String name : job.usedColumns()) {
+      DataType type = job.facts().schema().apply(name).dataType();
+      String text = given.get(name);
+      Object value =
+          text != null && type.equals(DataTypes.BinaryType)
+              ? ByteString.parse(text).toBytes()
+              : text;
+      // A plain cast would take 1.5 for the int 1.
+      row =
+          row.withColumn(name, lit(value))
+              .withColumn(
+                  name, expr("try_cast(%s as %s)".formatted(Expression.quote(name), type.sql())));
+      if (text != null && row.select(column(name)).first().isNullAt(0)) {
         throw DimjoinException.invalid(
-            "--fact %s=%s is not a %s.".formatted(column, given.get(column), type.simpleString()));
+            "--fact %s=%s is not of the column's type, %s."
+                .formatted(name, text, type.simpleString()));
       }
     }
     return row;

@@ -83,6 +83,8 @@ public final class Rehearsal {
       for (DimensionColumn unseen : guards.unseenCells(tally)) {
         out.accept("        never seen: " + Guards.describe(List.of(unseen)));
       }
+      // The sample is not random, so its rate is no verdict on a unit.
+      guards.refuseRate(tally).ifPresent(why -> out.accept("warning " + why));
       guards.refuseBadCells(tally).or(() -> guards.refuseDay(tally)).ifPresent(refusals::add);
     }
     if (!refusals.isEmpty()) {

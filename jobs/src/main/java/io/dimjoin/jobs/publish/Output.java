@@ -50,6 +50,12 @@ public final class Output {
   }
 
   public Optional<TableRecord> table() {
+    if (Storage.get("read", root(), () -> storage.status(root()))
+        .filter(FileStatus::isFile)
+        .isPresent()) {
+      throw DimjoinException.invalid(
+          "The output " + root() + " is a file. Name a directory instead.");
+    }
     return Storage.get("read", root(), new TableHistory(storage, layout)::current);
   }
 
@@ -58,12 +64,6 @@ public final class Output {
    * data which dimjoin did not write from this fact table.
    */
   public void checkOwner(String fact, List<String> partitionColumns, boolean takeOver) {
-    if (Storage.get("read", root(), () -> storage.status(root()))
-        .filter(FileStatus::isFile)
-        .isPresent()) {
-      throw DimjoinException.invalid(
-          "The output " + root() + " is a file. Name a directory instead.");
-    }
     // Data first: a first run beside this one records the table before it publishes.
     Optional<String> data = Storage.get("list", root(), () -> anyVisibleFile(""));
     Optional<TableRecord> table = table();

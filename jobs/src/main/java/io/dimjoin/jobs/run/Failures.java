@@ -3,6 +3,7 @@ package io.dimjoin.jobs.run;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -10,8 +11,10 @@ import java.util.stream.Collectors;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FSError;
+import org.apache.hadoop.fs.UnsupportedFileSystemException;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.SparkThrowable;
+import org.apache.spark.SparkUpgradeException;
 import org.apache.spark.sql.AnalysisException;
 
 /** Tells the failures that an operator can act on from bugs, however Spark has wrapped them. */
@@ -24,16 +27,28 @@ public final class Failures {
 
   /** A {@link DimjoinException} for a failure of a known kind; any other as it is. */
   public static Throwable explain(Throwable failure) {
+    List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
+    Optional<Throwable> unknown = causes.stream().filter(Failures::namesNoFileSystem).findFirst();
+    if (unknown.isPresent()) {
+      return new DimjoinException(
+          Kind.INVALID,
+          "%s. Correct the path, or point HADOOP_CONF_DIR at the cluster's settings."
+              .formatted(firstLine(unknown.get())),
+          failure);
+    }
     Optional<DimjoinException> ours = DimjoinException.behind(failure);
     if (ours.isPresent()) {
       return ours.get();
     }
-    List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
     for (Throwable cause : causes) {
       if (cause instanceof AnalysisException analysis) {
         return new DimjoinException(Kind.INVALID, analysis.getSimpleMessage(), failure);
       }
-      if (isAboutAValue(cause)) {
+      if (cause instanceof SparkUpgradeException) {
+        // Its further lines name the setting that decides the matter.
+        return new DimjoinException(Kind.DATA_REFUSED, String.valueOf(cause.getMessage()), failure);
+      }
+      if (isAboutAValue(cause) || isThrownByAFunction(cause)) {
         return new DimjoinException(
             Kind.DATA_REFUSED, "An expression failed on a row: " + firstLine(cause), failure);
       }
@@ -65,6 +80,23 @@ public final class Failures {
   private static boolean isAboutAValue(Throwable cause) {
     String state = cause instanceof SparkThrowable spark ? spark.getSqlState() : null;
     return state != null && (state.startsWith("22") || state.equals("P0001"));
+  }
+
+  /** Spark 3.5 gives no SQL state to some failures, {@code raise_error} among them. */
+  private static boolean isThrownByAFunction(Throwable cause) {
+    return (cause.getClass() == RuntimeException.class || cause instanceof IllegalArgumentException)
+        && !(cause.getCause() instanceof IOException)
+        && Arrays.stream(cause.getStackTrace())
+            .map(StackTraceElement::getClassName)
+            .dropWhile(name -> name.startsWith("java.") || name.contains(".sql.errors."))
+            .limit(1)
+            .anyMatch(name -> name.startsWith("org.apache.spark.sql.catalyst.expressions."));
+  }
+
+  /** Hadoop reports these as it does an outage, but no retry would help. */
+  private static boolean namesNoFileSystem(Throwable cause) {
+    return cause instanceof UnsupportedFileSystemException
+        || String.valueOf(cause.getMessage()).startsWith("Incomplete HDFS URI");
   }
 
   private static boolean isDamage(Throwable cause) {

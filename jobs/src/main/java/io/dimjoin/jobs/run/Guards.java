@@ -40,7 +40,7 @@ public record Guards(BoundJoin join, DimensionTable table) {
                         + " Correct the cell or the column's type or encoding, or set on-bad-cell = as-null."));
   }
 
-  private Optional<String> refuseRate(Tally tally) {
+  public Optional<String> refuseRate(Tally tally) {
     Double least = join.spec().minMatchRate();
     long keyed = tally.matched() + tally.missed();
     // Where no row has a key, none has matched: that must not pass for a good rate.

@@ -69,6 +69,11 @@ final class DirectoryFacts extends PartitionedFacts {
   }
 
   @Override
+  Stream<String> dayValues() {
+    return days().keySet().stream();
+  }
+
+  @Override
   List<Found> find(String day) {
     List<Found> found = new ArrayList<>();
     List<Branch> branches = days().getOrDefault(day, List.of());

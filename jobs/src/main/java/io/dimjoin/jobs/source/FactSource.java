@@ -36,6 +36,9 @@ public interface FactSource {
   /** How many partition columns a unit's directory has. */
   int unitDepth();
 
+  /** The days that have a directory or a partition, with or without files. */
+  List<LocalDate> daysNewestFirst();
+
   /** Lists and pins a day's files, sorted. Empty where the day has none at all. */
   List<Unit> units(LocalDate day);
 

@@ -4,7 +4,10 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import java.time.LocalDate;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeParseException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.DataTypes;
@@ -62,11 +65,24 @@ final class Layout {
         .orElse(-1);
   }
 
-  /** The metastore has one spelling for a column of type date, whatever the job's format. */
   String spell(LocalDate day) {
+    return dayFormat().format(day);
+  }
+
+  /** Empty for a value that spells no day. */
+  Optional<LocalDate> day(String value) {
+    try {
+      return Optional.of(LocalDate.parse(value, dayFormat()));
+    } catch (DateTimeParseException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The metastore has one spelling for a column of type date, whatever the job's format. */
+  private DateTimeFormatter dayFormat() {
     return schema.fields()[dayLevel].dataType().equals(DataTypes.DateType)
-        ? day.toString()
-        : spec.spell(day);
+        ? DateTimeFormatter.ISO_LOCAL_DATE
+        : spec.dayFormat();
   }
 
   /** The values that {@code --partition} gives a level; empty takes any. */

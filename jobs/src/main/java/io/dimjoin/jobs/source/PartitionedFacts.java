@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +42,8 @@ abstract class PartitionedFacts implements FactSource {
   /** Noted while listing: a marker that is seen later says nothing of the files that we pinned. */
   private final Map<LocalDate, List<String>> faults = new ConcurrentHashMap<>();
 
+  private @Nullable String otherSpelling;
+
   PartitionedFacts(FactSpec spec, Layout layout, Storage storage, Path root) {
     this.spec = spec;
     this.layout = layout;
@@ -51,6 +54,9 @@ abstract class PartitionedFacts implements FactSource {
 
   /** The directories that the filter wants, for a day as its partition spells it. */
   abstract List<Found> find(String day);
+
+  /** Every value of the day column. */
+  abstract Stream<String> dayValues();
 
   /** A partition, with the fault of lacking a {@code _SUCCESS} file where one is required. */
   final Found partition(
@@ -68,6 +74,15 @@ abstract class PartitionedFacts implements FactSource {
   @Override
   public final int unitDepth() {
     return layout.unitDepth();
+  }
+
+  @Override
+  public final List<LocalDate> daysNewestFirst() {
+    return dayValues()
+        .distinct()
+        .flatMap(value -> layout.day(value).stream())
+        .sorted(Comparator.reverseOrder())
+        .toList();
   }
 
   @Override
@@ -110,11 +125,24 @@ abstract class PartitionedFacts implements FactSource {
     List<String> lines = new ArrayList<>();
     completeness.absentValues(units).forEach(value -> lines.add(none + " and " + value));
     if (lines.isEmpty() && units.stream().allMatch(unit -> unit.partitions().isEmpty())) {
-      lines.add(none);
+      lines.add(none + otherSpelling());
     }
     lines.addAll(completeness.missingHours(units));
     lines.addAll(faults.getOrDefault(day, List.of()));
     return List.copyOf(lines);
+  }
+
+  /** Tells a wrong {@code day-format} from a day that has not arrived. */
+  private synchronized String otherSpelling() {
+    if (otherSpelling == null) {
+      List<String> values = dayValues().toList();
+      otherSpelling =
+          values.isEmpty() || values.stream().anyMatch(value -> layout.day(value).isPresent())
+              ? ""
+              : ". Its days are spelled like %s: set fact.day-format to match."
+                  .formatted(Collections.min(values));
+    }
+    return otherSpelling;
   }
 
   @Override

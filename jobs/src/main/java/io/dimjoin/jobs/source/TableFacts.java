@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
@@ -59,6 +60,12 @@ final class TableFacts extends PartitionedFacts {
   @Override
   public Optional<StructType> declaredSchema() {
     return Optional.of(table.dataSchema());
+  }
+
+  @Override
+  Stream<String> dayValues() {
+    return metastore.partitions(table, Map.of()).stream()
+        .map(p -> p.values().get(layout.dayLevel()));
   }
 
   @Override

@@ -53,19 +53,19 @@ class BinderTest {
     BoundJoin device = job.joins().get(0);
     assertThat(results(device))
         .containsExactly(
-            "int_20 = `device.value['int_20']`",
-            "city = coalesce(`device.city`, `city`)",
-            "row_key = `device.row_key`");
+            "int_20 = `device.value['int_20'] `",
+            "city = coalesce(`device.city `, `city`)",
+            "row_key = `device.row_key `");
     assertThat(device.cells())
         .extracting(DimensionColumn::name)
         .containsExactlyInAnyOrder("value['int_20']", "city", "value['x']", "score");
     assertThat(device.usesRawRowKey()).isTrue();
     BoundJoin keyed = job.joins().get(1);
-    assertThat(keyed.key().sql()).isEqualTo("concat(`select.city`, `city`, `device.score`)");
+    assertThat(keyed.key().sql()).isEqualTo("concat(`select.city `, `city`, `device.score `)");
     assertThat(keyed.key().factColumns()).containsExactly("city");
     assertThat(keyed.key().joins()).containsExactly(0);
     assertThat(results(keyed))
-        .containsExactly("age = `keyed.age`", "k = `keyed.row_key`", "x = `device.value['x']`");
+        .containsExactly("age = `keyed.age `", "k = `keyed.row_key `", "x = `device.value['x'] `");
     assertThat(keyed.usesRawRowKey()).isFalse();
   }
 
@@ -97,9 +97,9 @@ class BinderTest {
     Dataset<Row> flat =
         plain.select(
             expr("fact.*"),
-            expr("score as `user.score`"),
-            expr("value as `user.value`"),
-            expr("value['a'] as `user.value['a']`"));
+            expr("score as `user.score `"),
+            expr("value as `user.value `"),
+            expr("value['a'] as `user.value['a'] `"));
 
     for (String sql :
         List.of(

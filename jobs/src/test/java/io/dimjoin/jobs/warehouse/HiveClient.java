@@ -11,12 +11,16 @@ public final class HiveClient {
 
   /** Not to be closed: an embedded client shares its thread's store with Spark's. */
   public static HiveMetaStoreClient open() throws MetaException {
+    return new HiveMetaStoreClient(conf());
+  }
+
+  public static HiveConf conf() {
     HiveConf conf = new HiveConf();
     Shared.spark()
         .sparkContext()
         .hadoopConfiguration()
         .forEach(e -> conf.set(e.getKey(), e.getValue()));
     conf.setBoolean("hive.metastore.schema.verification", false);
-    return new HiveMetaStoreClient(conf);
+    return conf;
   }
 }
