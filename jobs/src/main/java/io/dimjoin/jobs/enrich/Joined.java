@@ -25,14 +25,6 @@ import org.apache.spark.sql.Row;
  * only marked, so that each source row is seen, counted and checked off exactly once.
  */
 final class Joined {
-  /** What became of a row at one join, which {@link #tallied} gives as an ordinal. */
-  enum Outcome {
-    MATCHED,
-    MISSED,
-    NO_KEY,
-    DROPPED_EARLIER
-  }
-
   private static final String PASSES_WHERE = "_dimjoin where";
 
   private final TypedJob job;
@@ -117,10 +109,10 @@ final class Joined {
   /** The fields that {@link Tally#count} reads. */
   List<Column> tallied(int join) {
     Column outcome =
-        when(column(own("found", join)).isNotNull(), Outcome.MATCHED.ordinal())
-            .when(key(join).isNotNull(), Outcome.MISSED.ordinal())
-            .when(keptBefore.get(join), Outcome.NO_KEY.ordinal())
-            .otherwise(Outcome.DROPPED_EARLIER.ordinal());
+        when(column(own("found", join)).isNotNull(), Tally.MATCHED)
+            .when(key(join).isNotNull(), Tally.MISSED)
+            .when(keptBefore.get(join), Tally.NO_KEY)
+            .otherwise(Tally.DROPPED_EARLIER);
     return List.of(outcome, key(join), column(own("absent", join)), column(own("bad", join)));
   }
 }

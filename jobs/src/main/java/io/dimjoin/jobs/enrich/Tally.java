@@ -1,7 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.ByteString;
-import io.dimjoin.jobs.enrich.Joined.Outcome;
 import java.io.Serializable;
 import java.util.BitSet;
 import java.util.HashSet;
@@ -24,7 +23,13 @@ public final class Tally implements Serializable {
   /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
   static final int FIELDS = 4;
 
-  private final long[] outcomes = new long[Outcome.values().length];
+  // What became of a row at one join, as the outcome field gives it.
+  static final int MATCHED = 0;
+  static final int MISSED = 1;
+  static final int NO_KEY = 2;
+  static final int DROPPED_EARLIER = 3;
+
+  private final long[] outcomes = new long[DROPPED_EARLIER + 1];
   private final BitSet unseenCells = new BitSet();
   // Keys are kept only for as long as they could be evidence, so a healthy join pays for none.
   private final Set<ByteString> missedKeys = new HashSet<>();
@@ -42,7 +47,7 @@ public final class Tally implements Serializable {
   void count(InternalRow row, int first) {
     int outcome = row.getInt(first);
     outcomes[outcome]++;
-    if (outcome == Outcome.MATCHED.ordinal()) {
+    if (outcome == MATCHED) {
       if (!unseenCells.isEmpty()) {
         unseenCells.and(
             row.isNullAt(first + 2) ? new BitSet() : BitSet.valueOf(row.getBinary(first + 2)));
@@ -54,7 +59,7 @@ public final class Tally implements Serializable {
           firstBadCell = row.getArray(first + 3).getUTF8String(0).toString();
         }
       }
-    } else if (outcome == Outcome.MISSED.ordinal() && matched() == 0) {
+    } else if (outcome == MISSED && matched() == 0) {
       keep(missedKeys, row, first + 1);
     }
   }
@@ -81,15 +86,15 @@ public final class Tally implements Serializable {
   }
 
   public long matched() {
-    return outcomes[Outcome.MATCHED.ordinal()];
+    return outcomes[MATCHED];
   }
 
   public long missed() {
-    return outcomes[Outcome.MISSED.ordinal()];
+    return outcomes[MISSED];
   }
 
   public long noKey() {
-    return outcomes[Outcome.NO_KEY.ordinal()];
+    return outcomes[NO_KEY];
   }
 
   /** Counted once for each fact row that met them. */

@@ -16,6 +16,7 @@ import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.SparkUpgradeException;
 import org.apache.spark.sql.AnalysisException;
+import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException;
 
 /** Tells the failures that an operator can act on from bugs, however Spark has wrapped them. */
 public final class Failures {
@@ -59,6 +60,13 @@ public final class Failures {
             .flatMap(cause -> READING.matcher(String.valueOf(cause.getMessage())).results())
             .map(match -> match.group(1))
             .findFirst();
+    if (causes.stream().anyMatch(SchemaColumnConvertNotSupportedException.class::isInstance)) {
+      return new DimjoinException(
+          Kind.DATA_REFUSED,
+          "Spark's fast reader cannot read %s (%s). Add spark { \"spark.sql.parquet.enableVectorizedReader\" = false } to the job file."
+              .formatted(file.orElse("a fact file"), reason),
+          failure);
+    }
     if (causes.stream().anyMatch(Failures::isDamage)) {
       return new DimjoinException(
           Kind.DATA_REFUSED,

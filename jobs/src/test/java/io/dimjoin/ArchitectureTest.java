@@ -1,0 +1,86 @@
+package io.dimjoin;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  /** Each package may use only those before it. */
+  private static final List<String> ORDER =
+      Stream.of(
+              "",
+              ".spark",
+              ".cell",
+              ".key",
+              ".hive",
+              ".hbase",
+              ".load",
+              ".jobs.shading",
+              ".jobs.local",
+              ".jobs.expression",
+              ".jobs.config",
+              ".jobs.bind",
+              ".jobs.schema",
+              ".jobs.warehouse",
+              ".jobs.source",
+              ".jobs.publish",
+              ".jobs.report",
+              ".jobs.parquet",
+              ".jobs.enrich",
+              ".jobs.run",
+              ".jobs.inspect",
+              ".jobs.cli")
+          .map(name -> "io.dimjoin" + name)
+          .toList();
+
+  private static final JavaClasses SOURCE =
+      new ClassFileImporter()
+          .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+          .importPackages("io.dimjoin");
+
+  @Test
+  void everyPackageHasItsPlace() {
+    assertThat(SOURCE.stream().map(JavaClass::getPackageName).distinct()).hasSameElementsAs(ORDER);
+  }
+
+  @Test
+  void packagesDependInOneDirection() {
+    for (int i = 0; i < ORDER.size() - 1; i++) {
+      noClasses()
+          .that()
+          .resideInAPackage(ORDER.get(i))
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(ORDER.subList(i + 1, ORDER.size()).toArray(String[]::new))
+          .check(SOURCE);
+    }
+  }
+
+  /**
+   * Scala 2.12 and 2.13 mean different classes by {@code Seq}, so such a call links on only one.
+   */
+  @Test
+  void noCallNamesAScalaSeq() {
+    assertThat(
+            SOURCE.stream()
+                .flatMap(type -> type.getCodeUnitAccessesFromSelf().stream())
+                .filter(
+                    call ->
+                        Stream.concat(
+                                call.getTarget().getRawParameterTypes().stream(),
+                                Stream.of(call.getTarget().getRawReturnType()))
+                            .anyMatch(
+                                type ->
+                                    type.getName()
+                                        .matches("scala\\.collection\\.(immutable\\.)?Seq")))
+                .map(Object::toString))
+        .isEmpty();
+  }
+}
