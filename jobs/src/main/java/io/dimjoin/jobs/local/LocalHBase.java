@@ -15,6 +15,7 @@ import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.zookeeper.MiniZooKeeperCluster;
+import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 
 /**
  * A real HBase in this JVM (ZooKeeper, a master and region servers) on free loopback ports, with
@@ -47,6 +48,8 @@ public final class LocalHBase implements AutoCloseable {
   public static LocalHBase start(Path folder, Map<String, String> settings) throws IOException {
     Configuration conf = configuration(folder.toAbsolutePath());
     settings.forEach(conf::set);
+    // A second server in one JVM otherwise aborts, because its metrics' names are taken.
+    DefaultMetricsSystem.setMiniClusterMode(true);
     MiniZooKeeperCluster zooKeeper = new MiniZooKeeperCluster(conf);
     int port;
     try {
