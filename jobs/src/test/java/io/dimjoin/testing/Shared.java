@@ -42,6 +42,10 @@ public final class Shared {
       // Closing a file otherwise often sleeps for 400 ms.
       conf.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 2);
       conf.setInt("dfs.client.block.write.locateFollowingBlock.retries", 14);
+      // These only add work to each call, and the fault tests make a few hundred thousand.
+      conf.setBoolean("dfs.namenode.edits.asynclogging", false);
+      conf.setBoolean("dfs.namenode.top.enabled", false);
+      conf.setLong("dfs.namenode.accesstime.precision", 0);
       EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
       try {
         hdfs = new MiniDFSCluster.Builder(conf, folder("hdfs").toFile()).build();

@@ -13,7 +13,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ForkJoinPool;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.function.Failable;
+import org.apache.commons.lang3.function.FailableIntConsumer;
 import org.apache.hadoop.fs.FileSystem;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -25,6 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * between its two renames, records the table, replaces that unit and adds another.
  */
 class FaultTest {
+  private static final int TRIALS_AT_ONCE = 6;
   private static final String REPLACED = "app=1/day=2";
   private static final String ADDED = "app=2/day=2";
   private static final String BYSTANDER = "app=1/day=1";
@@ -46,64 +51,77 @@ class FaultTest {
   @ParameterizedTest
   @MethodSource("faults")
   void everyUnitStaysWholeWhicheverCallFails(Disk disk, Fault fault) throws IOException {
-    long calls = calls(disk).stream().filter(fault::appliesTo).count();
-    for (int call = 0; call < calls; call++) {
-      String when = fault + " at call " + call;
-      Site site = afterCrash(disk);
-      Outcome outcome = run(site, fault.after(call));
+    forEachCall(
+        calls(disk).stream().filter(fault::appliesTo).count(), call -> strike(disk, fault, call));
+  }
 
-      assertThat(version(site, REPLACED)).as(when).isIn("old", "new", "absent");
-      assertThat(version(site, ADDED)).as(when).isIn("new", "absent");
-      assertNothingElseVisible(site, when);
-      if (fault != Fault.CRASH && !outcome.toMend.isEmpty()) {
-        assertThat(version(site, REPLACED)).as(when + ", rolled back at once").isIn("old", "new");
-      }
+  private static void strike(Disk disk, Fault fault, int call) throws IOException {
+    String when = fault + " at call " + call;
+    Site site = afterCrash(disk);
+    Outcome outcome = run(site, fault.after(call));
 
-      List<String> toMend = nextRun(site);
-      assertThat(version(site, REPLACED)).as(when).isIn("old", "new");
-      assertNothingElseVisible(site, when);
-      for (String unit : List.of(REPLACED, ADDED)) {
-        if (outcome.succeeded || outcome.published.contains(unit)) {
-          assertThat(version(site, unit)).as(when).isEqualTo("new");
-        } else if (version(site, unit).equals("new")) {
-          assertThat(toMend).as(when + ", a swap that nobody was told of").contains(unit);
-        }
-      }
-      toMend.addAll(outcome.toMend);
-      assertThat(toMend).as(when + ", the dead run's unit").contains(REPLACED);
-      assertThat(site.leftovers()).as(when).isEmpty();
+    assertThat(version(site, REPLACED)).as(when).isIn("old", "new", "absent");
+    assertThat(version(site, ADDED)).as(when).isIn("new", "absent");
+    assertNothingElseVisible(site, when);
+    if (fault != Fault.CRASH && !outcome.toMend.isEmpty()) {
+      assertThat(version(site, REPLACED)).as(when + ", rolled back at once").isIn("old", "new");
     }
+
+    List<String> toMend = nextRun(site);
+    assertThat(version(site, REPLACED)).as(when).isIn("old", "new");
+    assertNothingElseVisible(site, when);
+    for (String unit : List.of(REPLACED, ADDED)) {
+      if (outcome.succeeded || outcome.published.contains(unit)) {
+        assertThat(version(site, unit)).as(when).isEqualTo("new");
+      } else if (version(site, unit).equals("new")) {
+        assertThat(toMend).as(when + ", a swap that nobody was told of").contains(unit);
+      }
+    }
+    toMend.addAll(outcome.toMend);
+    assertThat(toMend).as(when + ", the dead run's unit").contains(REPLACED);
+    assertThat(site.leftovers()).as(when).isEmpty();
   }
 
   @ParameterizedTest
   @EnumSource
   void aRunTakenForDeadAtAnyCallCannotSpoilItsSuccessorsWork(Disk disk) throws IOException {
-    int calls = calls(disk).size();
-    for (int call = 0; call < calls; call++) {
-      int paused = call;
-      String when = "paused at call " + call;
-      Site site = afterCrash(disk);
-      Outcome outcome = new Outcome();
-      List<String> publishedBefore = new ArrayList<>();
-      Interceptor takeOver =
-          seen -> {
-            if (seen.number() == paused) {
-              publishedBefore.addAll(outcome.published);
-              site.expireHeartbeats();
-              site.publish("successor", NEW_HOURS, REPLACED, ADDED);
-            }
-            return true;
-          };
-      run(site, new WatchedFileSystem(site.fs(), takeOver), outcome);
-      nextRun(site);
+    forEachCall(calls(disk).size(), call -> pause(disk, call));
+  }
 
-      for (String unit : List.of(REPLACED, ADDED)) {
-        // Only a run that had not yet begun may come second.
-        boolean cameSecond = outcome.succeeded && publishedBefore.isEmpty();
-        assertThat(version(site, unit)).as(when).isEqualTo(cameSecond ? "new" : "successor");
-      }
-      assertNothingElseVisible(site, when);
-      assertThat(site.leftovers()).as(when).isEmpty();
+  private static void pause(Disk disk, int paused) throws IOException {
+    String when = "paused at call " + paused;
+    Site site = afterCrash(disk);
+    Outcome outcome = new Outcome();
+    List<String> publishedBefore = new ArrayList<>();
+    Interceptor takeOver =
+        seen -> {
+          if (seen.number() == paused) {
+            publishedBefore.addAll(outcome.published);
+            site.expireHeartbeats();
+            site.publish("successor", NEW_HOURS, REPLACED, ADDED);
+          }
+          return true;
+        };
+    run(site, new WatchedFileSystem(site.fs(), takeOver), outcome);
+    nextRun(site);
+
+    for (String unit : List.of(REPLACED, ADDED)) {
+      // Only a run that had not yet begun may come second.
+      boolean cameSecond = outcome.succeeded && publishedBefore.isEmpty();
+      assertThat(version(site, unit)).as(when).isEqualTo(cameSecond ? "new" : "successor");
+    }
+    assertNothingElseVisible(site, when);
+    assertThat(site.leftovers()).as(when).isEmpty();
+  }
+
+  /** Each trial has an output of its own, and on HDFS much of its time is waiting. */
+  private static void forEachCall(long calls, FailableIntConsumer<IOException> trial) {
+    ForkJoinPool threads = new ForkJoinPool(TRIALS_AT_ONCE);
+    try {
+      IntStream numbers = IntStream.range(0, Math.toIntExact(calls)).parallel();
+      threads.submit(() -> numbers.forEach(call -> Failable.accept(trial, call))).join();
+    } finally {
+      threads.shutdown();
     }
   }
 
