@@ -18,7 +18,7 @@ final class BackfillCommand extends EnrichCommand {
 
   @Option(
       names = "--skip-missing",
-      description = "Leaves out days whose source is missing or incomplete.")
+      description = "Leaves out days and named partitions whose source is missing or incomplete.")
   void skipMissing(boolean on) {
     set(Request.Option.SKIP_MISSING, on);
   }

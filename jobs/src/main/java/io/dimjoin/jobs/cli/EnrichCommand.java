@@ -1,9 +1,6 @@
 package io.dimjoin.jobs.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.report.Summary;
@@ -11,16 +8,11 @@ import io.dimjoin.jobs.run.Failures;
 import io.dimjoin.jobs.run.Request;
 import io.dimjoin.jobs.run.Runner;
 import io.dimjoin.jobs.source.PartitionFilter;
-import java.io.File;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.util.EnumSet;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.commons.lang3.exception.ExceptionUtils;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.Path;
-import org.apache.spark.SparkConf;
-import org.apache.spark.deploy.SparkHadoopUtil;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -96,12 +88,15 @@ abstract class EnrichCommand extends JobCommand {
   }
 
   private void enrich(Ledger ledger) {
+    Optional<ReportFile> report = Optional.ofNullable(reportFile).map(ReportFile::new);
+    report.ifPresent(ReportFile::clearIfLocal);
     Day from = from();
     Day to = to();
     PartitionFilter filter = partitions.filter();
     onSpark(
         readJob(),
         workspace -> {
+          report.ifPresent(file -> file.clearIfRemote(workspace.hadoop()));
           ledger.steps().endStart();
           Request request =
               new Request(from.in(workspace.zone()), to.in(workspace.zone()), filter, options);
@@ -121,20 +116,10 @@ abstract class EnrichCommand extends JobCommand {
     }
     if (reportFile != null) {
       try {
-        write(new Path(reportFile), report);
-      } catch (IOException | IllegalArgumentException e) {
+        new ReportFile(reportFile).write(report);
+      } catch (IOException | IllegalArgumentException | DimjoinException e) {
         err().println("The report could not be written to " + reportFile + ": " + e.getMessage());
       }
-    }
-  }
-
-  /** A path with no scheme is local, as the job file's is. */
-  private static void write(Path path, Report report) throws IOException {
-    Path target =
-        path.toUri().getScheme() != null ? path : new Path(new File(path.toString()).toURI());
-    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(new SparkConf());
-    try (OutputStream out = Output.fileSystem(target, hadoop).create(target, true)) {
-      out.write(report.toJson().getBytes(UTF_8));
     }
   }
 }

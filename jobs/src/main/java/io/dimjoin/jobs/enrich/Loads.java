@@ -12,6 +12,7 @@ import io.dimjoin.load.KeySets;
 import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.load.Lookup;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +41,7 @@ public final class Loads implements AutoCloseable {
   private final DimensionLoader loader;
   private final Steps steps;
   private final SortedMap<Integer, LoadedDimension> loaded = new TreeMap<>();
+  private final Map<Dimension, KeySet> smallTables = new HashMap<>();
 
   public Loads(
       TypedJob job, Map<String, Dimension> dimensions, DimensionLoader loader, Steps steps) {
@@ -89,7 +91,7 @@ public final class Loads implements AutoCloseable {
   private boolean load(Supplier<Dataset<Row>> facts, long rows, Terms terms) {
     List<Integer> waiting = new ArrayList<>();
     for (int join = 0; join < joins().size(); join++) {
-      Optional<KeySet> known = keysWithoutAPass(join, rows);
+      Optional<KeySet> known = keysWithoutAPass(join, rows, terms.held());
       if (known.isEmpty()) {
         waiting.add(join);
       } else if (!load(join, known.get(), terms)) {
@@ -112,11 +114,17 @@ public final class Loads implements AutoCloseable {
     return true;
   }
 
-  private Optional<KeySet> keysWithoutAPass(int join, long factRows) {
+  private Optional<KeySet> keysWithoutAPass(int join, long factRows, @Nullable Loads held) {
     List<ByteString> listed = joins().get(join).spec().keys();
-    return listed != null
-        ? Optional.of(KeySet.of(listed))
-        : steps.time("read HBase", () -> loader.allKeysIfSmall(dimension(join), factRows));
+    if (listed != null) {
+      return Optional.of(KeySet.of(listed));
+    }
+    Dimension dimension = dimension(join);
+    Optional<KeySet> all =
+        Optional.ofNullable(held == null ? null : held.smallTables.get(dimension))
+            .or(() -> steps.time("read HBase", () -> loader.allKeysIfSmall(dimension, factRows)));
+    all.ifPresent(keys -> smallTables.put(dimension, keys));
+    return all;
   }
 
   private boolean load(int join, KeySet keys, Terms terms) {

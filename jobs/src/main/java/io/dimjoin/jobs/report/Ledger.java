@@ -71,6 +71,10 @@ public final class Ledger {
     units.put(unit, new UnitReport(unit, day.toString(), state.label(), rows, writers, reason));
   }
 
+  public boolean knows(String unit) {
+    return units.containsKey(unit);
+  }
+
   public void read(long rows) {
     rowsRead += rows;
   }

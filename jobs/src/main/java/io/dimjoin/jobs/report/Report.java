@@ -40,7 +40,7 @@ public record Report(
   /**
    * One unit of publishing.
    *
-   * @param rows written, or in the source where none were
+   * @param rows written where it was published, in the source where it is planned, and else 0
    */
   public record UnitReport(
       String unit,

@@ -101,6 +101,15 @@ public final class Destination {
                 .filter(record -> record.job().equals(definitionLike(record, known.schema()))));
   }
 
+  /** Whether the output has this unit, and not from these very files. */
+  boolean hasOtherwise(Unit unit) {
+    return output.exists(unit.directory())
+        && output
+            .record(unit.directory())
+            .filter(r -> r.source().equals(unit.fingerprint()))
+            .isEmpty();
+  }
+
   private String definitionLike(UnitRecord record, StructType schema) {
     int columns = NumberUtils.toInt(StringUtils.substringBefore(record.job(), "-"));
     return definition(

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.types.StructType;
 
-/** Takes batches from their claim to their publishing: write aside, check, publish, day by day. */
+/** Takes claimed batches to their publishing: write aside, check, publish, day by day. */
 final class Execution {
   private static final int REASONS_SHOWN = 10;
 
@@ -35,7 +35,6 @@ final class Execution {
   }
 
   void run(Batch batch, Progress progress) {
-    ledger.steps().run("publish", () -> publisher.claim(batch.units()));
     List<PlannedUnit> left = new ArrayList<>(batch.units());
     List<WrittenUnit> waiting = new ArrayList<>();
     while (!left.isEmpty()) {

@@ -5,6 +5,7 @@ import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.parquet.FileTraits;
 import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.UnitState;
 import io.dimjoin.jobs.run.Request.Option;
@@ -45,6 +46,7 @@ public final class Plan {
   private final Predicate<Unit> isDone;
   private final Map<LocalDate, List<PlannedUnit>> kept = new HashMap<>();
   private final List<LocalDate> days = new ArrayList<>();
+  private final List<LocalDate> surveyed = new ArrayList<>();
   private final Set<String> directories = new HashSet<>();
   private final Set<FileTraits> merged = new HashSet<>();
   private TableSchema schema;
@@ -78,27 +80,38 @@ public final class Plan {
    */
   public void survey(Request request, Consumer<List<Unit>> check) {
     List<String> shortfalls = new ArrayList<>();
-    boolean anySource = false;
     for (LocalDate day : request.days()) {
       List<Unit> units = source.units(day);
       check.accept(units);
       List<String> lacking = source.shortfalls(day, units);
       shortfalls.addAll(lacking);
-      if (lacking.isEmpty()) {
-        anySource = true;
+      if (source.areWhole(day, units)) {
+        surveyed.add(day);
         // A run that is bound to fail need only list its other days.
         if (shortfalls.isEmpty() || request.has(Option.SKIP_MISSING)) {
           add(day, plan(units));
         }
       }
     }
+    boolean anySource = !surveyed.isEmpty();
     if (request.has(Option.SKIP_MISSING) && anySource) {
       shortfalls.forEach(shortfall -> ledger.note("Skipped: " + shortfall));
     } else if (!shortfalls.isEmpty()) {
-      String advice =
-          anySource ? "\nNothing was written. Pass --skip-missing to do the other days." : "";
+      String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
       throw DimjoinException.inputMissing(Failures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
     }
+  }
+
+  /** Reports the output's units on the surveyed days that the source has no directory for. */
+  void noteOrphans(Output output) {
+    source
+        .unitsIn(directory -> output.directories(directory, 1), surveyed)
+        .forEach(
+            (unit, day) -> {
+              if (!ledger.knows(unit)) {
+                ledger.unit(unit, day, UnitState.NO_SOURCE, 0, List.of(), null);
+              }
+            });
   }
 
   private void add(LocalDate day, List<PlannedUnit> units) {
@@ -172,10 +185,36 @@ public final class Plan {
     if (units != null) {
       return units;
     }
-    TableSchema surveyed = schema;
-    List<Unit> listed = source.units(day);
-    units = plan(listed);
-    if (!source.shortfalls(day, listed).isEmpty() || !schema.schema().equals(surveyed.schema())) {
+    return planAgain(day, source.units(day), unit -> true);
+  }
+
+  /**
+   * Pins the suspects among these units anew where their files have changed. Another run may have
+   * published one from later files than ours, and we would take those out of the output again.
+   */
+  List<PlannedUnit> refresh(List<PlannedUnit> units, Predicate<Unit> isSuspect) {
+    Map<LocalDate, List<Unit>> listings = new HashMap<>();
+    List<PlannedUnit> refreshed = new ArrayList<>();
+    for (PlannedUnit planned : units) {
+      Unit pinned = planned.unit();
+      List<Unit> listed =
+          isSuspect.test(pinned)
+              ? listings.computeIfAbsent(pinned.day(), source::units)
+              : List.of();
+      Predicate<Unit> replaces =
+          unit -> unit.directory().equals(pinned.directory()) && !unit.equals(pinned);
+      refreshed.addAll(
+          listed.stream().anyMatch(replaces)
+              ? planAgain(pinned.day(), listed, replaces)
+              : List.of(planned));
+    }
+    return refreshed;
+  }
+
+  private List<PlannedUnit> planAgain(LocalDate day, List<Unit> listed, Predicate<Unit> wanted) {
+    TableSchema before = schema;
+    List<PlannedUnit> units = plan(listed.stream().filter(wanted).toList());
+    if (!source.areWhole(day, listed) || !schema.schema().equals(before.schema())) {
       throw DimjoinException.unavailable(
           "The source of %s has lost files or gained columns since the run began. Run again with --resume."
               .formatted(day),

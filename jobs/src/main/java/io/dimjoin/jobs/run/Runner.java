@@ -9,6 +9,7 @@ import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report;
+import io.dimjoin.jobs.run.Batches.Batch;
 import io.dimjoin.jobs.run.Request.Option;
 import io.dimjoin.jobs.source.Unit;
 import java.time.LocalDate;
@@ -48,6 +49,7 @@ public final class Runner {
       Plan plan =
           new Plan(workspace, destination.source(), ledger, u -> isDone(destination, u, attempt));
       ledger.steps().run("plan", () -> plan.survey(request, u -> checkApart(destination, u)));
+      ledger.steps().run("plan", () -> plan.noteOrphans(destination.output()));
       if (!plan.days().isEmpty()) {
         execute(plan, destination, attempt, progress);
       } else if (!request.has(Option.DRY_RUN)) {
@@ -119,7 +121,13 @@ public final class Runner {
       Execution execution =
           new Execution(grouper, checks, publisher, schema, request.has(Option.KEEP_GOING));
       while (batches.hasNext()) {
-        execution.run(ledger.steps().time("plan", batches::next), progress);
+        Batch batch = ledger.steps().time("plan", batches::next);
+        ledger.steps().run("publish", () -> publisher.claim(batch.units()));
+        List<PlannedUnit> units =
+            ledger
+                .steps()
+                .time("plan", () -> plan.refresh(batch.units(), destination::hasOtherwise));
+        execution.run(new Batch(units, batch.dimensions()), progress);
       }
       execution.failIfAnyRefused();
       publisher.finish();

@@ -4,7 +4,9 @@ import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Location;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
@@ -45,8 +47,16 @@ public interface FactSource {
   /** A line for each reason why the day was incomplete when {@link #units} gave these. */
   List<String> shortfalls(LocalDate day, List<Unit> units);
 
-  /** Whether an output directory of {@link #unitDepth} belongs to this day and the filter. */
-  boolean covers(String unitDirectory, LocalDate day);
+  /** Whether these units are whole, even if others that {@code --partition} names are absent. */
+  boolean areWhole(LocalDate day, List<Unit> units);
+
+  /**
+   * The units of another tree, such as the output, that these days and the filter ask for, with
+   * their days. No other directory is listed.
+   *
+   * @param children the directories in one of that tree's, all relative to its root, which is ""
+   */
+  Map<String, LocalDate> unitsIn(Function<String, List<String>> children, List<LocalDate> days);
 
   /** Fails where a pinned file has changed or vanished. New files are no fault. */
   void verify(Unit unit);

@@ -6,9 +6,14 @@ import io.dimjoin.jobs.warehouse.PartitionName;
 import java.time.LocalDate;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -98,10 +103,29 @@ final class Layout {
     return IntStream.range(0, values.size()).allMatch(level -> wants(level, values.get(level)));
   }
 
-  boolean covers(String unitDirectory, LocalDate day) {
-    return PartitionName.values(columns, unitDirectory)
-        .filter(values -> values.size() == unitDepth && wants(values))
-        .filter(values -> values.get(dayLevel).equals(spell(day)))
+  Map<String, LocalDate> unitsIn(Function<String, List<String>> children, List<LocalDate> days) {
+    Map<String, LocalDate> spelled = new HashMap<>();
+    days.forEach(day -> spelled.put(spell(day), day));
+    List<String> directories = List.of("");
+    for (int level = 0; level < unitDepth; level++) {
+      directories =
+          Parallel.map(directories, children).stream()
+              .flatMap(List::stream)
+              .filter(directory -> leadsTo(directory, spelled.keySet()))
+              .toList();
+    }
+    Map<String, LocalDate> units = new TreeMap<>();
+    for (String unit : directories) {
+      String day = PartitionName.values(columns, unit).orElseThrow().get(dayLevel);
+      units.put(unit, Objects.requireNonNull(spelled.get(day)));
+    }
+    return units;
+  }
+
+  private boolean leadsTo(String directory, Set<String> days) {
+    return PartitionName.values(columns, directory)
+        .filter(this::wants)
+        .filter(values -> values.size() <= dayLevel || days.contains(values.get(dayLevel)))
         .isPresent();
   }
 

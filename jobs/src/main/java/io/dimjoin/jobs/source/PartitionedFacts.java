@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
@@ -146,8 +147,16 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
-  public final boolean covers(String unitDirectory, LocalDate day) {
-    return layout.covers(unitDirectory, day);
+  public final boolean areWhole(LocalDate day, List<Unit> units) {
+    return !units.isEmpty()
+        && completeness.missingHours(units).isEmpty()
+        && faults.getOrDefault(day, List.of()).isEmpty();
+  }
+
+  @Override
+  public final Map<String, LocalDate> unitsIn(
+      Function<String, List<String>> children, List<LocalDate> days) {
+    return layout.unitsIn(children, days);
   }
 
   @Override

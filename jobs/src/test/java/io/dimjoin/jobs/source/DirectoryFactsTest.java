@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.hadoop.conf.Configuration;
@@ -269,16 +270,13 @@ class DirectoryFactsTest {
 
   @Test
   void knowsWhichOutputUnitsAreItsOwn() {
-    FactSource source = open("app_id=0069");
-    assertThat(source.covers("app_id=0069/day=20180303", DAY)).isTrue();
-    assertThat(
-            List.of(
-                "app_id=69/day=20180303",
-                "app_id=0069/day=20180304",
-                "app_id=0069",
-                "app_id=0069/day=20180303/hour=00",
-                "x=0069/day=20180303"))
-        .noneMatch(directory -> source.covers(directory, DAY));
+    Map<String, List<String>> tree =
+        Map.of(
+            "", List.of("app_id=69", "app_id=0069", "x=0069"),
+            "app_id=0069", List.of("app_id=0069/day=20180303", "app_id=0069/day=20180304"));
+
+    assertThat(open("app_id=0069").unitsIn(tree::get, List.of(DAY)))
+        .isEqualTo(Map.of("app_id=0069/day=20180303", DAY));
   }
 
   @Test
