@@ -9,9 +9,6 @@ import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
-import org.apache.hadoop.hbase.Cell;
-import org.apache.hadoop.hbase.HConstants;
-import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.filter.MultiRowRangeFilter;
@@ -151,10 +148,7 @@ public final class KeyReader implements AutoCloseable {
       from += found.length;
       for (int i = 0; i < found.length; i++) {
         if (!found[i].isEmpty()) {
-          // The cell that came back has lost its value, so it must not reach a decoder.
-          byte[] none = HConstants.EMPTY_BYTE_ARRAY;
-          rows[some.get(i)] =
-              Result.create(new Cell[] {new KeyValue(found[i].getRow(), none, none, none)});
+          rows[some.get(i)] = RangeReader.bare(found[i]);
         }
       }
     }

@@ -57,6 +57,13 @@ final class LiveTable implements RowStore {
     }
   }
 
+  @Override
+  public List<byte[]> regionStarts() throws IOException {
+    try (RegionLocator locator = connection.get().getRegionLocator(name)) {
+      return List.of(locator.getStartKeys());
+    }
+  }
+
   Result[] get(List<Get> gets) throws IOException {
     for (Get get : gets) {
       locateIfLong(get.getRow());

@@ -133,6 +133,13 @@ final class SnapshotFiles implements RowStore {
         descriptor(), new org.apache.hadoop.hbase.HRegionInfo(region), null, scan, linkDirectory());
   }
 
+  @Override
+  public List<byte[]> regionStarts() throws IOException {
+    return TableSnapshotInputFormatImpl.getRegionInfosFromManifest(manifest()).stream()
+        .map(region -> region.getStartKey())
+        .toList();
+  }
+
   private SnapshotManifest manifest() throws IOException {
     if (manifest == null) {
       if (!fs().exists(SnapshotDescriptionUtils.getCompletedSnapshotDir(snapshot, root()))) {

@@ -57,7 +57,8 @@ public final class HiveMapping {
     return Dimension.of(hbaseTable, columns).withText(hive.text());
   }
 
-  private static StructType schema(String ddl) {
+  /** Parses a column list, and refuses one that nests without end. */
+  public static StructType schema(String ddl) {
     int depth = 0;
     for (int i = 0; i < ddl.length(); i++) {
       char c = ddl.charAt(i);

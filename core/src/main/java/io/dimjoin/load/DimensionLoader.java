@@ -137,6 +137,11 @@ public final class DimensionLoader implements AutoCloseable {
     }
   }
 
+  /** Reads every key and brings only figures to the driver, for a caller with its own join. */
+  public Answers answer(Lookup lookup, KeySet keys) {
+    return new Answers(read(lookup, keys, null, Oversize.KEEP), lookup);
+  }
+
   private JavaRDD<Block> read(
       Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier, Oversize oversize) {
     Source source = table(lookup.dimension()).source();

@@ -177,7 +177,7 @@ public final class LoadedDimension implements AutoCloseable {
     return RowDecoder.schema(lookup.selected());
   }
 
-  private static Iterator<InternalRow> unpack(byte[] block, int width) {
+  static Iterator<InternalRow> unpack(byte[] block, int width) {
     List<InternalRow> rows = new ArrayList<>();
     for (int at = 0; at < block.length; at = Entries.next(block, at)) {
       UnsafeRow row = new UnsafeRow(width);

@@ -26,6 +26,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       CheckCommand.class,
       StatusCommand.class,
       LookupCommand.class,
+      SqlCommand.class,
       CommandLine.HelpCommand.class
     },
     footer = {

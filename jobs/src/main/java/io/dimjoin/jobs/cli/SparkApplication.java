@@ -2,6 +2,7 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
+import java.util.function.Predicate;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 import scala.Option;
@@ -10,6 +11,22 @@ import scala.Option;
 record SparkApplication(SparkSession session, boolean own) implements AutoCloseable {
 
   static SparkApplication start(Job job) {
+    return start(job, conf -> job.usesHive());
+  }
+
+  /** Also uses a metastore that the job does not need, where the site has one. */
+  static SparkApplication withAnyMetastore(Job job) {
+    return start(
+        job,
+        conf ->
+            job.usesHive()
+                || conf.contains("spark.hadoop.hive.metastore.uris")
+                || conf.contains("spark.hive.metastore.uris")
+                || conf.contains("spark.hadoop.javax.jdo.option.ConnectionURL")
+                || Main.class.getResource("/hive-site.xml") != null);
+  }
+
+  private static SparkApplication start(Job job, Predicate<SparkConf> needsHive) {
     Option<SparkSession> running = SparkSession.getDefaultSession();
     if (running.isDefined()) {
       return new SparkApplication(running.get(), false);
@@ -26,7 +43,7 @@ record SparkApplication(SparkSession session, boolean own) implements AutoClosea
     SparkSession.Builder builder = SparkSession.builder().config(conf);
     try {
       return new SparkApplication(
-          (job.usesHive() ? builder.enableHiveSupport() : builder).getOrCreate(), true);
+          (needsHive.test(conf) ? builder.enableHiveSupport() : builder).getOrCreate(), true);
     } catch (IllegalArgumentException e) {
       throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
     }

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
@@ -89,7 +90,7 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
     Dataset<Row> rows =
         reader(traits)
             .schema(DataTypes.createStructType(stored))
-            .parquet(files.stream().map(FactReader::withoutGlobs).toArray(String[]::new));
+            .parquet(files.stream().map(file -> withoutGlobs(file.path())).toArray(String[]::new));
     Column metadata = rows.metadataColumn("_metadata");
     columns.add(metadata.getField("file_path").as(FILE));
     columns.add(metadata.getField("file_size").as(FILE_LENGTH));
@@ -114,8 +115,9 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
     return reader;
   }
 
-  private static String withoutGlobs(FactFile file) {
-    return file.path().toString().replaceAll("[\\\\*?\\[\\]{}]", "\\\\$0");
+  /** A path as Spark's readers must be given it, since they take it for a pattern. */
+  public static String withoutGlobs(Path path) {
+    return path.toString().replaceAll("[\\\\*?\\[\\]{}]", "\\\\$0");
   }
 
   private Dataset<Row> withPartitions(Dataset<Row> rows, List<FactFile> files) {

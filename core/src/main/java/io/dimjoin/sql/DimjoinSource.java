@@ -1,0 +1,77 @@
+package io.dimjoin.sql;
+
+import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.sql.scan.HBaseTable;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.spark.sql.SQLContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableProvider;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.sources.BaseRelation;
+import org.apache.spark.sql.sources.DataSourceRegister;
+import org.apache.spark.sql.sources.RelationProvider;
+import org.apache.spark.sql.sources.SchemaRelationProvider;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import scala.Tuple2;
+
+/** {@code format("dimjoin")} and {@code USING dimjoin}: an HBase table, read only. */
+public final class DimjoinSource
+    implements TableProvider, DataSourceRegister, RelationProvider, SchemaRelationProvider {
+  private static final String NAME = "dimjoin";
+
+  static boolean isNamed(String provider) {
+    return provider.equalsIgnoreCase(NAME) || provider.equals(DimjoinSource.class.getName());
+  }
+
+  /**
+   * @param schema empty where none was given
+   */
+  static HBaseTable table(Map<String, String> options, StructType schema) {
+    return new TableOptions(SparkSession.active(), options).table(schema);
+  }
+
+  static Map<String, String> toJava(scala.collection.immutable.Map<String, String> options) {
+    Map<String, String> copy = new HashMap<>();
+    for (Tuple2<?, ?> entry : SparkInternals.list(Tuple2.class, options, "toList")) {
+      copy.put((String) entry._1(), (String) entry._2());
+    }
+    return copy;
+  }
+
+  @Override
+  public String shortName() {
+    return NAME;
+  }
+
+  @Override
+  public boolean supportsExternalMetadata() {
+    return true;
+  }
+
+  @Override
+  public StructType inferSchema(CaseInsensitiveStringMap options) {
+    return table(options.asCaseSensitiveMap(), new StructType()).schema();
+  }
+
+  @Override
+  public Table getTable(StructType schema, Transform[] partitioning, Map<String, String> options) {
+    return table(options, schema);
+  }
+
+  @Override
+  public BaseRelation createRelation(
+      SQLContext context, scala.collection.immutable.Map<String, String> options) {
+    return createRelation(context, options, new StructType());
+  }
+
+  @Override
+  public BaseRelation createRelation(
+      SQLContext context,
+      scala.collection.immutable.Map<String, String> options,
+      StructType schema) {
+    return new CatalogRelation(context, table(toJava(options), schema));
+  }
+}

@@ -1,0 +1,223 @@
+package io.dimjoin.sql;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.HBaseSettings;
+import io.dimjoin.hive.HiveDimensions;
+import io.dimjoin.hive.HiveMapping;
+import io.dimjoin.sql.scan.HBaseTable;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.OffsetDateTime;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructType;
+
+/** Reads a table's options, over the session's {@code spark.dimjoin.hbase.*} settings. */
+final class TableOptions {
+  private static final String SESSION = "spark.dimjoin.";
+  private static final String PROPERTIES = "hbase.properties.";
+  private static final String MAPPING = "hbase.columns.mapping";
+
+  private static final List<String> OURS =
+      List.of(
+          "table",
+          "columns",
+          "hive-table",
+          "on-bad-cell",
+          "read",
+          "snapshot",
+          "as-of",
+          "hbase.quorum",
+          "hbase.timeout",
+          "hbase.batch-size",
+          "hbase.max-rows-per-second");
+
+  /** What Hive keeps beside a mapping, and what Spark adds to a catalog's table. */
+  private static final Pattern THEIRS =
+      Pattern.compile(
+          "hbase\\.(columns|table|mapred|composite|struct|scan)\\..*|.*serialization\\..*|.*\\.delim|timestamp\\.formats"
+              + "|path|provider|location|owner|comment|external|is_managed_location|option\\..*");
+
+  private final SparkSession spark;
+  private final Map<String, String> options = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+
+  TableOptions(SparkSession spark, Map<String, String> given) {
+    this.spark = spark;
+    DimjoinSource.toJava(spark.conf().getAll())
+        .forEach(
+            (name, value) -> {
+              if (name.startsWith(SESSION + "hbase.")) {
+                options.put(name.substring(SESSION.length()), value);
+              }
+            });
+    options.putAll(given);
+    for (String name : options.keySet()) {
+      String lower = name.toLowerCase(Locale.ROOT);
+      if (!OURS.contains(lower)
+          && !lower.startsWith(PROPERTIES)
+          && !THEIRS.matcher(lower).matches()) {
+        throw DimjoinException.invalid(
+            "dimjoin has no option '%s'. It has %s, %s and %sNAME."
+                .formatted(name, String.join(", ", OURS), MAPPING, PROPERTIES));
+      }
+    }
+  }
+
+  /**
+   * @param schema empty where none was given
+   */
+  HBaseTable table(StructType schema) {
+    Dimension dimension = definition(schema);
+    dimension =
+        dimension
+            .withText(
+                dimension
+                    .text()
+                    .withZone(
+                        DateTimeUtils.getZoneId(spark.conf().get("spark.sql.session.timeZone"))))
+            .withOnBadCell(
+                get(
+                        "on-bad-cell",
+                        "fail or as-null",
+                        text -> choice(Dimension.OnBadCell.class, text))
+                    .orElse(dimension.onBadCell()))
+            .withRead(
+                get("read", "auto, get or scan", text -> choice(Dimension.Read.class, text))
+                    .orElse(dimension.read()))
+            .withSnapshot(options.get("snapshot"))
+            .withAsOf(
+                get(
+                        "as-of",
+                        "an instant such as 2018-03-04T00:00:00+08:00",
+                        text -> OffsetDateTime.parse(text).toInstant())
+                    .orElse(null));
+    HBaseTable table = new HBaseTable(dimension, settings());
+    if (!schema.isEmpty()
+        && !DataType.equalsIgnoreCaseAndNullability(
+            table.schema(), CharVarcharUtils.replaceCharVarcharWithString(schema))) {
+      throw DimjoinException.invalid(
+          "The schema (%s) is not what the options define (%s). Leave the schema out."
+              .formatted(schema.toDDL(), table.schema().toDDL()));
+    }
+    return table;
+  }
+
+  private Dimension definition(StructType schema) {
+    if (Stream.of("columns", MAPPING, "hive-table").filter(options::containsKey).count() != 1) {
+      throw DimjoinException.invalid(
+          "Give exactly one of the options columns, " + MAPPING + " and hive-table.");
+    }
+    String hiveTable = options.get("hive-table");
+    if (hiveTable != null) {
+      String[] parts = hiveTable.strip().split("\\.", 2);
+      return HiveDimensions.read(
+          spark, parts.length == 1 ? "default" : parts[0], parts[parts.length - 1]);
+    }
+    String table =
+        options.getOrDefault("table", options.getOrDefault("hbase.table.name", "")).strip();
+    if (table.isEmpty()) {
+      throw DimjoinException.invalid("Name the HBase table in the option table.");
+    }
+    String mapping = options.get(MAPPING);
+    if (mapping == null) {
+      return Dimension.of(table, ColumnList.parse(options.getOrDefault("columns", "")));
+    }
+    if (schema.isEmpty()) {
+      throw DimjoinException.invalid(
+          MAPPING
+              + " needs a schema beside it, such as (row_key string, value map<string,string>).");
+    }
+    // Spark hands char and varchar over as strings, with the declared type in the metadata.
+    String ddl =
+        Arrays.stream(schema.fields())
+            .map(
+                field ->
+                    "`%s` %s"
+                        .formatted(
+                            field.name().replace("`", "``"),
+                            CharVarcharUtils.getRawType(field.metadata())
+                                .<DataType>getOrElse(field::dataType)
+                                .sql()))
+            .collect(Collectors.joining(", "));
+    return HiveMapping.parse(table, ddl, mapping, options);
+  }
+
+  private HBaseSettings settings() {
+    Map<String, String> properties = new HashMap<>();
+    options.forEach(
+        (name, value) -> {
+          if (name.toLowerCase(Locale.ROOT).startsWith(PROPERTIES)) {
+            properties.put(name.substring(PROPERTIES.length()), value);
+          }
+        });
+    HBaseSettings defaults = HBaseSettings.DEFAULTS;
+    return new HBaseSettings(
+        options.get("hbase.quorum"),
+        get(
+                "hbase.timeout",
+                "a time such as 30s",
+                text ->
+                    Duration.ofMillis(
+                        positive(
+                            JavaUtils.timeStringAsMs(text.matches("\\d+") ? text + "s" : text))))
+            .orElse(defaults.timeout()),
+        count("hbase.batch-size").orElse(defaults.batchSize()),
+        count("hbase.max-rows-per-second").orElse(defaults.maxRowsPerSecond()),
+        properties);
+  }
+
+  /** The reverse of {@link #settings}. */
+  static Map<String, String> sessionSettings(HBaseSettings hbase) {
+    Map<String, String> settings = new HashMap<>();
+    hbase.properties().forEach((name, value) -> settings.put(SESSION + PROPERTIES + name, value));
+    settings.put(SESSION + "hbase.timeout", hbase.timeout().toMillis() + "ms");
+    settings.put(SESSION + "hbase.batch-size", String.valueOf(hbase.batchSize()));
+    if (hbase.quorum() != null) {
+      settings.put(SESSION + "hbase.quorum", hbase.quorum());
+    }
+    if (hbase.maxRowsPerSecond() > 0) {
+      settings.put(SESSION + "hbase.max-rows-per-second", String.valueOf(hbase.maxRowsPerSecond()));
+    }
+    return settings;
+  }
+
+  private Optional<Integer> count(String name) {
+    return get(name, "a whole number above 0", text -> (int) positive(Integer.parseInt(text)));
+  }
+
+  private static long positive(long number) {
+    if (number <= 0) {
+      throw new IllegalArgumentException();
+    }
+    return number;
+  }
+
+  private static <E extends Enum<E>> E choice(Class<E> type, String text) {
+    return Enum.valueOf(type, text.toUpperCase(Locale.ROOT).replace('-', '_'));
+  }
+
+  private <T> Optional<T> get(String name, String expected, Function<String, T> parse) {
+    String text = options.get(name);
+    try {
+      return Optional.ofNullable(text).map(String::strip).map(parse);
+    } catch (IllegalArgumentException | DateTimeException e) {
+      throw DimjoinException.invalid(
+          "The option %s is '%s'. Write %s.".formatted(name, text, expected));
+    }
+  }
+}

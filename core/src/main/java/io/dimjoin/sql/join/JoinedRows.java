@@ -1,0 +1,86 @@
+package io.dimjoin.sql.join;
+
+import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.hbase.KeyRanges;
+import io.dimjoin.hbase.KeyReader;
+import io.dimjoin.hbase.Source;
+import io.dimjoin.sql.scan.Selection;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks each row that leaves a lookup join, on the executors. The left side is evaluated once for
+ * its keys and again for its rows, and its source may have changed in between: a key that was not
+ * collected is read now, so it never passes for a miss.
+ *
+ * @param answer where the fields of {@link AnswerRows} start; the left side's key is just before
+ */
+record JoinedRows(
+    Source source,
+    Selection selection,
+    KeyRanges allowed,
+    StructType schema,
+    int answer,
+    double rowsPerSecond,
+    SQLMetric late)
+    implements Serializable {
+
+  Iterator<InternalRow> complete(Iterator<InternalRow> rows) {
+    return new Iterator<>() {
+      private @Nullable LateReader reader;
+
+      @Override
+      public boolean hasNext() {
+        return rows.hasNext();
+      }
+
+      @Override
+      public InternalRow next() {
+        InternalRow row = rows.next();
+        if (row.isNullAt(answer + AnswerRows.KEY) && !row.isNullAt(answer - 1)) {
+          byte[] key = row.getBinary(answer - 1);
+          if (allowed.contains(key)) {
+            if (reader == null) {
+              reader = new LateReader();
+            }
+            row = reader.fill(row, key);
+          }
+        }
+        selection.refuseBadCells(row, answer + AnswerRows.BAD);
+        return row;
+      }
+    };
+  }
+
+  private final class LateReader {
+    private final KeyReader reader = new KeyReader(source, selection.fetched(), rowsPerSecond);
+    private final RowDecoder decoder = new RowDecoder(selection.dimension(), selection.fetched());
+    private final AnswerRows answers = new AnswerRows(selection);
+    private final UnsafeProjection leftPart =
+        UnsafeProjection.create(new StructType(Arrays.copyOf(schema.fields(), answer)));
+    private final UnsafeProjection toUnsafe = UnsafeProjection.create(schema);
+
+    LateReader() {
+      TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> reader.close());
+    }
+
+    InternalRow fill(InternalRow row, byte[] key) {
+      late.add(1);
+      Result result = reader.readSome(List.of(key))[0];
+      InternalRow right =
+          result.isEmpty() ? answers.miss(key) : answers.found(decoder.decode(result));
+      return toUnsafe.apply(new JoinedRow(leftPart.apply(row), right));
+    }
+  }
+}

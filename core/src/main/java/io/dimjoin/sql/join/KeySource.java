@@ -1,0 +1,163 @@
+package io.dimjoin.sql.join;
+
+import io.dimjoin.spark.SparkInternals;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.CTERelationRef;
+import org.apache.spark.sql.catalyst.plans.logical.Expand;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LeafNode;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Sample;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
+
+/**
+ * Finds a query for the keys that one side of a join will bring. Too many keys only cost time, and
+ * so do too few: {@link JoinedRows} reads a key that was not collected when it arrives.
+ */
+final class KeySource {
+  /** Each row that these give is one of their input's rows, or stands for some. */
+  private static final List<Class<?>> THINNING =
+      List.of(
+          Project.class,
+          Filter.class,
+          Sort.class,
+          Window.class,
+          WindowGroupLimit.class,
+          GlobalLimit.class,
+          LocalLimit.class,
+          Sample.class,
+          RepartitionOperation.class,
+          RebalancePartitions.class,
+          Aggregate.class);
+
+  /** Given the same rows in any order, these give the same rows again. */
+  private static final List<Class<?>> REPEATABLE =
+      List.of(
+          LeafNode.class,
+          Project.class,
+          Filter.class,
+          Join.class,
+          LookupJoin.class,
+          Union.class,
+          Expand.class,
+          Generate.class,
+          Sort.class,
+          RepartitionOperation.class,
+          RebalancePartitions.class);
+
+  private KeySource() {}
+
+  /** A plan of one column; empty where a second evaluation could not be trusted to repeat. */
+  static Optional<LogicalPlan> of(LogicalPlan side, Expression key) {
+    if (side.isStreaming() || !side.deterministic() || !standsAlone(side)) {
+      return Optional.empty();
+    }
+    return find(side, key).map(KeySource::withoutDynamicPruning);
+  }
+
+  private static Optional<LogicalPlan> find(LogicalPlan plan, Expression key) {
+    if (plan instanceof Project project && key instanceof Attribute) {
+      return find(
+          project.child(),
+          Trees.substitute(
+              key,
+              Trees.definitions(
+                  SparkInternals.list(NamedExpression.class, project, "projectList"))));
+    }
+    boolean repeatable = isRepeatable(plan);
+    if (!repeatable || keepsEveryKey(plan)) {
+      Optional<LogicalPlan> origin =
+          origins(plan).stream()
+              .filter(child -> key.references().subsetOf(child.outputSet()))
+              .findFirst();
+      if (origin.isPresent()) {
+        return find(origin.get(), key);
+      }
+    }
+    Attribute column = Trees.attribute("key", key.dataType());
+    return repeatable
+        ? Optional.of(Trees.project(plan, List.of(Trees.as(key, column))))
+        : Optional.empty();
+  }
+
+  /** The children whose columns a plan passes on unchanged, for some or all of their rows. */
+  private static List<LogicalPlan> origins(LogicalPlan plan) {
+    if (plan instanceof LookupJoin lookup) {
+      return lookup.child() instanceof Join join ? List.of(join.left()) : List.of();
+    }
+    if (plan instanceof Join join && isLeftOuter(join)) {
+      return List.of(join.left());
+    }
+    boolean inner = plan instanceof Join join && join.joinType() instanceof InnerLike;
+    return inner || isAny(THINNING, plan) ? Trees.children(plan) : List.of();
+  }
+
+  private static boolean keepsEveryKey(LogicalPlan plan) {
+    return plan instanceof Project
+        || plan instanceof Sort
+        || plan instanceof Aggregate
+        || plan instanceof RepartitionOperation
+        || plan instanceof LookupJoin
+        || (plan instanceof Join join && isLeftOuter(join));
+  }
+
+  private static boolean isLeftOuter(Join join) {
+    return join.joinType().equals(LeftOuter$.MODULE$);
+  }
+
+  private static boolean isRepeatable(LogicalPlan plan) {
+    return !plan.exists(
+        node ->
+            !isAny(REPEATABLE, node)
+                && !(node instanceof Aggregate aggregate && isOrderless(aggregate)));
+  }
+
+  private static boolean isOrderless(Aggregate aggregate) {
+    return Trees.expressions(aggregate).stream()
+        .noneMatch(column -> column.exists(KeySource::dependsOnOrder));
+  }
+
+  private static boolean dependsOnOrder(Expression part) {
+    return part instanceof AggregateFunction
+        && !Set.of("count", "min", "max", "sum", "avg").contains(part.prettyName());
+  }
+
+  /** A reference to a common table expression means nothing outside its query. */
+  private static boolean standsAlone(LogicalPlan plan) {
+    return !plan.exists(
+        node ->
+            node instanceof CTERelationRef
+                || !SparkInternals.list(LogicalPlan.class, node, "subqueries").stream()
+                    .allMatch(KeySource::standsAlone));
+  }
+
+  /** It waits for a broadcast of the main query's. The optimizer adds its own where it can. */
+  private static LogicalPlan withoutDynamicPruning(LogicalPlan plan) {
+    return plan.transformAllExpressions(
+        Trees.rule(part -> part instanceof DynamicPruning ? Trees.TRUE : part));
+  }
+
+  private static boolean isAny(List<Class<?>> types, LogicalPlan node) {
+    return types.stream().anyMatch(type -> type.isInstance(node));
+  }
+}

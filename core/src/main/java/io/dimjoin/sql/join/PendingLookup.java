@@ -1,0 +1,155 @@
+package io.dimjoin.sql.join;
+
+import static org.apache.spark.sql.functions.udf;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.hbase.KeyRanges;
+import io.dimjoin.hbase.Source;
+import io.dimjoin.load.Answers;
+import io.dimjoin.load.BroadcastLimit;
+import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.KeySets;
+import io.dimjoin.load.LoadStats;
+import io.dimjoin.load.Lookup;
+import io.dimjoin.load.RowKeys;
+import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.sql.scan.HBaseScan;
+import io.dimjoin.sql.scan.Leases;
+import io.dimjoin.sql.scan.Selection;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.connector.read.Scan;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The read that one join needs. It is planned with the query and happens once, when the first of
+ * the join's operators runs. It poses as a scan so that it has a place in a logical plan.
+ */
+final class PendingLookup implements Scan {
+  private static final String MAX_SIZE = "spark.dimjoin.broadcast.max-size";
+
+  /**
+   * @param rows made by {@link AnswerRows}
+   * @param fits whether they may be broadcast
+   */
+  record Done(
+      Source source, JavaRDD<InternalRow> rows, LoadStats stats, long bytes, boolean fits) {}
+
+  private final SparkSession spark;
+  private final HBaseScan scan;
+  private final LogicalPlan keys;
+  private final AtomicInteger lookupsInQuery;
+  private @Nullable Done done;
+  private @Nullable Exception failure;
+
+  PendingLookup(
+      SparkSession spark, HBaseScan scan, LogicalPlan keys, AtomicInteger lookupsInQuery) {
+    this.spark = spark;
+    this.scan = scan;
+    this.keys = keys;
+    this.lookupsInQuery = lookupsInQuery;
+    lookupsInQuery.incrementAndGet();
+  }
+
+  SparkSession spark() {
+    return spark;
+  }
+
+  HBaseScan scan() {
+    return scan;
+  }
+
+  @Override
+  public StructType readSchema() {
+    return AnswerRows.schema(scan.selection(), keys.schema().fields()[0].dataType());
+  }
+
+  @Override
+  public String description() {
+    return "table: %s, keys: the join's%s, cells: %s"
+        .formatted(
+            scan.selection().dimension().table(),
+            scan.keys().equals(KeyRanges.ALL) ? "" : " within " + scan.keys(),
+            scan.selection());
+  }
+
+  synchronized Done run() {
+    if (done == null && failure == null) {
+      try {
+        done = read();
+      } catch (Exception e) {
+        failure = DimjoinException.behind(e).map(Exception.class::cast).orElse(e);
+      }
+    }
+    return done != null ? done : ExceptionUtils.rethrow(failure);
+  }
+
+  private Done read() {
+    Selection selection = scan.selection();
+    long limit = maxBytes();
+    DimensionLoader loader = new DimensionLoader(spark, scan.settings());
+    Source source = loader.table(selection.dimension()).source();
+    try (KeySets collected = KeySets.collect(rowKeys())) {
+      Answers answers =
+          loader.answer(
+              new Lookup(selection.dimension(), selection.fetched()), collected.column(0));
+      JavaRDD<InternalRow> rows =
+          answers.rowsAndMisses().flatMap(some -> rows(selection, some._1(), some._2()));
+      return new Done(source, rows, answers.stats(), answers.bytes(), answers.bytes() <= limit);
+    } finally {
+      Leases.endAfterTasks(spark.sparkContext(), source, loader::close);
+    }
+  }
+
+  /** The rows of all of a query's lookups are held at once. */
+  private long maxBytes() {
+    long share =
+        BroadcastLimit.safe(JavaSparkContext.fromSparkContext(spark.sparkContext()))
+            / lookupsInQuery.get();
+    String chosen = spark.conf().get(MAX_SIZE, String.valueOf(share));
+    try {
+      return Math.min(share, JavaUtils.byteStringAsBytes(chosen));
+    } catch (NumberFormatException e) {
+      throw DimjoinException.invalid(
+          "%s is '%s'. Write a size such as 512m.".formatted(MAX_SIZE, chosen));
+    }
+  }
+
+  private Dataset<Row> rowKeys() {
+    Dataset<Row> values = CaseClasses.dataset(spark, keys);
+    Column key = values.col(values.columns()[0]);
+    KeyRanges allowed = scan.keys();
+    if (!allowed.equals(KeyRanges.ALL)) {
+      UDF1<byte @Nullable [], Boolean> isAllowed =
+          bytes -> bytes != null && allowed.contains(bytes);
+      values =
+          values.where(udf(isAllowed, DataTypes.BooleanType).apply(key.cast(DataTypes.BinaryType)));
+    }
+    return values.select(
+        RowKeys.of(key, values.schema().fields()[0].dataType(), scan.selection().dimension()));
+  }
+
+  private static Iterator<InternalRow> rows(
+      Selection selection, Iterator<InternalRow> found, List<byte[]> misses) {
+    AnswerRows answers = new AnswerRows(selection);
+    List<InternalRow> rows = new ArrayList<>();
+    found.forEachRemaining(row -> rows.add(answers.found(row).copy()));
+    misses.forEach(key -> rows.add(answers.miss(key).copy()));
+    return rows.iterator();
+  }
+}

@@ -1,0 +1,114 @@
+package io.dimjoin.sql.scan;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.cell.RowDecoder;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayBasedMapData;
+import org.apache.spark.sql.catalyst.util.GenericArrayData;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The columns that a query uses.
+ *
+ * @param entries for a map of which the query only takes literal keys, those keys
+ */
+public record Selection(
+    Dimension dimension, List<DimensionColumn> columns, Map<String, List<String>> entries)
+    implements Serializable {
+
+  static Selection of(Dimension dimension, List<DimensionColumn> columns) {
+    return new Selection(dimension, List.copyOf(columns), Map.of());
+  }
+
+  /** The same, with a map cut down to some keys where each of them names one cell. */
+  public Selection narrow(int position, Collection<String> keys) {
+    DimensionColumn map = columns.get(position);
+    if (keys.isEmpty() || !keys.stream().allMatch(key -> map.entry(key).isPresent())) {
+      return this;
+    }
+    Map<String, List<String>> narrowed = new HashMap<>(entries);
+    narrowed.put(map.name(), keys.stream().sorted().toList());
+    return new Selection(dimension, columns, Map.copyOf(narrowed));
+  }
+
+  public StructType schema() {
+    StructField[] fields = RowDecoder.schema(columns).fields();
+    return new StructType(Arrays.copyOfRange(fields, RowDecoder.FIRST_CELL, fields.length));
+  }
+
+  /** What is asked of HBase and decoded. */
+  public List<DimensionColumn> fetched() {
+    return columns.stream()
+        .flatMap(
+            column -> {
+              List<String> keys = entries.get(column.name());
+              return keys == null
+                  ? Stream.of(column)
+                  : keys.stream().map(key -> column.entry(key).orElseThrow());
+            })
+        .toList();
+  }
+
+  /** Turns decoded rows into rows of {@link #schema}. The next call overwrites the result. */
+  public UnaryOperator<InternalRow> shaper() {
+    StructField[] decoded = RowDecoder.schema(fetched()).fields();
+    List<@Nullable List<UTF8String>> keys = new ArrayList<>();
+    for (DimensionColumn column : columns) {
+      List<String> names = entries.get(column.name());
+      keys.add(names == null ? null : names.stream().map(UTF8String::fromString).toList());
+    }
+    InternalRow shaped = new GenericInternalRow(columns.size());
+    return row -> {
+      int at = RowDecoder.FIRST_CELL;
+      for (int i = 0; i < keys.size(); i++) {
+        List<UTF8String> names = keys.get(i);
+        if (names == null) {
+          shaped.update(i, row.get(at, decoded[at++].dataType()));
+        } else {
+          Object[] values = new Object[names.size()];
+          for (int entry = 0; entry < values.length; entry++) {
+            values[entry] = row.get(at, decoded[at++].dataType());
+          }
+          shaped.update(
+              i,
+              new ArrayBasedMapData(
+                  new GenericArrayData(names.toArray()), new GenericArrayData(values)));
+        }
+      }
+      return shaped;
+    };
+  }
+
+  /**
+   * Fails where a row lists bad cells, unless those are read as null.
+   *
+   * @param field where the row has what {@link RowDecoder#BAD} holds
+   */
+  public void refuseBadCells(InternalRow row, int field) {
+    if (!row.isNullAt(field) && dimension.onBadCell() == Dimension.OnBadCell.FAIL) {
+      throw DimjoinException.dataRefused(
+          row.getArray(field).getUTF8String(0)
+              + " Correct the cell or the column, or set on-bad-cell to as-null.");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return fetched().stream().map(column -> column.cell().toString()).toList().toString();
+  }
+}

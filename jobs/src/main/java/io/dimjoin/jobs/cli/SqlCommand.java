@@ -1,0 +1,40 @@
+package io.dimjoin.jobs.cli;
+
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.inspect.QueryOutput;
+import io.dimjoin.jobs.inspect.QueryViews;
+import io.dimjoin.jobs.run.Workspace;
+import java.time.LocalDate;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "sql", description = "Runs Spark SQL, with fact and each dimension as views.")
+final class SqlCommand extends JobCommand {
+  @Parameters(index = "1", paramLabel = "QUERY", description = "One statement.")
+  String query = "";
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "table (the default), or json for one object a line.")
+  QueryOutput format = QueryOutput.TABLE;
+
+  @Option(
+      names = "--day",
+      paramLabel = "DAY",
+      description = "Limits fact to this day, and picks the day of dated dimensions.")
+  @Nullable String day;
+
+  @Override
+  public void run() {
+    Job job = readJob();
+    Day wanted = day == null ? null : Day.parse("--day", day);
+    try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
+        Workspace workspace = new Workspace(job, spark.session())) {
+      LocalDate date = wanted == null ? null : wanted.in(workspace.zone());
+      format.print(new QueryViews(workspace, date).sql(query), out());
+    }
+  }
+}

@@ -1,0 +1,148 @@
+package io.dimjoin.jobs.inspect;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.enrich.FactReader;
+import io.dimjoin.jobs.expression.Expression;
+import io.dimjoin.jobs.expression.Scope;
+import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.jobs.source.Unit;
+import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.sql.DimjoinExtensions;
+import io.dimjoin.sql.DimjoinTables;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedTableOrView;
+import org.apache.spark.sql.catalyst.parser.ParseException;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+import scala.Product;
+
+/**
+ * {@code dimjoin sql}: a job's tables as views. Only those that the query names are made, so a
+ * table that is missing or slow to list gets in no other's way.
+ */
+public final class QueryViews {
+  private static final String ADAPTIVE = "spark.sql.adaptive.enabled";
+
+  private final Workspace workspace;
+  private final Job job;
+  private final SparkSession spark;
+  private final @Nullable LocalDate day;
+
+  /**
+   * @param day null for all of the facts
+   */
+  public QueryViews(Workspace workspace, @Nullable LocalDate day) {
+    this.workspace = workspace;
+    this.job = workspace.job();
+    this.spark = workspace.spark();
+    this.day = day;
+    DimjoinExtensions.enable(spark);
+    DimjoinTables.useByDefault(spark, job.hbase());
+    if (job.broadcastMaxBytes() != null) {
+      spark.conf().set("spark.dimjoin.broadcast.max-size", job.broadcastMaxBytes());
+    }
+    spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
+    // Unlike a job's plans, a user's may well have something to adapt.
+    if (!job.spark().containsKey(ADAPTIVE) && !spark.sparkContext().getConf().contains(ADAPTIVE)) {
+      spark.conf().unset(ADAPTIVE);
+    }
+  }
+
+  public Dataset<Row> sql(String query) {
+    Set<String> named = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    try {
+      addTableNames(spark.sessionState().sqlParser().parsePlan(query), named);
+    } catch (ParseException e) {
+      throw DimjoinException.invalid(String.valueOf(e.getMessage()).strip());
+    }
+    if (named.contains(Scope.FACT)) {
+      facts().createOrReplaceTempView(Scope.FACT);
+    }
+    job.dimensions()
+        .forEach(
+            (name, spec) -> {
+              if (named.contains(name)) {
+                DimjoinTables.read(spark, dimension(name, spec), job.hbase())
+                    .createOrReplaceTempView(Expression.quote(name));
+              }
+              Location.Table hive = spec.hiveTable();
+              if (hive != null && named.contains(hive.name())) {
+                DimjoinTables.standIn(
+                    spark, hive.database(), hive.name(), dimension(name, spec), job.hbase());
+              }
+            });
+    return spark.sql(query);
+  }
+
+  /** Looks at every field, since a plan's children leave out subqueries, WITH and EXPLAIN. */
+  private static void addTableNames(@Nullable Object node, Set<String> names) {
+    if (node instanceof UnresolvedRelation || node instanceof UnresolvedTableOrView) {
+      List<String> parts = SparkInternals.list(String.class, node, "multipartIdentifier");
+      names.add(parts.get(parts.size() - 1));
+    } else if (node instanceof scala.collection.Iterable<?> items) {
+      for (var each = items.iterator(); each.hasNext(); ) {
+        addTableNames(each.next(), names);
+      }
+    } else if (node instanceof Product fields) {
+      for (int i = 0; i < fields.productArity(); i++) {
+        addTableNames(fields.productElement(i), names);
+      }
+    }
+  }
+
+  private Dimension dimension(String name, DimensionSpec spec) {
+    if (day == null && !spec.isSameEveryDay()) {
+      throw DimjoinException.invalid(
+          "Dimension '%s' differs from day to day. Name one with --day.".formatted(name));
+    }
+    return workspace.dimension(name, Objects.requireNonNullElse(day, LocalDate.EPOCH));
+  }
+
+  private Dataset<Row> facts() {
+    FactSource source = workspace.source(PartitionFilter.ALL);
+    if (job.fact().location() instanceof Location.Table name) {
+      Dataset<Row> table =
+          spark.table(Expression.quote(name.database()) + "." + Expression.quote(name.name()));
+      return day == null ? table : onDay(table, day);
+    }
+    Path root = new Path(((Location.Directory) job.fact().location()).path());
+    // Listed even without a day, to refuse a directory that is not a plain Parquet table.
+    List<Unit> units = source.units(Objects.requireNonNullElse(day, LocalDate.EPOCH));
+    if (day != null && units.isEmpty()) {
+      throw DimjoinException.inputMissing(String.join("\n", source.shortfalls(day, units)));
+    }
+    Stream<Path> paths =
+        day == null
+            ? Stream.of(root)
+            : units.stream().map(unit -> new Path(root + "/" + unit.directory()));
+    return spark
+        .read()
+        .option("mergeSchema", true)
+        .option("basePath", root.toString())
+        .parquet(paths.map(FactReader::withoutGlobs).toArray(String[]::new));
+  }
+
+  private Dataset<Row> onDay(Dataset<Row> table, LocalDate day) {
+    Column column = SparkInternals.column(job.fact().dayColumn());
+    boolean isDate =
+        table.select(column).schema().fields()[0].dataType().equals(DataTypes.DateType);
+    return table.where(column.equalTo(isDate ? day.toString() : job.fact().spell(day)));
+  }
+}
