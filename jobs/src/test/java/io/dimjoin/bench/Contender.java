@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A Spark application that carries out a task and leaves its result as Parquet. One that times a
- * part of its work itself writes that time to the file {@code seconds} in its working directory.
+ * part of its work itself writes that time to the file {@code seconds} in its working directory,
+ * and that part's memory to {@code megabytes}.
  *
  * @param heap null for the heap that all contenders share
  */

@@ -55,6 +55,7 @@ record DimensionTable(
     return List.of(
         devices(DEVICE, devices, 1, accounts),
         devices(DEVICE_TENTH, devices, 10, accounts),
+        new Oversize(scale).table(),
         new DimensionTable(
             ACCOUNT,
             accounts,

@@ -60,6 +60,10 @@ record Launcher(Folders folders, String quorum, String heap, List<String> jvmOpt
     if (Files.exists(ownTime)) {
       seconds = Double.parseDouble(Files.readString(ownTime));
     }
+    Path ownMemory = directory.resolve("megabytes");
+    if (Files.exists(ownMemory)) {
+      peak = Long.parseLong(Files.readString(ownMemory));
+    }
     return new Run(seconds, peak, setting.output());
   }
 

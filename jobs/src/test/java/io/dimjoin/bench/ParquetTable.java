@@ -52,10 +52,20 @@ final class ParquetTable implements AutoCloseable {
     statement = duckDb.createStatement();
   }
 
+  Connection duckDb() {
+    return duckDb;
+  }
+
   Checksum checksum() throws SQLException {
-    String columns = DigestUtils.sha256Hex(String.join(",", columns())).substring(0, 12);
+    return checksumOf("from source");
+  }
+
+  /** Of the result of a query, in which this table is called {@code source}. */
+  Checksum checksumOf(String query) throws SQLException {
+    String result = " from (with source as not materialized (" + from + ") " + query + ")";
+    String columns = DigestUtils.sha256Hex(String.join(",", columns(result))).substring(0, 12);
     try (ResultSet total =
-        statement.executeQuery("select count(*), sum(hash(*columns(*)))" + from)) {
+        statement.executeQuery("select count(*), sum(hash(*columns(*)))" + result)) {
       total.next();
       return new Checksum(total.getLong(1), columns, total.getString(2));
     }
@@ -82,7 +92,7 @@ final class ParquetTable implements AutoCloseable {
         Locale.ROOT,
         "%,d rows, %d + 3 columns, %,d files, %,d MB, %,d keys (%,d known), %.1f%% of rows match",
         rows,
-        columns().size() - 3,
+        columns(from).size() - 3,
         files.size(),
         files.stream().mapToLong(file -> file.toFile().length()).sum() / 1_000_000,
         keys,
@@ -90,7 +100,7 @@ final class ParquetTable implements AutoCloseable {
         100.0 * knownRows / rows);
   }
 
-  private List<String> columns() throws SQLException {
+  private List<String> columns(String from) throws SQLException {
     List<String> columns = new ArrayList<>();
     try (ResultSet described = statement.executeQuery("describe select *" + from)) {
       while (described.next()) {

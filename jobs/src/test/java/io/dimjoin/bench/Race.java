@@ -47,7 +47,7 @@ final class Race {
     }
     List<Contender> finishers =
         workload.contenders().stream().filter(measurements::containsKey).toList();
-    int compared = compareOutputs(finishers);
+    int compared = compareOutputs(finishers) + judge(finishers);
     for (Contender contender : starters) {
       results.add(measurements.get(contender));
     }
@@ -101,6 +101,24 @@ final class Race {
       }
     }
     return finishers.size() - firstByFacts.size();
+  }
+
+  /** Returns how many outputs were judged. */
+  private int judge(List<Contender> finishers) throws IOException, SQLException {
+    if (workload.judge() == null) {
+      return 0;
+    }
+    for (Contender contender : finishers) {
+      Checksum own = measurements.get(contender).checksum();
+      try (var facts = new ParquetTable(contender.task().facts().prepare(launcher.folders()))) {
+        Checksum expected = workload.judge().expected(facts);
+        if (!expected.equals(own)) {
+          throw new IOException(
+              "the output has %s, and DuckDB expects %s".formatted(own, expected));
+        }
+      }
+    }
+    return finishers.size();
   }
 
   private void print(List<Contender> finishers, List<Contender> starters, int compared) {

@@ -5,15 +5,22 @@ import static io.dimjoin.bench.Contender.handWritten;
 
 import io.dimjoin.bench.GeneratedFacts.AppDay;
 import io.dimjoin.bench.HandWritten.Way;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Contenders whose times are compared with the first one's, which is dimjoin. Those that read the
  * same facts must give the same output. To add a workload, add it to {@link #all}.
  */
-record Workload(String name, List<Contender> contenders) {
+record Workload(String name, List<Contender> contenders, @Nullable Judge judge) {
+  /** Works out from the facts what the output must be, for a workload that has no rival. */
+  interface Judge {
+    ParquetTable.Checksum expected(ParquetTable facts) throws SQLException;
+  }
+
   private static final int APP = 6069;
   private static final int WIDE = 181;
   private static final int NARROW = 12;
@@ -56,6 +63,11 @@ record Workload(String name, List<Contender> contenders) {
         pair("star", new Task(wide.facts(), STAR)),
         pair("filtered", task(halfKnown, Lookup.device(DimensionTable.DEVICE, "inner"))),
         pair("tiny", task("tiny", WIDE, devices, day(scale, 10_000, 2000))),
+        // A million known keys, and so as many rows.
+        MapLookups.workload(
+            task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),
+        new Oversize(scale).largeRows(),
+        new Oversize(scale).hotKey(),
         of(
             "scale-facts",
             dimjoin(task(new LinkedFacts("scale-facts-1", backfill.facts(), 1), DEVICE)),
@@ -68,7 +80,7 @@ record Workload(String name, List<Contender> contenders) {
   }
 
   private static Workload of(String name, Contender... contenders) {
-    return new Workload(name, List.of(contenders));
+    return new Workload(name, List.of(contenders), null);
   }
 
   private static Workload pair(String name, Task task) {
