@@ -2,6 +2,7 @@ package io.dimjoin;
 
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +45,13 @@ public record HBaseSettings(
 
   public HBaseSettings withMaxRowsPerSecond(int maxRowsPerSecond) {
     return new HBaseSettings(quorum, timeout, batchSize, maxRowsPerSecond, properties);
+  }
+
+  /** With one more setting of the HBase client, such as {@code hbase.rootdir}. */
+  public HBaseSettings withProperty(String name, String value) {
+    Map<String, String> more = new HashMap<>(properties);
+    more.put(name, value);
+    return new HBaseSettings(quorum, timeout, batchSize, maxRowsPerSecond, more);
   }
 
   /** Leaves out the properties' values, which may be secrets. */

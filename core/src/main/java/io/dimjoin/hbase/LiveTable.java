@@ -11,6 +11,7 @@ import org.apache.hadoop.hbase.HRegionLocation;
 import org.apache.hadoop.hbase.RegionMetrics;
 import org.apache.hadoop.hbase.Size;
 import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.TableNotEnabledException;
 import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.RegionLocator;
@@ -88,8 +89,13 @@ final class LiveTable implements RowStore {
 
   /** Fails unless the cluster answers and has the table. Reads none of its rows. */
   void locate() throws IOException {
-    try (RegionLocator locator = connection.get().getRegionLocator(name)) {
+    try (RegionLocator locator = connection.get().getRegionLocator(name);
+        Admin admin = connection.get().getAdmin()) {
       locator.getRegionLocation(new byte[0], true);
+      // Answered from hbase:meta. Gets would only retry in silence until the timeout.
+      if (admin.isTableDisabled(name)) {
+        throw new TableNotEnabledException(name);
+      }
     }
   }
 

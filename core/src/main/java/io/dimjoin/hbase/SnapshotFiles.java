@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.ParentNotDirectoryException;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hbase.HConstants;
 import org.apache.hadoop.hbase.client.RegionInfo;
@@ -68,7 +69,7 @@ final class SnapshotFiles implements RowStore {
       RestoreSnapshotHelper.copySnapshotForScanner(conf, fs(), root(), directory, snapshot);
     } catch (SnapshotTTLExpiredException e) {
       throw DimjoinException.inputMissing("Snapshot '%s' has expired.".formatted(snapshot));
-    } catch (IllegalArgumentException | AccessControlException e) {
+    } catch (IllegalArgumentException | AccessControlException | ParentNotDirectoryException e) {
       throw badLinkDirectory(e);
     }
     fs().deleteOnExit(linkDirectory());

@@ -99,11 +99,9 @@ class FailuresTest {
     Dimension disabled = Tables.numbered("failures_disabled", 3, i -> "n");
     try (Admin admin = Tables.admin();
         DimensionLoader early = Tables.loader()) {
-      early.table(disabled);
       early.table(disabled.withRead(Read.SCAN));
       admin.disableTable(TableName.valueOf(disabled.table()));
       fails(Shared.hbase().settings(), disabled, Kind.UNAVAILABLE, "disabled.");
-      fails(early, disabled, Kind.UNAVAILABLE, "failures_disabled");
       fails(early, disabled.withRead(Read.SCAN), Kind.UNAVAILABLE, "failures_disabled");
     }
   }

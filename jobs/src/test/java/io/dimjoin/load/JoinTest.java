@@ -18,7 +18,12 @@ import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.Serializer;
@@ -75,9 +80,12 @@ class JoinTest {
   void broadcastsAndNeverShufflesTheFacts() {
     try (DimensionLoader loader = Tables.loader();
         LoadedDimension loaded = loader.load(dimension, manyFacts().select("id"))) {
+      Counters counters = Counters.start(TABLE);
       assertThat(assertIsThePlainJoin(loaded))
           .contains("BroadcastHashJoin", "BuildRight")
           .doesNotContainPattern("\\bExchange|ShuffleQueryStage");
+      // So a slow HBase cannot use up spark.sql.broadcastTimeout.
+      assertThat(counters.reads()).isZero();
     }
   }
 
@@ -93,6 +101,29 @@ class JoinTest {
       assertThat(staging).isNotEmptyDirectory();
       assertThat(assertIsThePlainJoin(loaded)).contains("SortMergeJoin");
       assertThat(counters.reads()).isZero();
+    }
+  }
+
+  @Test
+  void tooManyRowsNeverReachTheDriver() throws TimeoutException {
+    SparkContext context = Shared.spark().sparkContext();
+    AtomicLong resultBytes = new AtomicLong();
+    SparkListener listener =
+        new SparkListener() {
+          @Override
+          public void onTaskEnd(SparkListenerTaskEnd task) {
+            resultBytes.addAndGet(task.taskMetrics().resultSize());
+          }
+        };
+    context.listenerBus().waitUntilEmpty();
+    context.addSparkListener(listener);
+    try (DimensionLoader loader = ofOneMegabyte();
+        LoadedDimension loaded = loader.load(dimension, keys(ROWS, 1))) {
+      context.listenerBus().waitUntilEmpty();
+      assertThat(loaded.stats().bytes()).isGreaterThan(5_000_000);
+      assertThat(resultBytes).hasValueBetween(1, 100_000);
+    } finally {
+      context.removeSparkListener(listener);
     }
   }
 

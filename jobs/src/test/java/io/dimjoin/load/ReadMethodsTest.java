@@ -182,10 +182,11 @@ class ReadMethodsTest {
   /** A column's cells, by qualifier. */
   private static Map<String, String> of(DimensionColumn column, Map<String, String> cells) {
     String pattern = column.equals(FAMILY) ? "w:.*" : column.cell().toString();
+    String prefix = pattern.endsWith(".*") ? pattern.substring(0, pattern.length() - 2) : null;
     Map<String, String> found = new HashMap<>();
     cells.forEach(
         (cell, value) -> {
-          if (cell.matches(pattern)) {
+          if (prefix == null ? cell.equals(pattern) : cell.startsWith(prefix)) {
             found.put(cell.substring(2), value);
           }
         });

@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.hadoop.hbase.TableName;
@@ -114,13 +113,9 @@ final class Tables {
   }
 
   static HBaseSettings forSnapshots(String links) {
-    HBaseSettings usual = HBaseSettings.DEFAULTS;
     String root = Shared.hbase().cluster().getConfiguration().get("hbase.rootdir");
-    return new HBaseSettings(
-        null,
-        usual.timeout(),
-        usual.batchSize(),
-        0,
-        Map.of("hbase.rootdir", root, "hbase.fs.tmp.dir", links));
+    return HBaseSettings.DEFAULTS
+        .withProperty("hbase.rootdir", root)
+        .withProperty("hbase.fs.tmp.dir", links);
   }
 }
