@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
@@ -126,8 +127,8 @@ public final class MapLookups {
     }
   }
 
-  private static HashMap<String, Device> hashMap(Dataset<Row> facts) {
-    HashMap<String, Device> map = new HashMap<>();
+  private static Map<String, Device> hashMap(Dataset<Row> facts) {
+    Map<String, Device> map = new HashMap<>();
     for (Row row : HandWrittenReads.get(facts, DEVICE).collectAsList()) {
       Device device = new Device();
       device.int20 = row.getString(1);
@@ -145,7 +146,7 @@ public final class MapLookups {
         : mix(row.getString("int_20"), row.getString("city"), row.getLong("score"));
   }
 
-  private static long inHashMap(HashMap<String, Device> map, String key) {
+  private static long inHashMap(Map<String, Device> map, String key) {
     Device device = map.get(key);
     return device == null ? 0 : mix(device.int20, device.city, device.score);
   }
@@ -176,9 +177,13 @@ public final class MapLookups {
             .map(pass -> sum(broadcast.value(), use))
             .collect();
     double lookingUp = secondsSince(start);
-    long megabytes = Math.round((collectGarbage() - before) / 1048576.0);
-    Reference.reachabilityFence(map);
-    Reference.reachabilityFence(broadcast);
+    long megabytes;
+    try {
+      megabytes = Math.round((collectGarbage() - before) / 1048576.0);
+    } finally {
+      Reference.reachabilityFence(map);
+      Reference.reachabilityFence(broadcast);
+    }
 
     System.out.printf(
         Locale.ROOT,
