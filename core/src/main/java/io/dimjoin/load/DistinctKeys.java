@@ -10,17 +10,24 @@ import org.jspecify.annotations.Nullable;
 
 /** A set of keys that allocates nothing for a key that it has met: it sees every fact row. */
 final class DistinctKeys {
+  private static final int LOOK_AHEAD = 32;
+
+  /** A key often runs on into the next cache line. */
+  private static final int KEY_TAIL = 40;
+
   private final Entries keys = new Entries();
   // Open addressing. A slot is the key's hash above its position plus one, so that 0 is free.
   private long[] slots = new long[1 << 10];
   private int count;
 
+  @SuppressWarnings("UnusedVariable") // Keeps the compiler from dropping the loads in touch().
+  private int touched;
+
   static int hash(@Nullable Object base, long address, int length) {
     return Murmur3_x86_32.hashUnsafeBytes2(base, address, length, 0);
   }
 
-  void add(@Nullable Object base, long address, int length) {
-    int hash = hash(base, address, length);
+  private void add(int hash, byte[] base, long address, int length) {
     int slot = slotOf(hash, base, address, length);
     if (slots[slot] == 0) {
       slots[slot] = ((long) hash << 32) | (keys.add(base, address, length) + 1L);
@@ -31,13 +38,39 @@ final class DistinctKeys {
   }
 
   void add(byte[] key) {
-    add(key, Platform.BYTE_ARRAY_OFFSET, key.length);
+    long address = Platform.BYTE_ARRAY_OFFSET;
+    add(hash(key, address, key.length), key, address, key.length);
   }
 
   void addAll(byte[] block) {
-    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
-      add(block, Entries.address(at), Entries.length(block, at));
+    int[] hashes = new int[LOOK_AHEAD];
+    for (int at = 0; at < block.length; ) {
+      int some = 0;
+      for (int next = at;
+          next < block.length && some < LOOK_AHEAD;
+          next = Entries.next(block, next)) {
+        hashes[some++] = hash(block, Entries.address(next), Entries.length(block, next));
+      }
+      touch(hashes, some);
+      for (int i = 0; i < some; i++, at = Entries.next(block, at)) {
+        add(hashes[i], block, Entries.address(at), Entries.length(block, at));
+      }
     }
+  }
+
+  /** A large set waits on memory twice for each key. Loads in a tight loop wait side by side. */
+  private void touch(int[] hashes, int some) {
+    int mask = slots.length - 1;
+    byte[] held = keys.array();
+    int sum = 0;
+    for (int i = 0; i < some; i++) {
+      sum += (int) slots[hashes[i] & mask];
+    }
+    for (int i = 0; i < some; i++) {
+      int at = (int) slots[hashes[i] & mask];
+      sum += held[at] + held[Math.min(at + KEY_TAIL, held.length - 1)];
+    }
+    touched = sum;
   }
 
   boolean contains(byte[] key) {

@@ -21,6 +21,8 @@ public final class KeySets implements AutoCloseable {
   /** A task hands over what it has past this size; later repeats are dropped after the shuffle. */
   private static final long TASK_BYTES = 32 << 20;
 
+  private static final int ROWS_AT_ONCE = 256;
+  private static final int MOST_SPLITS_FOR_A_TASK = 8;
   private static final int KEYS_FOR_A_SAMPLE = 997;
 
   private final JavaRDD<Tuple2<Integer, byte[]>> blocks;
@@ -44,7 +46,18 @@ public final class KeySets implements AutoCloseable {
   public static KeySets collect(Dataset<Row> keys) {
     int columns = keys.schema().size();
     return SparkInternals.execute(
-        keys, "collect keys", rows -> new KeySets(rows.mapPartitions(r -> distinct(r, columns))));
+        keys,
+        "collect keys",
+        rows -> new KeySets(inFewTasks(rows).mapPartitions(r -> distinct(r, columns))));
+  }
+
+  /** Splits are sized for whole rows, and every task meets most of the keys anew. */
+  private static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
+    int splits = rows.getNumPartitions();
+    int tasks = Math.max(rows.context().defaultParallelism(), splits / MOST_SPLITS_FOR_A_TASK);
+    // A cluster that grows does so by the number of waiting tasks.
+    boolean grows = rows.context().conf().getBoolean("spark.dynamicAllocation.enabled", false);
+    return tasks < splits && !grows ? rows.coalesce(tasks) : rows;
   }
 
   private static Iterator<Tuple2<Integer, byte[]>> distinct(
@@ -64,14 +77,24 @@ public final class KeySets implements AutoCloseable {
   }
 
   private static void fill(DistinctKeys[] sets, Iterator<InternalRow> rows) {
+    Entries[] met = Stream.generate(Entries::new).limit(sets.length).toArray(Entries[]::new);
     boolean full = false;
     while (!full && rows.hasNext()) {
-      InternalRow row = rows.next();
+      gather(rows, met);
       for (int column = 0; column < sets.length; column++) {
+        sets[column].addAll(met[column].take());
+        full |= sets[column].bytes() > TASK_BYTES;
+      }
+    }
+  }
+
+  private static void gather(Iterator<InternalRow> rows, Entries[] met) {
+    for (int count = 0; count < ROWS_AT_ONCE && rows.hasNext(); count++) {
+      InternalRow row = rows.next();
+      for (int column = 0; column < met.length; column++) {
         if (!row.isNullAt(column)) {
           UTF8String key = row.getUTF8String(column);
-          sets[column].add(key.getBaseObject(), key.getBaseOffset(), key.numBytes());
-          full |= sets[column].bytes() > TASK_BYTES;
+          met[column].add(key.getBaseObject(), key.getBaseOffset(), key.numBytes());
         }
       }
     }
