@@ -5,7 +5,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "backfill", description = "Enriches a range of days in one Spark application.")
+@Command(
+    name = "backfill",
+    description = "Enriches a range of days in one Spark application.",
+    footer = {
+      "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331",
+      "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331 --resume --skip-missing"
+    })
 final class BackfillCommand extends EnrichCommand {
   @Mixin RangeOptions range = new RangeOptions();
 

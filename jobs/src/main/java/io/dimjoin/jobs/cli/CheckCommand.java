@@ -9,7 +9,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "check", description = "Finds the mistakes in a job file, without Spark or HBase.")
+@Command(
+    name = "check",
+    description = "Finds the mistakes in a job file, without Spark or HBase.",
+    footer = {
+      "  dimjoin check conf/app_hour.conf",
+      "  dimjoin check conf/app_hour.conf --day 20180303 --set hbase.quorum=zk1:2181"
+    })
 final class CheckCommand extends JobCommand {
   @Mixin PartitionOption partitions = new PartitionOption();
 

@@ -18,7 +18,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "lookup", description = "Shows a dimension's rows, raw and decoded.")
+@Command(
+    name = "lookup",
+    description = "Shows a dimension's rows, raw and decoded.",
+    footer = {
+      "  dimjoin lookup conf/app_hour.conf device 01 02",
+      "  dimjoin lookup conf/app_hour.conf device --fact tmp_id=01 --day 20180303"
+    })
 final class LookupCommand extends JobCommand {
   @Parameters(index = "1", paramLabel = "DIMENSION", description = "Its name in the job file.")
   String dimension = "";

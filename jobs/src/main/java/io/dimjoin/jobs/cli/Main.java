@@ -27,11 +27,12 @@ import picocli.CommandLine.UnmatchedArgumentException;
       StatusCommand.class,
       LookupCommand.class,
       SqlCommand.class,
+      TestCommand.class,
       CommandLine.HelpCommand.class
     },
+    footerHeading = "%nExamples:%n",
     footer = {
-      "",
-      "Examples:",
+      "  dimjoin demo",
       "  dimjoin check conf/app_hour.conf",
       "  dimjoin run conf/app_hour.conf --day yesterday",
       "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331 --resume",

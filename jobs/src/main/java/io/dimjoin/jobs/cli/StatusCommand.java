@@ -9,7 +9,8 @@ import picocli.CommandLine.Mixin;
 
 @Command(
     name = "status",
-    description = "Shows which days are done, stale, missing or without source.")
+    description = "Shows which days are done, stale, missing or without source.",
+    footer = {"  dimjoin status conf/app_hour.conf --from 20180301 --to yesterday"})
 final class StatusCommand extends JobCommand {
   @Mixin RangeOptions range = new RangeOptions();
   @Mixin PartitionOption partitions = new PartitionOption();

@@ -28,8 +28,8 @@ final class DimensionReader {
   /** HBase's rules, from its TableName, which is slow to load. */
   private static final String HBASE_NAME = "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.-]*";
 
-  private static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
-  private static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
+  static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
+  static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
 
   private final DateTimeFormatter dayFormat;
   private final Mistakes mistakes;
@@ -76,18 +76,18 @@ final class DimensionReader {
   private Optional<String> hbaseName(Setting setting, Pattern rule) {
     Optional<String> template = setting.template();
     String day = dayFormat.format(Values.SAMPLE_DAYS.get(0));
-    template
-        .map(name -> name.replace(DimensionSpec.DAY, day))
-        .filter(rule.asMatchPredicate().negate())
-        .ifPresent(
-            name ->
-                setting.refuse(
-                    "cannot be %s: HBase's names have only letters, digits and _ - ."
-                        .formatted(quote(name))));
+    template.ifPresent(name -> checkName(setting, name.replace(DimensionSpec.DAY, day), rule));
     return template;
   }
 
-  private static Optional<Dimension> fromHive(String table, Setting hive) {
+  static void checkName(Setting setting, String name, Pattern rule) {
+    if (!rule.matcher(name).matches()) {
+      setting.refuse(
+          "cannot be %s: HBase's names have only letters, digits and _ - .".formatted(quote(name)));
+    }
+  }
+
+  static Optional<Dimension> fromHive(String table, Setting hive) {
     Optional<String> schema = hive.get("schema").required().text();
     Optional<String> mapping = hive.get("mapping").required().text();
     Map<String, String> properties =

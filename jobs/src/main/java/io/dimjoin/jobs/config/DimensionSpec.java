@@ -78,6 +78,12 @@ public record DimensionSpec(
         && (snapshot == null || !snapshot.contains(DAY));
   }
 
+  /** With this in place of the metastore's definition. */
+  DimensionSpec declaredAs(Dimension definition) {
+    return new DimensionSpec(
+        null, definition, spelling, optional, onBadCell, read, snapshot, asOfEndOfDay, dayFormat);
+  }
+
   void checkOptional(Dimension base, Mistakes mistakes) {
     List<String> names = base.columns().stream().map(DimensionColumn::name).toList();
     for (Located name : optional) {

@@ -26,7 +26,7 @@ final class Fingerprint {
   private static final String VERSION = "1";
 
   /** Spark's settings that change what an expression or a file's value means. */
-  private static final Pattern MEANING =
+  static final Pattern MEANING =
       Pattern.compile(
           "spark\\.sql\\.(session\\.timeZone|caseSensitive|timestampType|mapKeyDedupPolicy"
               + "|(ansi|legacy|parser|function|decimalOperations|jsonGenerator)\\..*"

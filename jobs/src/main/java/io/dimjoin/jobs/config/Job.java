@@ -27,6 +27,11 @@ public record Job(
     Map<String, String> spark,
     String fingerprint) {
 
+  Job withDimensions(Map<String, DimensionSpec> others) {
+    return new Job(
+        file, hbase, fact, others, joins, output, timeZone, broadcastMaxBytes, spark, fingerprint);
+  }
+
   /** Whether the job needs the metastore. */
   public boolean usesHive() {
     return fact.location() instanceof Location.Table

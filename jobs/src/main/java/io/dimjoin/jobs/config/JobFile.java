@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkFiles;
@@ -52,7 +53,7 @@ public final class JobFile {
       if (document != null) {
         Optional<String> text = HoconFile.read(document);
         if (text.isPresent()) {
-          return parse(document, text.get(), sets);
+          return parse(document, text.get(), sets, JobReader::job);
         }
         tried.add(document.toString());
       }
@@ -62,7 +63,9 @@ public final class JobFile {
             .formatted(String.join(" or ", tried)));
   }
 
-  private static Job parse(Document document, String text, List<String> sets) {
+  /** Gives a file's settings to a reader, which throws if there are any mistakes by its end. */
+  static <T> T parse(
+      Document document, String text, List<String> sets, BiFunction<Setting, Mistakes, T> reader) {
     Mistakes mistakes = new Mistakes();
     HoconFile file = new HoconFile(document, text, 0, mistakes);
     try {
@@ -77,7 +80,7 @@ public final class JobFile {
         resolved = resolved.withoutPath("day");
       }
       Setting root = Setting.root(document.toString(), resolved.root(), written.root(), mistakes);
-      return new JobReader(root, mistakes).read(document.toString());
+      return reader.apply(root, mistakes);
     } catch (ConfigException e) {
       String origin = e.origin() == null ? document.toString() : Origins.ofValue(e.origin());
       mistakes.add(origin, Origins.problem(e));

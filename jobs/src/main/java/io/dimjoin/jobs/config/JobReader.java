@@ -30,12 +30,16 @@ final class JobReader {
   private final Setting root;
   private final Mistakes mistakes;
 
-  JobReader(Setting root, Mistakes mistakes) {
+  private JobReader(Setting root, Mistakes mistakes) {
     this.root = root;
     this.mistakes = mistakes;
   }
 
-  Job read(String file) {
+  static Job job(Setting root, Mistakes mistakes) {
+    return new JobReader(root, mistakes).read(root.name());
+  }
+
+  private Job read(String file) {
     HBaseSettings hbase = hbase(root.get("hbase"));
     FactSpec fact = fact(root.get("fact").required());
     Map<String, DimensionSpec> dimensions = new LinkedHashMap<>();

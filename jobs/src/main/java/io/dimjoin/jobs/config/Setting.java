@@ -4,6 +4,10 @@ import static io.dimjoin.jobs.expression.Mistakes.choices;
 import static io.dimjoin.jobs.expression.Mistakes.quote;
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigList;
@@ -123,9 +127,12 @@ final class Setting {
 
   /** A block's settings, by line. */
   List<Setting> members() {
+    return membersAndNulls().stream().filter(Setting::isSet).toList();
+  }
+
+  List<Setting> membersAndNulls() {
     return keys().stream()
         .map(this::get)
-        .filter(Setting::isSet)
         .sorted(
             Comparator.comparing(Setting::origin, Mistakes.BY_PLACE).thenComparing(Setting::name))
         .toList();
@@ -168,6 +175,36 @@ final class Setting {
     return items;
   }
 
+  /** The items of a list, each of which must be a block. */
+  List<Setting> blocks() {
+    return items().stream()
+        .filter(item -> item.is(ConfigValueType.OBJECT, "a list of blocks, as in [{ a = 1 }]"))
+        .toList();
+  }
+
+  /** Data, to which no rule for settings applies: every number and word in it is text as typed. */
+  JsonNode data() {
+    JsonNodeFactory nodes = JsonNodeFactory.instance;
+    if (value == null || !isSet() || isOpen(value)) {
+      return nodes.nullNode();
+    }
+    if (value instanceof ConfigList list) {
+      ArrayNode items = nodes.arrayNode();
+      list.forEach(item -> items.add(new Setting("", this, item, null, mistakes).data()));
+      return items;
+    }
+    if (isBlock()) {
+      ObjectNode members = nodes.objectNode();
+      membersAndNulls().forEach(member -> members.set(member.name, member.data()));
+      return members;
+    }
+    return nodes.textNode(typed(value));
+  }
+
+  private static String typed(ConfigValue value) {
+    return value.atKey("value").getString("value");
+  }
+
   /** As it was typed, so {@code 01} is not 1. May be empty, and may hold the mark of the day. */
   Optional<String> template() {
     if (value == null || !isSet() || isOpen(value)) {
@@ -177,7 +214,7 @@ final class Setting {
       refuse("must be one value, not a list or a block.");
       return Optional.empty();
     }
-    String text = value.atKey("value").getString("value");
+    String text = typed(value);
     return check(
         text,
         !QUOTED_SUBSTITUTION.matcher(text).find(),

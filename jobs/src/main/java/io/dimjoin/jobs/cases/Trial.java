@@ -1,0 +1,175 @@
+package io.dimjoin.jobs.cases;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JobCase;
+import io.dimjoin.jobs.config.Literals;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.local.LocalSite;
+import io.dimjoin.jobs.publish.Output;
+import io.dimjoin.jobs.report.Ledger;
+import io.dimjoin.jobs.run.Destination;
+import io.dimjoin.jobs.run.Failures;
+import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.run.Runner;
+import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.spark.SparkInternals;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.DataFrameWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** One case: lays its tables out, runs its job as {@code run} does, and judges the outcome. */
+final class Trial {
+  private static final PartitionFilter WHOLE_DAY = PartitionFilter.parse(List.of());
+
+  private final JobCase wanted;
+  private final Workspace workspace;
+  private final Ledger ledger;
+
+  /** For our own writing and reading, whose settings the job must not see. */
+  private final SparkSession spark;
+
+  private Trial(JobCase wanted, Workspace workspace, SparkSession session) {
+    this.wanted = wanted;
+    this.workspace = workspace;
+    this.ledger = new Ledger(wanted.job().file(), false);
+    this.spark = SparkInternals.copy(session);
+    spark.conf().set("spark.sql.datetime.java8API.enabled", true);
+    spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
+    spark.conf().set("spark.sql.session.timeZone", wanted.zone().getId());
+    for (String mode : List.of("datetimeRebaseModeInWrite", "int96RebaseModeInWrite")) {
+      spark.conf().set("spark.sql.parquet." + mode, "CORRECTED");
+    }
+  }
+
+  /** What went otherwise than the case expects, as lines. */
+  static List<String> run(LocalSite site, JobCase wanted) throws IOException {
+    Path folder = Files.createTempDirectory(site.folder(), "case");
+    String root = "file:" + folder;
+    StoredTables tables = new StoredTables(site.hbase());
+    Job job = wanted.jobOn(tables.settings(root), root);
+    List<Location.Table> named =
+        Stream.of(job.fact().location(), job.output())
+            .filter(Location.Table.class::isInstance)
+            .map(Location.Table.class::cast)
+            .toList();
+    SparkSession spark = site.spark();
+    named.forEach(table -> spark.sql("create database if not exists `" + table.database() + "`"));
+    try (Workspace workspace = new Workspace(job, spark)) {
+      return new Trial(wanted, workspace, spark).run(tables);
+    } finally {
+      named.forEach(table -> spark.sql("drop table if exists " + quoted(table)));
+      FileUtils.deleteQuietly(folder.toFile());
+      // An output table is external: dropping it leaves its files.
+      FileUtils.deleteQuietly(site.warehouse().toFile());
+    }
+  }
+
+  private static String quoted(Location.Table table) {
+    return "`%s`.`%s`".formatted(table.database(), table.name());
+  }
+
+  private List<String> run(StoredTables tables) throws IOException {
+    writeFacts();
+    try {
+      tables.fill(wanted, workspace.dimensions(wanted.day()).values());
+      new Runner(workspace, Request.of(wanted.day(), WHOLE_DAY), ledger).run(progress -> {});
+    } catch (IOException e) {
+      throw e;
+    } catch (Exception e) {
+      if (Failures.explain(e) instanceof DimjoinException refusal) {
+        return judge(refusal);
+      }
+      throw e;
+    }
+    if (wanted.expectation() instanceof JobCase.Refusal refusal) {
+      return withCounts(
+          List.of("The job ran to its end, but %s was expected.".formatted(describe(refusal))));
+    }
+    var rows = ((JobCase.Rows) wanted.expectation()).rows();
+    return withCounts(Differences.between(rows, published(), new Literals(wanted.zone())));
+  }
+
+  private void writeFacts() {
+    JobCase.Facts facts = wanted.facts();
+    DataFrameWriter<Row> writer =
+        spark
+            .createDataFrame(facts.rows(), facts.schema())
+            .coalesce(1)
+            .write()
+            .format("parquet")
+            .partitionBy(facts.partitionBy().toArray(String[]::new));
+    Location location = workspace.job().fact().location();
+    if (location instanceof Location.Table table) {
+      writer.saveAsTable(quoted(table));
+    } else {
+      writer.save(((Location.Directory) location).path());
+    }
+  }
+
+  private Dataset<Row> published() {
+    FactSource source = workspace.source(WHOLE_DAY);
+    Output output = new Destination(workspace, source).output();
+    StructType schema = output.table().orElseThrow().schema();
+    for (StructField partition : source.partitionSchema().fields()) {
+      schema = schema.add(partition);
+    }
+    return spark.read().schema(schema).parquet(output.root().toString());
+  }
+
+  private List<String> judge(DimjoinException actual) {
+    String expected = "rows were";
+    if (wanted.expectation() instanceof JobCase.Refusal refusal) {
+      if (refusal.exitCode() == actual.kind().exitCode()
+          && actual.getMessage().contains(refusal.message())) {
+        return List.of();
+      }
+      expected = describe(refusal) + " was";
+    }
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "The job ended with exit code %d, but %s expected. It said:"
+            .formatted(actual.kind().exitCode(), expected));
+    actual.getMessage().lines().forEach(line -> lines.add("  " + line));
+    if (actual.kind() == DimjoinException.Kind.INPUT_MISSING) {
+      lines.add(
+          "The case has the HBase tables %s and the snapshots %s."
+              .formatted(wanted.tables().keySet(), wanted.snapshots().keySet()));
+    } else if (actual.kind() == DimjoinException.Kind.INVALID) {
+      lines.add("The case's facts have only the columns that its rows and its types name.");
+    }
+    return lines;
+  }
+
+  private static String describe(JobCase.Refusal refusal) {
+    return "exit code "
+        + refusal.exitCode()
+        + (refusal.message().isEmpty() ? "" : " with '" + refusal.message() + "'");
+  }
+
+  /** A wrong key shows in these, where the rows show only nulls. */
+  private List<String> withCounts(List<String> problems) {
+    if (problems.isEmpty()) {
+      return problems;
+    }
+    Stream<String> counts =
+        ledger.close(null).joins().stream()
+            .map(
+                join ->
+                    "join %s: %s matched, %s missed, %s no key"
+                        .formatted(join.name(), join.matched(), join.missed(), join.noKey()));
+    return Stream.concat(problems.stream(), counts).toList();
+  }
+}

@@ -1,0 +1,76 @@
+package io.dimjoin.jobs.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.typesafe.config.ConfigUtil;
+import io.dimjoin.jobs.local.DemoData;
+import io.dimjoin.jobs.local.LocalHBase;
+import io.dimjoin.jobs.local.LocalSite;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import org.apache.commons.io.IOUtils;
+import org.apache.spark.sql.SparkSession;
+
+/** The demo itself, in the JVM that {@link DemoCommand} starts. */
+final class Demo {
+  private static final String JOB = "app_hour.conf";
+  private static final String SITE = "site.conf";
+
+  private Demo() {}
+
+  /** The argument says whether to wait at the end. */
+  public static void main(String[] args) {
+    LocalSite.run(site -> show(site, Boolean.parseBoolean(args[0])));
+  }
+
+  private static int show(LocalSite site, boolean waits) throws IOException {
+    PrintWriter out = new PrintWriter(System.out, true, UTF_8);
+    PrintWriter err = new PrintWriter(System.err, true, UTF_8);
+    Path folder = site.folder();
+    err.println("Making the facts ods_app_hour and the HBase table app_uuid_info in " + folder);
+    DemoData.make(site.spark(), site.hbase(), folder);
+    String job = copyJob(folder, site.hbase()).toString();
+    out.printf("%n$ dimjoin run conf/%s --day %s%n", JOB, DemoData.DAY);
+    int exitCode = Main.execute(out, err, "run", job, "--day", DemoData.DAY);
+    if (exitCode == 0) {
+      out.printf("%n%s", someRows(site.spark(), folder.resolve("dw.db/app_hour_enriched")));
+    }
+    if (waits) {
+      out.printf(
+          "%nIn another terminal, try:%n  scripts/dimjoin check %s --day %s%nPress Enter to stop.%n",
+          job, DemoData.DAY);
+      System.in.read();
+    }
+    return exitCode;
+  }
+
+  /** The jar holds a copy of {@code conf/}, so that the demo needs nothing beside it. */
+  private static Path copyJob(Path folder, LocalHBase hbase) throws IOException {
+    for (String name : List.of(JOB, SITE)) {
+      Files.write(
+          folder.resolve(name),
+          IOUtils.resourceToByteArray("dimjoin/conf/" + name, DemoCommand.class.getClassLoader()));
+    }
+    // Later settings win in HOCON.
+    Files.writeString(
+        folder.resolve(SITE),
+        "hbase.quorum = %s\nvars.warehouse = %s\n"
+            .formatted(
+                ConfigUtil.quoteString(hbase.quorum()), ConfigUtil.quoteString("file:" + folder)),
+        StandardOpenOption.APPEND);
+    return folder.resolve(JOB);
+  }
+
+  private static String someRows(SparkSession spark, Path output) {
+    return spark
+        .read()
+        .parquet("file:" + output)
+        .orderBy("uuid")
+        .select("tmp_id", "event", "int_20", "score", "city", "app_id", "day")
+        .showString(10, 40, false);
+  }
+}

@@ -1,0 +1,125 @@
+package io.dimjoin.jobs.config;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.expression.SqlTypes;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a case's fact table: {@code facts}, {@code types} and {@code partition-by}. */
+final class CaseFacts {
+  private final Setting facts;
+  private final Setting types;
+  private final Setting partitionBy;
+
+  CaseFacts(Setting root) {
+    this.facts = root.get("facts").required();
+    this.types = root.get("types");
+    this.partitionBy = root.get("partition-by");
+  }
+
+  JobCase.Facts read(FactSpec spec, LocalDate day, Literals literals) {
+    List<String> partitions = partitions(spec);
+    List<Setting> rows = facts.blocks();
+    StructType schema = schema(spec, partitions, rows);
+    if (facts.isEmptyList() || (!rows.isEmpty() && schema.size() == partitions.size())) {
+      facts.refuse("needs a row, and a column that is not a partition column.");
+    }
+    return new JobCase.Facts(
+        schema,
+        partitions,
+        rows.stream().map(row -> row(row, schema, spec, day, literals)).toList());
+  }
+
+  private List<String> partitions(FactSpec spec) {
+    if (!partitionBy.isSet()) {
+      return Objects.requireNonNullElse(spec.partitionBy(), FactSpec.DEFAULT_PARTITIONS);
+    }
+    if (spec.location() instanceof Location.Directory) {
+      partitionBy.refuse("is for a job with fact.table. That of fact.path is in the job file.");
+    }
+    List<String> names = partitionBy.texts().stream().map(Located::text).toList();
+    if (names.isEmpty() || caseless(names).size() < names.size()) {
+      partitionBy.refuse("must list each partition column once.");
+    }
+    return names;
+  }
+
+  /** Columns come in the order in which the case first names them, and the partitions last. */
+  private StructType schema(FactSpec spec, List<String> partitions, List<Setting> rows) {
+    Map<String, DataType> declared = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    Set<String> seen = caseless(partitions);
+    List<String> names = new ArrayList<>();
+    for (Setting column : types.members()) {
+      DataType type = column.parse(SqlTypes::parse).orElse(DataTypes.StringType);
+      if (spec.location() instanceof Location.Directory
+          && seen.contains(column.name())
+          && !type.equals(DataTypes.StringType)) {
+        column.refuse("must be string: the partition values of fact.path are text.");
+      }
+      declared.put(column.name(), type);
+      names.add(column.name());
+    }
+    rows.forEach(row -> row.membersAndNulls().forEach(column -> names.add(column.name())));
+    names.removeIf(name -> !seen.add(name));
+    names.addAll(partitions);
+    StructType schema = new StructType();
+    for (String name : names) {
+      schema = schema.add(name, declared.getOrDefault(name, DataTypes.StringType));
+    }
+    return schema;
+  }
+
+  private static Row row(
+      Setting row, StructType schema, FactSpec spec, LocalDate day, Literals literals) {
+    Map<String, Setting> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    for (Setting column : row.membersAndNulls()) {
+      if (given.put(column.name(), column) != null) {
+        column.refuse("is in this row twice: letter case does not count.");
+      }
+    }
+    List<@Nullable Object> values = new ArrayList<>();
+    for (StructField field : schema.fields()) {
+      Setting column = given.get(field.name());
+      DataType type = field.dataType();
+      Optional<Object> value = Optional.empty();
+      if (column != null && !column.data().isNull()) {
+        value = column.attempt(column.data(), data -> parse(literals, data, type));
+      } else if (column == null && field.name().equalsIgnoreCase(spec.dayColumn())) {
+        String spelt = type.equals(DataTypes.DateType) ? day.toString() : spec.spell(day);
+        value = row.attempt(new TextNode(spelt), data -> parse(literals, data, type));
+      }
+      values.add(value.orElse(null));
+    }
+    return RowFactory.create(values.toArray());
+  }
+
+  private static Object parse(Literals literals, JsonNode data, DataType type) {
+    if (data.isContainerNode() && type.equals(DataTypes.StringType)) {
+      throw DimjoinException.invalid(
+          "a list or a block needs its column's type in types, such as \"array<string>\".");
+    }
+    return Objects.requireNonNull(literals.parse(data, type));
+  }
+
+  private static Set<String> caseless(List<String> names) {
+    Set<String> set = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    set.addAll(names);
+    return set;
+  }
+}

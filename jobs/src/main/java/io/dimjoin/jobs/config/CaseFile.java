@@ -1,0 +1,158 @@
+package io.dimjoin.jobs.config;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.JobCase.Expectation;
+import io.dimjoin.jobs.expression.Mistakes;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Reads and checks a case file and its job file. Needs neither a Spark session nor HBase. */
+public final class CaseFile {
+  private final Path file;
+  private final Setting root;
+  private final Mistakes mistakes;
+
+  private CaseFile(Path file, Setting root, Mistakes mistakes) {
+    this.file = file;
+    this.root = root;
+    this.mistakes = mistakes;
+  }
+
+  /**
+   * @throws DimjoinException with a line for each mistake
+   */
+  public static JobCase read(Path file) {
+    Document document = new Document.Local(file);
+    String text =
+        HoconFile.read(document)
+            .orElseThrow(() -> DimjoinException.invalid("There is no case file " + file + "."));
+    return JobFile.parse(
+        document, text, List.of(), (root, mistakes) -> new CaseFile(file, root, mistakes).read());
+  }
+
+  private JobCase read() {
+    if (root.data().has("joins")) {
+      throw DimjoinException.invalid(
+          file + " is a job file. Name a case file, which gives a job, rows and what to expect.");
+    }
+    Optional<Job> written = job();
+    Optional<LocalDate> day = root.get("day").required().parse(Dates::parse);
+    CaseFacts facts = new CaseFacts(root);
+    CaseTables tables = new CaseTables(root);
+    Setting hiveTables = root.get("hive-tables");
+    Expectation expectation = expectation(root.get("expect").required());
+    root.get("vars");
+    root.refuseOthers();
+    if (written.isEmpty() || day.isEmpty()) {
+      throw mistakes.toException();
+    }
+    Job job = withDefinitions(written.get(), hiveTables);
+    Literals literals = new Literals(zone(job));
+    JobCase read =
+        new JobCase(
+            job,
+            day.get(),
+            literals.zone(),
+            facts.read(job.fact(), day.get(), literals),
+            tables.cells(day.get(), literals),
+            tables.snapshots(),
+            expectation);
+    mistakes.throwIfAny();
+    return read;
+  }
+
+  /** Only the local file that the case names: a job on HDFS, or its includes, are production's. */
+  private Optional<Job> job() {
+    List<String> sets =
+        root.get("set").items().stream()
+            .map(Setting::data)
+            .map(set -> set.isTextual() ? set.asText() : set.toString())
+            .toList();
+    Setting setting = root.get("job").required();
+    Optional<Document> document = setting.parse(this::locate);
+    Optional<String> text = document.flatMap(HoconFile::read);
+    if (document.isPresent() && text.isEmpty()) {
+      setting.refuse("is not there: there is no file " + document.get() + ".");
+    }
+    try {
+      return text.map(found -> JobFile.parse(document.orElseThrow(), found, sets, JobReader::job));
+    } catch (DimjoinException e) {
+      throw DimjoinException.invalid(
+          "%s: the job has mistakes:\n%s".formatted(setting.origin(), e.getMessage()));
+    }
+  }
+
+  private Document locate(String path) {
+    if (HoconFile.URI.matcher(path).matches()) {
+      throw DimjoinException.invalid("write a local path, from the case file's folder.");
+    }
+    try {
+      return new Document.Local(file.resolveSibling(path));
+    } catch (InvalidPathException e) {
+      throw DimjoinException.invalid(e.getMessage());
+    }
+  }
+
+  private ZoneId zone(Job job) {
+    if (job.timeZone() != null) {
+      return job.timeZone();
+    }
+    String name = job.spark().get("spark.sql.session.timeZone");
+    return Optional.ofNullable(name)
+        .flatMap(text -> root.get("job").attempt(text, Values::zone))
+        .orElse(ZoneOffset.UTC);
+  }
+
+  private static Job withDefinitions(Job job, Setting hiveTables) {
+    Map<String, DimensionSpec> dimensions = new LinkedHashMap<>(job.dimensions());
+    job.dimensions()
+        .forEach(
+            (name, spec) -> {
+              if (spec.hiveTable() == null) {
+                return;
+              }
+              Setting block = hiveTables.get(name);
+              if (block.isSet()) {
+                definition(block).ifPresent(found -> dimensions.put(name, spec.declaredAs(found)));
+              } else if (job.joins().stream().anyMatch(join -> join.dimension().equals(name))) {
+                block.refuse(
+                    "is missing. A case has no metastore to ask for %s, so give its table, schema and mapping."
+                        .formatted(spec.hiveTable()));
+              }
+            });
+    hiveTables.refuseOthers();
+    return job.withDimensions(Collections.unmodifiableMap(dimensions));
+  }
+
+  private static Optional<Dimension> definition(Setting block) {
+    return DimensionReader.fromHive(block.get("table").required().text().orElse(""), block);
+  }
+
+  private static Expectation expectation(Setting block) {
+    block.requireOneOf("rows", "exit-code");
+    Setting message = block.get("message");
+    block.refuseOthers();
+    if (block.get("exit-code").isSet()) {
+      return new JobCase.Refusal(
+          Integer.parseInt(
+              Values.oneOf(block.get("exit-code"), List.of("2", "3", "5")).orElse("0")),
+          message.literal().orElse(""));
+    }
+    if (message.isSet()) {
+      message.refuse("goes with exit-code, not with rows.");
+    }
+    return new JobCase.Rows(
+        block.get("rows").blocks().stream()
+            .map(row -> new JobCase.ExpectedRow(row.origin(), row.data()))
+            .toList());
+  }
+}

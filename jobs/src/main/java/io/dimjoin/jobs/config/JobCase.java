@@ -1,0 +1,87 @@
+package io.dimjoin.jobs.config;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.HBaseSettings;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * A case file, read and checked.
+ *
+ * @param job as in production, but with the case's definitions of Hive-on-HBase tables
+ * @param zone the job's, or else UTC, so that a case means the same on every machine
+ * @param tables all that HBase holds
+ * @param snapshots the table of each
+ */
+public record JobCase(
+    Job job,
+    LocalDate day,
+    ZoneId zone,
+    Facts facts,
+    Map<String, List<StoredCell>> tables,
+    Map<String, String> snapshots,
+    Expectation expectation) {
+
+  /** The fact table. Its rows and schema include the partition columns. */
+  public record Facts(StructType schema, List<String> partitionBy, List<Row> rows) {}
+
+  /** One version of one cell. */
+  public record StoredCell(
+      ByteString row, CellAddress.Cell address, Instant at, ByteString value) {}
+
+  /** How the run should end. */
+  public sealed interface Expectation {}
+
+  /** It publishes just these rows, in any order. */
+  public record Rows(List<ExpectedRow> rows) implements Expectation {}
+
+  /** It ends with this code, and a message that has this text in it. */
+  public record Refusal(int exitCode, String message) implements Expectation {}
+
+  /** Its values are still text: only the run tells their types. */
+  public record ExpectedRow(String origin, JsonNode values) {}
+
+  /**
+   * The job with nothing left in it that names a cluster. Hive tables keep their names, for a
+   * catalog of the caller's. A few rows stand for a whole day, so {@code fact.require} is dropped.
+   *
+   * @param folder a URI under which the job's directories are to lie
+   */
+  public Job jobOn(HBaseSettings hbase, String folder) {
+    FactSpec fact = job.fact();
+    return new Job(
+        job.file(),
+        hbase.withBatchSize(job.hbase().batchSize()),
+        new FactSpec(
+            moved(fact.location(), folder + "/facts"),
+            fact.partitionBy(),
+            fact.dayColumn(),
+            fact.dayFormat(),
+            0,
+            false,
+            fact.select(),
+            fact.drop(),
+            fact.where()),
+        job.dimensions(),
+        job.joins(),
+        moved(job.output(), folder + "/output"),
+        zone,
+        job.broadcastMaxBytes(),
+        job.spark().entrySet().stream()
+            .filter(setting -> Fingerprint.MEANING.matcher(setting.getKey()).matches())
+            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
+        job.fingerprint());
+  }
+
+  private static Location moved(Location location, String path) {
+    return location instanceof Location.Table ? location : new Location.Directory(path);
+  }
+}

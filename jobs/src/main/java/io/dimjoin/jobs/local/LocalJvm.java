@@ -1,0 +1,154 @@
+package io.dimjoin.jobs.local;
+
+import java.io.File;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.launcher.JavaModuleOptions;
+
+/**
+ * A JVM for a {@link LocalSite}, which has this one's classes but knows of no cluster. Hadoop and
+ * HBase read site files from the class path, and Spark reads system properties, in many places and
+ * partly into static state: within one JVM they could not all be kept from production.
+ */
+public final class LocalJvm implements AutoCloseable {
+  private static final String FOLDER = "dimjoin.local.folder";
+
+  /** Hadoop reads only the first file of a name on the class path. */
+  private static final List<String> SITE_FILES =
+      List.of("core", "hdfs", "hdfs-rbf", "mapred", "yarn", "hadoop", "hbase", "hive");
+
+  private static final List<String> CLUSTER_VARIABLES =
+      List.of(
+          "HADOOP_TOKEN_FILE_LOCATION",
+          "HADOOP_PROXY_USER",
+          "SPARK_LOCAL_DIRS",
+          "SPARK_LOCAL_HOSTNAME",
+          "SPARK_PUBLIC_DNS",
+          "CONTAINER_ID");
+
+  private static final String LOGGING =
+      """
+      rootLogger = %s, file
+      appender.file.type = File
+      appender.file.name = file
+      appender.file.fileName = ${env:DIMJOIN_LOG:-/dev/null}
+      appender.file.layout.type = PatternLayout
+      appender.file.layout.pattern = %%d %%p [%%t] %%c{1}: %%m%%n
+      """;
+
+  private final Path folder;
+  private final Process process;
+
+  private LocalJvm(Path folder, Process process) {
+    this.folder = folder;
+    this.process = process;
+  }
+
+  /** Runs a main class with a temporary directory of its own. Its standard error is ours. */
+  public static LocalJvm start(Class<?> main, Redirect in, Redirect out, String... arguments)
+      throws IOException {
+    Path folder = Files.createTempDirectory("dimjoin-local").toRealPath();
+    Path conf = settings(Files.createDirectory(folder.resolve("conf")));
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of(JavaModuleOptions.defaultModuleOptions().split(" ")));
+    command.addAll(
+        List.of(
+            "-Xmx2g",
+            // A few rows never repay the optimising compiler.
+            "-XX:TieredStopAtLevel=1",
+            "-XX:ReservedCodeCacheSize=256m",
+            "-Djava.io.tmpdir=" + folder,
+            "-D" + FOLDER + "=" + folder,
+            "-Dlog4j2.configurationFile=" + conf.resolve("log4j2.properties").toUri(),
+            main.getName()));
+    command.addAll(List.of(arguments));
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .redirectInput(in)
+            .redirectOutput(out)
+            .redirectError(Redirect.INHERIT);
+    Map<String, String> environment = builder.environment();
+    CLUSTER_VARIABLES.forEach(environment::remove);
+    environment.put("CLASSPATH", classPath(conf));
+    environment.put("SPARK_LOCAL_IP", "127.0.0.1");
+    // In the C locale Java 17 cannot name a partition's directory with anything but ASCII.
+    if ("ANSI_X3.4-1968".equals(System.getProperty("native.encoding"))) {
+      environment.put("LC_ALL", "C.UTF-8");
+    }
+    return new LocalJvm(folder, builder.start());
+  }
+
+  private static Path settings(Path conf) throws IOException {
+    for (String site : SITE_FILES) {
+      Files.writeString(conf.resolve(site + "-site.xml"), "<configuration/>");
+    }
+    for (String name : List.of("metrics", "hadoop-metrics2", "hadoop-metrics2-hbase")) {
+      Files.createFile(conf.resolve(name + ".properties"));
+    }
+    Files.writeString(
+        conf.resolve("log4j2.properties"),
+        LOGGING.formatted(System.getenv("DIMJOIN_LOG") == null ? "off" : "info"));
+    return conf;
+  }
+
+  /** spark-submit and some test launchers load an application below the JVM's own class path. */
+  private static String classPath(Path first) {
+    List<String> entries = new ArrayList<>();
+    for (ClassLoader loader = LocalJvm.class.getClassLoader();
+        loader != null;
+        loader = loader.getParent()) {
+      if (loader instanceof URLClassLoader application) {
+        URL[] urls = application.getURLs();
+        entries.addAll(
+            0,
+            Arrays.stream(urls)
+                .map(FileUtils::toFile)
+                .filter(Objects::nonNull)
+                .map(File::getPath)
+                .toList());
+      }
+    }
+    entries.addAll(0, List.of(first.toString(), System.getProperty("java.class.path")));
+    return String.join(File.pathSeparator, entries);
+  }
+
+  public Process process() {
+    return process;
+  }
+
+  /** Nothing in it is worth an orderly shutdown, which takes HBase seconds. */
+  @Override
+  public void close() {
+    process.destroyForcibly().onExit().join();
+    FileUtils.deleteQuietly(folder.toFile());
+  }
+
+  /**
+   * For the started JVM: gives its directory, and sees to it that neither outlives the JVM that
+   * started it, however that ends.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // It ends this JVM.
+  static Path enter() {
+    Path folder = Path.of(Objects.requireNonNull(System.getProperty(FOLDER), "Not a LocalJvm"));
+    Runnable leave = () -> leave(folder, 1);
+    Runtime.getRuntime().addShutdownHook(new Thread(leave));
+    ProcessHandle.current().parent().ifPresent(parent -> parent.onExit().thenRun(leave));
+    return folder;
+  }
+
+  static void leave(Path folder, int exitCode) {
+    FileUtils.deleteQuietly(folder.toFile());
+    Runtime.getRuntime().halt(exitCode);
+  }
+}
