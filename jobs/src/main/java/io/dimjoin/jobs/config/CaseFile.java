@@ -40,7 +40,7 @@ public final class CaseFile {
   }
 
   private JobCase read() {
-    if (root.data().has("joins")) {
+    if (root.has("joins")) {
       throw DimjoinException.invalid(
           file + " is a job file. Name a case file, which gives a job, rows and what to expect.");
     }
@@ -98,7 +98,7 @@ public final class CaseFile {
     try {
       return new Document.Local(file.resolveSibling(path));
     } catch (InvalidPathException e) {
-      throw DimjoinException.invalid(e.getMessage());
+      throw DimjoinException.invalid("this is not a path: " + e.getReason());
     }
   }
 

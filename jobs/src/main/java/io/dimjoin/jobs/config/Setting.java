@@ -99,6 +99,11 @@ final class Setting {
     return value != null && type(value) != ConfigValueType.NULL;
   }
 
+  /** Unlike {@link #get}, does not make the name a known one. */
+  boolean has(String key) {
+    return member(value, key) != null;
+  }
+
   boolean isBlock() {
     return value != null && type(value) == ConfigValueType.OBJECT;
   }
