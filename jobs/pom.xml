@@ -62,6 +62,19 @@
         </includes>
       </resource>
     </resources>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <configuration>
+            <!-- This module's API. Its other classes are public only for each other. -->
+            <sourceFileIncludes>
+              <include>io/dimjoin/jobs/cases/*.java</include>
+            </sourceFileIncludes>
+          </configuration>
+        </plugin>
+      </plugins>
+    </pluginManagement>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

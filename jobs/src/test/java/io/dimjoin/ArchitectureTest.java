@@ -36,6 +36,7 @@ class ArchitectureTest {
               ".jobs.enrich",
               ".jobs.run",
               ".jobs.inspect",
+              ".jobs.cases",
               ".jobs.cli")
           .map(name -> "io.dimjoin" + name)
           .toList();

@@ -8,6 +8,8 @@ import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Submitted;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -36,7 +38,8 @@ class JarAloneIT {
 
   @BeforeEach
   void listen() throws IOException {
-    socket = ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    socket =
+        ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     socket.configureBlocking(false);
     address = "127.0.0.1:" + socket.socket().getLocalPort();
   }
@@ -137,28 +140,30 @@ class JarAloneIT {
     assertThat(submit("--version").exits(0).out()).matches("dimjoin \\d+\\.\\d+\\.\\d+\\S*\n");
   }
 
-  /** With no Spark on the class path, help cannot be waiting for it to load. */
   @Test
-  void everyCommandHasHelpWithExamplesAndNeedsNoSparkForIt() throws Exception {
-    assertThat(help("--help")).contains("Examples:\n  dimjoin demo", "Exit codes:");
+  void everyCommandHasHelpWithExamples() throws Exception {
+    assertThat(submit("--help").exits(0).out()).contains("Examples:\n  dimjoin demo", "Exit codes");
     for (Class<?> type : Main.class.getAnnotation(Command.class).subcommands()) {
       String name = type.getAnnotation(Command.class).name();
       if (!name.equals("help")) {
-        assertThat(help(name, "--help")).contains("Examples:\n  dimjoin " + name);
+        StringWriter help = new StringWriter();
+        PrintWriter out = new PrintWriter(help, true);
+        assertThat(Main.execute(out, out, name, "--help")).isZero();
+        assertThat(help.toString()).contains("Examples:\n  dimjoin " + name);
       }
     }
   }
 
-  private static String help(String... arguments) throws IOException, InterruptedException {
-    ProcessBuilder java =
+  @Test
+  void withoutSparkItSaysHowToStartIt() throws Exception {
+    Process java =
         new ProcessBuilder(
-            Path.of(System.getProperty("java.home"), "bin/java").toString(),
-            "-jar",
-            Shared.PROJECT.resolve("jobs/target/dimjoin.jar").toString());
-    java.command().addAll(List.of(arguments));
-    Process process = java.redirectErrorStream(true).start();
-    String out = new String(process.getInputStream().readAllBytes(), UTF_8);
-    assertThat(process.waitFor()).as(out).isZero();
-    return out;
+                Path.of(System.getProperty("java.home"), "bin/java").toString(),
+                "-jar",
+                Shared.PROJECT.resolve("jobs/target/dimjoin.jar").toString())
+            .start();
+
+    assertThat(java.getErrorStream()).asString(UTF_8).contains("spark-submit dimjoin.jar --help");
+    assertThat(java.waitFor()).isEqualTo(2);
   }
 }

@@ -35,6 +35,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       "  dimjoin demo",
       "  dimjoin check conf/app_hour.conf",
       "  dimjoin run conf/app_hour.conf --day yesterday",
+      "  dimjoin test conf",
       "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331 --resume",
       "",
       "Exit codes: 0 done; 2 wrong call or job file; 3 input missing; 4 HBase or storage unavailable,",
@@ -44,6 +45,11 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
+    if (Main.class.getResource("/org/apache/spark/SparkConf.class") == null) {
+      System.err.println(
+          new Version().getVersion()[0] + " runs on Spark. Try: spark-submit dimjoin.jar --help");
+      System.exit(DimjoinException.Kind.INVALID.exitCode());
+    }
     int exitCode =
         execute(
             new PrintWriter(System.out, true, UTF_8),

@@ -10,7 +10,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "sql", description = "Runs Spark SQL, with fact and each dimension as views.")
+@Command(
+    name = "sql",
+    description = "Runs Spark SQL, with fact and each dimension as views.",
+    footer = {
+      "  dimjoin sql conf/app_hour.conf \"select * from device where row_key in ('01', '02')\"",
+      "  dimjoin sql conf/app_hour.conf --day 20180303 --format json \"select count(*) from fact\""
+    })
 final class SqlCommand extends JobCommand {
   @Parameters(index = "1", paramLabel = "QUERY", description = "One statement.")
   String query = "";
