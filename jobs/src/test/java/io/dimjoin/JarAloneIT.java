@@ -82,7 +82,7 @@ class JarAloneIT {
   void runsTheDemo() throws Exception {
     assertThat(submit("demo").exits(0).out())
         .contains("3,000 read, 3,000 written")
-        .containsPattern("\\|Harbin *\\|");
+        .contains(" Harbin|");
   }
 
   @Test
