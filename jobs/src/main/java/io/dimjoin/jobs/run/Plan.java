@@ -47,7 +47,7 @@ public final class Plan {
   private final Map<LocalDate, List<PlannedUnit>> kept = new HashMap<>();
   private final List<LocalDate> days = new ArrayList<>();
   private final List<LocalDate> surveyed = new ArrayList<>();
-  private final Set<String> directories = new HashSet<>();
+  private final Map<LocalDate, List<String>> directories = new HashMap<>();
   private final Set<FileTraits> merged = new HashSet<>();
   private TableSchema schema;
   private long files;
@@ -119,8 +119,8 @@ public final class Plan {
       return;
     }
     days.add(day);
+    directories.put(day, units.stream().map(unit -> unit.unit().directory()).toList());
     for (PlannedUnit unit : units) {
-      directories.add(unit.unit().directory());
       files += unit.files().size();
       bytes += unit.bytes();
     }
@@ -214,7 +214,14 @@ public final class Plan {
   private List<PlannedUnit> planAgain(LocalDate day, List<Unit> listed, Predicate<Unit> wanted) {
     TableSchema before = schema;
     List<PlannedUnit> units = plan(listed.stream().filter(wanted).toList());
-    if (!source.areWhole(day, listed) || !schema.schema().equals(before.schema())) {
+    Set<String> present =
+        listed.stream()
+            .filter(unit -> !unit.partitions().isEmpty())
+            .map(Unit::directory)
+            .collect(Collectors.toSet());
+    if (!source.areWhole(day, listed)
+        || !present.containsAll(directories.getOrDefault(day, List.of()))
+        || !schema.schema().equals(before.schema())) {
       throw DimjoinException.unavailable(
           "The source of %s has lost files or gained columns since the run began. Run again with --resume."
               .formatted(day),
@@ -229,7 +236,7 @@ public final class Plan {
   }
 
   Set<String> directories() {
-    return directories;
+    return directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
   }
 
   long bytes() {

@@ -90,6 +90,22 @@ class DisturbanceTest {
     failsOneUnit(scene, "has vanished", () -> scene.removeFacts(unit(1, 1) + "/hour=01"));
   }
 
+  @ParameterizedTest
+  @EnumSource
+  void aFileThatVanishesBeforeItsTurnFailsItsUnitToo(Store store) throws Exception {
+    Scene scene = published(store);
+    Path file = scene.add(unit(1, 2), 0, 0, 10);
+    scene.add(unit(1, 2), 1, 0, 10);
+    scene.job(BackfillTest.DAY_BY_DAY);
+    Tripwire wire = midRead(scene, () -> scene.fs.delete(file, false));
+
+    assertThat(scene.backfill(1, 2).exits(4).err()).contains(file.getName() + " has vanished");
+
+    wire.assertTripped();
+    assertThat(scene.backfill(1, 2, "--resume").exits(0).out()).contains("1 published, 2 skipped");
+    scene.assertAllPublished();
+  }
+
   private static void failsOneUnit(Scene scene, String message, Tripwire.Event event)
       throws Exception {
     Map<Path, String> before = scene.digests(unit(1, 1));

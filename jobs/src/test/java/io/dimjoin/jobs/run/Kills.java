@@ -31,7 +31,6 @@ public final class Kills implements Callable<Integer> {
   private static final int USERS = 100;
   private static final int OTHER_DAY = 9;
   private static final int KILLED = 128 + 9;
-  private static final long POLL_NANOS = 100_000;
 
   @Option(names = "--kills", description = "On each store.")
   int kills = 20;
@@ -65,8 +64,8 @@ public final class Kills implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    Random random = new Random(seed);
     for (Store store : stores) {
+      Random random = new Random(seed);
       prepare(store);
       Map<Left, Integer> counts = new TreeMap<>();
       for (int kill = 0; kill < kills; ) {
@@ -139,17 +138,22 @@ public final class Kills implements Callable<Integer> {
     return "at " + percent + "% of a run";
   }
 
-  /** Publishing takes a thousandth of a run, so chance alone would hardly ever hit it. */
-  private String awaitSwap(Submitted run, Random random) throws IOException {
+  /** Publishing is a sliver of a run, so chance alone would hardly ever hit it. */
+  private String awaitSwap(Submitted run, Random random) throws Exception {
     String unit = units.get(random.nextInt(units.size()));
     int micros = random.nextBoolean() ? 0 : random.nextInt(5_000);
     Path oldFile = scene.visible(new Path(scene.output, unit)).get(0).getPath();
+    Path written = new Path(scene.output, "_dimjoin/runs/*/_scratch/*");
+    while (run.process().isAlive() && scene.fs.globStatus(written).length == 0) {
+      Thread.sleep(10);
+    }
+    // On a local disk the two renames are microseconds apart, which is less than any sleep.
+    ProcessHandle victim = run.process().toHandle();
     while (run.process().isAlive() && scene.fs.exists(oldFile)) {
-      LockSupport.parkNanos(POLL_NANOS);
+      Thread.onSpinWait();
     }
     LockSupport.parkNanos(micros * 1_000L);
-    // Closing takes longer to send the same signal.
-    run.process().toHandle().destroyForcibly();
+    victim.destroyForcibly();
     return micros + " microseconds after " + unit + " was seen to go";
   }
 

@@ -2,12 +2,17 @@ package io.dimjoin.jobs.run;
 
 import static io.dimjoin.jobs.run.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JobFile;
 import io.dimjoin.jobs.run.Scene.Store;
+import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.load.DimensionMap;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SparkEnv;
@@ -73,6 +78,27 @@ class SizeTest {
     onTheLastDay.assertTripped();
     scene.assertAllPublished();
     assertThat(cachedRdds()).isLessThanOrEqualTo(cachedBefore);
+  }
+
+  /** Once taken, a day is like one of a range too long to keep. */
+  @Test
+  void aDayThatWasNotKeptIsListedAgainAndMayNotLoseAUnit() throws IOException {
+    Scene scene = new Scene(0);
+    scene.add(unit(1, 1), 0, 0, 1);
+    scene.add(unit(2, 1), 0, 0, 1);
+    LocalDate day = LocalDate.of(2018, 3, 1);
+    Job job = JobFile.read(scene.box.jobFile.toString(), List.of());
+    try (Workspace workspace = new Workspace(job, Shared.spark())) {
+      Plan plan = new Plan(workspace, workspace.source(PartitionFilter.ALL));
+      plan.survey(Request.of(day, PartitionFilter.ALL), units -> {});
+      plan.take(day);
+
+      scene.add(unit(1, 1), 1, 0, 5);
+      assertThat(plan.take(day)).extracting(PlannedUnit::rows).containsExactly(6L, 1L);
+
+      scene.removeFacts(unit(2, 1));
+      assertThatThrownBy(() -> plan.take(day)).hasMessageContaining("has lost files");
+    }
   }
 
   private static int cachedRdds() {
