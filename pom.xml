@@ -156,6 +156,7 @@
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <environmentVariables>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+              <LC_ALL>C.UTF-8</LC_ALL>
             </environmentVariables>
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>
@@ -172,6 +173,7 @@
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <environmentVariables>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+              <LC_ALL>C.UTF-8</LC_ALL>
             </environmentVariables>
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>

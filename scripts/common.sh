@@ -5,8 +5,9 @@ target=$root/jobs/target
 java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 
 # In the C locale Java 17 turns every character beyond ASCII, in arguments and paths, into "?".
-case ${LC_ALL:-${LC_CTYPE:-${LANG:-C}}} in
-  C | POSIX) export LC_ALL=C.UTF-8 ;;
+# A locale that is named but not installed counts as C, and makes "locale" complain.
+case $(locale charmap 2>&1) in
+  *ANSI_X3.4-1968* | *ASCII* | *locale*) export LC_ALL=C.UTF-8 ;;
 esac
 
 # Runs Maven on the project, and shows its output only where it fails.

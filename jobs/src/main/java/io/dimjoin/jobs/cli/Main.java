@@ -69,6 +69,12 @@ public final class Main {
    * where there is one, and else starts and stops its own.
    */
   public static int execute(PrintWriter out, PrintWriter err, String... args) {
+    // Java puts this character in place of bytes that it cannot decode, and SQL would take it.
+    if (String.join("", args).contains("\uFFFD")) {
+      err.println(
+          "dimjoin: this locale cannot read an argument. Set LC_ALL=C.UTF-8, and write it in UTF-8.");
+      return DimjoinException.Kind.INVALID.exitCode();
+    }
     return new CommandLine(new Main())
         .setOut(out)
         .setErr(err)

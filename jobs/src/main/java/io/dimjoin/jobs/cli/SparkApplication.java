@@ -3,8 +3,10 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /** The Spark session of one command: the JVM's default one, or else its own, which it stops. */
@@ -42,6 +44,9 @@ record SparkApplication(SparkSession session, boolean own) implements AutoClosea
     }
     SparkSession.Builder builder = SparkSession.builder().config(conf);
     try {
+      // A session would look at its SQL settings only on first use.
+      SQLConf trial = new SQLConf();
+      Stream.of(conf.getAll()).forEach(setting -> trial.setConfString(setting._1(), setting._2()));
       return new SparkApplication(
           (needsHive.test(conf) ? builder.enableHiveSupport() : builder).getOrCreate(), true);
     } catch (IllegalArgumentException e) {

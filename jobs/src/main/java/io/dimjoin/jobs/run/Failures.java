@@ -3,6 +3,7 @@ package io.dimjoin.jobs.run;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import java.io.IOException;
+import java.nio.file.InvalidPathException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -44,6 +45,13 @@ public final class Failures {
     for (Throwable cause : causes) {
       if (cause instanceof AnalysisException analysis) {
         return new DimjoinException(Kind.INVALID, analysis.getSimpleMessage(), failure);
+      }
+      if (cause instanceof InvalidPathException path) {
+        return new DimjoinException(
+            Kind.INVALID,
+            "This locale cannot spell the file name %s. Set LC_ALL=C.UTF-8."
+                .formatted(path.getInput()),
+            failure);
       }
       if (cause instanceof SparkUpgradeException) {
         // Its further lines name the setting that decides the matter.

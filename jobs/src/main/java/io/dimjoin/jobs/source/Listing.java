@@ -56,7 +56,7 @@ record Listing(List<FileStatus> visible, Set<String> hidden) {
   }
 
   /** Spark's rule, by which a partition column's name may start with an underscore. */
-  private static boolean isHidden(String name) {
+  static boolean isHidden(String name) {
     return name.startsWith(".")
         || name.endsWith("._COPYING_")
         || (name.startsWith("_") && !name.contains("="));

@@ -8,6 +8,7 @@ import java.net.URI;
 import java.net.UnknownHostException;
 import java.util.Locale;
 import java.util.Optional;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
@@ -27,11 +28,29 @@ final class Storage {
     try {
       // The calls that give block locations also ask for permissions, for which the local file
       // system starts a process for each file.
-      return Optional.of(Listing.of(fileSystem(directory).listStatus(directory)));
+      Listing listing = Listing.of(fileSystem(directory).listStatus(directory));
+      refuseUnreadableNames(qualified(directory).toUri());
+      return Optional.of(listing);
     } catch (FileNotFoundException e) {
       return Optional.empty();
     } catch (IOException e) {
       throw unreadable(directory, e);
+    }
+  }
+
+  /** Hadoop's listing of a local disk silently leaves out names that the locale cannot decode. */
+  private static void refuseUnreadableNames(URI directory) {
+    String[] names =
+        "file".equals(directory.getScheme()) ? new File(directory.getPath()).list() : null;
+    for (String name : ArrayUtils.nullToEmpty(names)) {
+      File entry = new File(directory.getPath(), name);
+      if (StringUtils.containsAny(name, '?', '\uFFFD')
+          && !Listing.isHidden(name)
+          && !entry.exists()) {
+        throw DimjoinException.invalid(
+            "This locale cannot read the name of %s, so its rows would be lost. Set LC_ALL=C.UTF-8, and rename it if its name is not UTF-8."
+                .formatted(entry));
+      }
     }
   }
 

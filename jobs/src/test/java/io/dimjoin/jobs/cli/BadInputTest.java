@@ -101,6 +101,7 @@ class BadInputTest {
     assertThat(fails(2, "--day=20180230")).contains("not in the calendar");
     assertThat(fails(2, "--day=20180303", "--partition=app=1")).contains("app_id");
     assertThat(fails(2, "--day=20180303", "--set=joins.d.key=idd")).contains("Did you mean 'id'?");
+    assertThat(fails(2, "--day=20180303", "--set=fact.where=id <> '\uFFFD'")).contains("LC_ALL");
     assertThat(fails(2, "--day=20180303", "--dryrun")).contains("--dry-run");
   }
 

@@ -3,12 +3,14 @@ package io.dimjoin.jobs.cli;
 import static io.dimjoin.jobs.cli.HiveWarehouse.query;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.dimjoin.testing.HiveOnHBase;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 
@@ -47,6 +49,54 @@ class HiveJobTest {
     SparkSession byHive = Shared.spark().newSession();
     byHive.conf().set("spark.sql.hive.convertMetastoreParquet", false);
     assertThat(Sandbox.lines(byHive.sql(added))).as("read by Hive's own SerDe").isEqualTo(expected);
+  }
+
+  @Test
+  void followsATablesOwnTypes() {
+    Sandbox sandbox = new Sandbox();
+    sandbox.spark.sql(
+        "create table typed_facts (uid varchar(8)) partitioned by (app int, dt date, hh int) stored as parquet");
+    sandbox.spark.sql(
+        "insert into typed_facts partition (app=7, dt='2018-03-03', hh=1) values ('u1'), ('u2')");
+    HiveOnHBase.create(
+        sandbox.spark,
+        "default",
+        "typed_users",
+        "id struct<app:int,uid:string>, score smallint, tags array<string>",
+        ":key,v:score#b,v:tags",
+        Map.of("hbase.table.name", Sandbox.table("8\\x02u1 score=\\x00\\x05 tags=a\\x02b")));
+    sandbox.job(
+        """
+        fact { path = null, table = typed_facts, day-column = dt }
+        dimensions.d.hive-table = typed_users
+        joins = [{
+          dimension = d, key = "concat(app + hh, char(2), uid)"
+          select = ["*", "date_add(dt, 1) as next"]
+        }]
+        output { path = null, table = typed_enriched }
+        """);
+
+    sandbox.dimjoin("check", "--day=20180303").exits(0);
+    assertThat(sandbox.spark.catalog().tableExists("typed_enriched")).isFalse();
+    sandbox.dimjoin("run", "--day=20180303", "--partition=app=7").exits(0);
+
+    assertThat(
+            query("select uid, id, score, tags[1], next, app + hh, year(dt) from typed_enriched"))
+        .containsExactly("u1|[8,u1]|5|b|2018-03-04|8|2018", "u2|null|null|null|2018-03-04|8|2018");
+    assertThat(query("show partitions typed_enriched")).containsExactly("app=7/dt=2018-03-03/hh=1");
+    assertThat(
+            sandbox
+                .dimjoin("lookup", "d", "--fact=app=7", "--fact=hh=01", "--fact=uid=u1")
+                .exits(0)
+                .out())
+        .contains("key '8\\x02u1'", "score smallint = 5");
+    assertThat(sandbox.dimjoin("run", "--day=20180304").exits(3).err()).contains("dt=2018-03-04");
+    assertThat(
+            sandbox
+                .dimjoin("run", "--day=20180303", "--set=dimensions.d.hive-table=typed_facts")
+                .exits(2)
+                .err())
+        .contains("typed_facts", "HBase");
   }
 
   private static void run(String... arguments) {

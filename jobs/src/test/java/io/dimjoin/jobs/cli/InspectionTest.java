@@ -10,22 +10,24 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.Arrays;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import picocli.CommandLine;
 
 /** {@code check} and {@code lookup}. */
 class InspectionTest {
   private static final Sandbox SANDBOX = new Sandbox();
 
   private static String devices;
+  private static String people;
 
   @BeforeAll
   static void fill() {
     devices = Sandbox.table("7_1 owner=p1 score=12", "7_2 score=12.9", "\\x00\\xFF other=\\x01");
-    String people = Sandbox.table("p1 city=北京");
+    people = Sandbox.table("p1 city=北京");
     SANDBOX.addFacts("app_id=7/day=20180303/hour=01", "select explode(array(1, 1, 3, null)) uid");
     SANDBOX.addFacts("app_id=7/day=20180302/hour=01", "select 2 uid");
     SANDBOX.job(
@@ -62,33 +64,7 @@ class InspectionTest {
   }
 
   @Test
-  void passesTheCookbooksDimension() throws IOException {
-    String page = Files.readString(Shared.PROJECT.resolve("docs/cookbook.md"));
-    Sandbox sandbox = new Sandbox();
-    Shared.hbase().createTable("cookbook", "v", "0");
-    Sandbox.put(
-        "cookbook",
-        List.of("7_u1 city=NULL score=\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x05 tag_3=x"));
-    sandbox.job(
-        StringUtils.substringBetween(page, "```hocon", "```")
-            + "joins = [{ dimension = device, key = id, select = [city] }]");
-
-    assertThat(
-            sandbox
-                .dimjoin("lookup", "device", "7_u1", "--set=dimensions.device.table=cookbook")
-                .exits(0)
-                .out())
-        .contains("city string = NULL", "score bigint = 5", "= {3 -> x}", "= {7, u1}");
-  }
-
-  @Test
   void triesASampleAndWritesNothing() {
-    assertThat(SANDBOX.dimjoin("check", "--day=20180303").exits(0).out())
-        .contains(
-            "adds    score int",
-            "device: 1 of 2 sampled keys found (50.0%); 2 rows matched, 1 missed, 1 no key",
-            "never seen: v:OS (column os)",
-            "person: 1 of 1 sampled keys found");
     assertThat(SANDBOX.dimjoin("check", "--day=20180302").exits(5).err()).contains("12.9");
     SANDBOX.dimjoin("check", "--day=20180301").exits(3);
     assertThat(
@@ -134,6 +110,44 @@ class InspectionTest {
         .contains("uid=1.5", "int");
     assertThat(lookup("device", "--fact=app_id=7", "--fact=uuid=1").exits(2).err())
         .contains("Did you mean 'uid'?");
+  }
+
+  @Test
+  void printsWhatTheManualShows() throws IOException {
+    String[] examples =
+        StringUtils.substringsBetween(manual(), "```console\n$ scripts/dimjoin ", "```");
+
+    assertThat(examples).hasSize(2);
+    for (String example : examples) {
+      String[] words = StringUtils.substringBefore(example, "\n").split(" ");
+      String printed =
+          SANDBOX
+              .dimjoin(words[0], Arrays.copyOfRange(words, 2, words.length))
+              .exits(0)
+              .out()
+              .replace(SANDBOX.jobFile.toString(), words[1])
+              .replace("'" + devices + "'", "'devices'")
+              .replace("'" + people + "'", "'people'")
+              .replaceAll("\\(\\S+Z\\)", "(2018-03-03T08:00:00Z)");
+      assertThat(printed).isEqualTo(StringUtils.substringAfter(example, "\n"));
+    }
+  }
+
+  @Test
+  void theManualHasEveryCommandAndOption() throws IOException {
+    String manual = manual();
+
+    assertThat(new CommandLine(Main.class).getSubcommands())
+        .isNotEmpty()
+        .allSatisfy(
+            (name, command) ->
+                assertThat(manual)
+                    .contains("`" + name)
+                    .contains(command.getCommandSpec().optionsMap().keySet()));
+  }
+
+  private static String manual() throws IOException {
+    return Files.readString(Shared.PROJECT.resolve("docs/commands.md"));
   }
 
   private static JobRun lookup(String... arguments) {

@@ -75,6 +75,34 @@ class KeysAndValuesTest {
   }
 
   @Test
+  void asksForEachOfManyKeysOnce() {
+    String large = Sandbox.table(IntStream.range(0, 10_000).mapToObj(i -> i + " n=" + i).toList());
+    sandbox.addFacts(PARTITION, "select id % 2500 * 4 id from range(5000)");
+    job(
+        "read = get, columns.n = \"v:n\", table = " + large,
+        "{ dimension = d, key = id, select = [n] }");
+    Counters counters = Counters.start(large);
+
+    run().exits(0);
+
+    assertThat(counters.reads()).isEqualTo(2500);
+    assertThat(sandbox.result().where("n = string(id)").count()).isEqualTo(5000);
+  }
+
+  @Test
+  void takesALongListOfKeys() {
+    sandbox.addFacts(PARTITION, "select explode(array('1', '01')) id");
+    String keys = IntStream.range(0, 200_000).boxed().toList().toString();
+    job(
+        "columns.n = \"v:n\"",
+        "{ dimension = d, key = id, select = [n], keys = %s }".formatted(keys));
+
+    run().exits(0);
+
+    assertThat(sandbox.rows("id", "n")).containsExactly("01|null", "1|bare");
+  }
+
+  @Test
   void comparesKeysAsText() {
     sandbox.addFacts(
         PARTITION,
@@ -164,6 +192,11 @@ class KeysAndValuesTest {
             "r4|null|null|null|null|null|null|null|null|null|null|null");
     assertThat(Sandbox.lines(sandbox.result().where("s = 'null'").select("id")))
         .containsExactly("r2");
+
+    run("--set=dimensions.d.null-marker=\"null\"").exits(0);
+
+    assertThat(sandbox.rows("id", "s")).containsExactly("r1|", "r2|null", "r3|\\N", "r4|null");
+    assertThat(sandbox.result().where("s is null").count()).isEqualTo(2);
   }
 
   @Test

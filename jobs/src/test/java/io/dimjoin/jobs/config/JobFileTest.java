@@ -21,7 +21,6 @@ import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.apache.spark.SparkFiles;
 import org.apache.spark.sql.types.DataType;
 import org.junit.jupiter.api.Test;
@@ -292,21 +291,6 @@ class JobFileTest {
             "dimensions.device.columns.more=w:x",
             "spark.sql.ansi.enabled=true")) {
       assertThat(read(SMALLEST, other).fingerprint()).as(other).isNotEqualTo(base);
-    }
-  }
-
-  @Test
-  void loadsTheManualsExamples() throws IOException {
-    List<String> examples =
-        Pattern.compile("(?s)```hocon\n(.*?)```")
-            .matcher(Files.readString(Shared.PROJECT.resolve("docs/job-file.md")))
-            .results()
-            .map(match -> match.group(1))
-            .toList();
-
-    assertThat(examples).hasSize(3);
-    for (String example : examples) {
-      assertThat(read(example).joins()).isNotEmpty();
     }
   }
 

@@ -10,6 +10,7 @@ import static io.dimjoin.jobs.source.Facts.shortfalls;
 import static io.dimjoin.jobs.source.Facts.spec;
 import static io.dimjoin.jobs.source.Facts.write;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Location;
@@ -56,6 +57,19 @@ class DirectoryFactsTest {
   @BeforeEach
   void chooseARootThatWouldBeAGlob() {
     root = folder.resolve("facts [a] {b,c} 100%");
+  }
+
+  @Test
+  void refusesANameThatTheLocaleCannotRead() throws Exception {
+    write(root, HOUR + "a");
+    // Java cannot make such a name. These bytes are GBK.
+    new ProcessBuilder("sh", "-c", "cp -r app_id=1 \"$(printf 'app_id=\\261\\261')\"")
+        .directory(root.toFile())
+        .start()
+        .waitFor();
+
+    assertThatThrownBy(() -> open().units(DAY))
+        .hasMessageContainingAll("cannot read the name of " + root + "/app_id=", "LC_ALL");
   }
 
   @Test

@@ -1,0 +1,90 @@
+package io.dimjoin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.Shared;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+
+/** {@code scripts/dimjoin} on a machine that is set up unlike a developer's. */
+class ScriptIT {
+  private final Sandbox sandbox = new Sandbox();
+
+  @Test
+  void runsAJobSavedOnWindowsInAnotherLanguageAndZone() throws Exception {
+    sandbox.addFacts("ch=北京/day=20180303", "select 'u1' ID");
+    sandbox.addFacts("ch=上海/day=20180303", "select 'u1' ID");
+    sandbox.job("include \"我的 作业/设备 表.conf\"");
+    Files.writeString(
+        Files.createDirectory(sandbox.folder.resolve("我的 作业")).resolve("设备 表.conf"),
+        """
+        \uFEFF# 每日任务：补全城市
+        fact.partition-by = [ch, day]
+        dimensions.设备 {
+        \ttable = %s
+        \tcolumns { 城市 = "v:城市", INFO { cell = "v:n", type = INT } }　// 全角空格
+        \tcolumns.seen { cell = "v:seen", type = timestamp }
+        }
+        joins = [{ dimension = 设备, key = id, select = ["`城市`", info, seen] }]
+        """
+            .formatted(Sandbox.table("u1 n=113 城市=哈尔滨 seen=2018-03-03\\x2008:00:00"))
+            .replace("\n", "\r\n"));
+
+    dimjoin(0, "run", "job.conf", "--day", "2018年3月3日", "--partition", "ch=北京");
+
+    assertThat(sandbox.rows("ch", "`城市`", "info", "string(seen)"))
+        .as("read in UTC")
+        .containsExactly("北京|哈尔滨|113|2018-03-03 00:00:00");
+  }
+
+  @Test
+  void namesASettingThatSparkRefuses() throws Exception {
+    String job = Shared.PROJECT.resolve("conf/app_hour.conf").toAbsolutePath().toString();
+
+    String said =
+        dimjoin(
+            2,
+            "run",
+            job,
+            "--day=20180303",
+            "--set=hbase.quorum=" + Shared.hbase().quorum(),
+            "--set=vars.warehouse=" + sandbox.folder,
+            "--set=spark.sql.shuffle.partitions=many");
+
+    assertThat(said).contains("spark.sql.shuffle.partitions", "many").doesNotContain("\tat ");
+  }
+
+  private String dimjoin(int exitCode, String... arguments) throws Exception {
+    List<String> command = new ArrayList<>(List.of(arguments));
+    command.add(0, Shared.PROJECT.resolve("scripts/dimjoin").toAbsolutePath().toString());
+    Path log = sandbox.folder.resolve("said");
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(sandbox.folder.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    Map<String, String> environment = builder.environment();
+    environment.keySet().removeIf(name -> name.matches("LC_.*|SPARK_HOME|.*_CONF_DIR|DIMJOIN_.*"));
+    environment.put("LANG", "not_INSTALLED.UTF-8");
+    environment.put("TZ", "Asia/Shanghai");
+    // In Turkish, the lower case of I is not i.
+    environment.put(
+        "DIMJOIN_JAVA_OPTS",
+        "-Duser.language=tr -Dfile.encoding=GBK -Xmx1g -XX:TieredStopAtLevel=1");
+    Process process = builder.start();
+    try {
+      assertThat(process.waitFor(5, TimeUnit.MINUTES)).as("ended").isTrue();
+    } finally {
+      process.destroyForcibly();
+    }
+    String said = Files.readString(log);
+    assertThat(process.exitValue()).as("exit code, after:%n%s", said).isEqualTo(exitCode);
+    return said;
+  }
+}
