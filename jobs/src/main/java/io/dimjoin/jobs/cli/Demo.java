@@ -37,7 +37,8 @@ final class Demo {
     out.printf("%n$ dimjoin run conf/%s --day %s%n", JOB, DemoData.DAY);
     int exitCode = Main.execute(out, err, "run", job, "--day", DemoData.DAY);
     if (exitCode == 0) {
-      out.printf("%n%s", someRows(site.spark(), folder.resolve("dw.db/app_hour_enriched")));
+      out.println();
+      showSomeRows(site.spark(), folder.resolve("dw.db/app_hour_enriched"));
     }
     if (waits) {
       out.printf(
@@ -65,12 +66,12 @@ final class Demo {
     return folder.resolve(JOB);
   }
 
-  private static String someRows(SparkSession spark, Path output) {
-    return spark
+  private static void showSomeRows(SparkSession spark, Path output) {
+    spark
         .read()
         .parquet("file:" + output)
         .orderBy("uuid")
         .select("tmp_id", "event", "int_20", "score", "city", "app_id", "day")
-        .showString(10, 40, false);
+        .show(10, 40);
   }
 }
