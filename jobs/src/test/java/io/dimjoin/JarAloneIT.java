@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.jobs.cli.Main;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -24,6 +25,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import picocli.CommandLine.Command;
 
 /**
@@ -53,6 +56,11 @@ class JarAloneIT {
   }
 
   private JobRun submit(String... arguments) throws IOException, InterruptedException {
+    return submit(SparkLine.SPARK_3, arguments);
+  }
+
+  private JobRun submit(SparkLine spark, String... arguments)
+      throws IOException, InterruptedException {
     Configuration site = new Configuration(false);
     Map.of(
             "fs.defaultFS", "hdfs://" + address,
@@ -75,12 +83,13 @@ class JarAloneIT {
             "--conf=spark.sql.catalogImplementation=hive",
             "--conf=spark.eventLog.enabled=true",
             "--conf=spark.eventLog.dir=" + production.toUri());
-    return Submitted.start(options, arguments).await();
+    return Submitted.start(spark, options, arguments).await();
   }
 
-  @Test
-  void runsTheDemo() throws Exception {
-    assertThat(submit("demo").exits(0).out())
+  @ParameterizedTest
+  @EnumSource
+  void runsTheDemo(SparkLine spark) throws Exception {
+    assertThat(submit(spark, "demo").exits(0).out())
         .contains("3,000 read, 3,000 written")
         .contains(" Harbin|");
   }
