@@ -29,6 +29,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -41,6 +42,9 @@ import org.apache.spark.util.SerializableConfiguration;
 public final class Enricher {
   /** A splicing task holds a row group's new columns, in up to this share of its memory. */
   private static final int SHARE_FOR_A_ROW_GROUP = 3;
+
+  /** A size to use in place of that share. */
+  private static final String SPLICE_MEMORY = "spark.dimjoin.splice.max-size";
 
   /** The least that a loaded row takes, before any value. */
   private static final int ROW_OVERHEAD = 48;
@@ -84,19 +88,40 @@ public final class Enricher {
       byPlan.computeIfAbsent(plan, unused -> new ArrayList<>()).add(file);
     }
     Map<Path, Enriched> enriched = new HashMap<>();
-    byPlan.forEach(
-        (plan, some) -> {
-          Map<String, List<Piece>> pieces =
-              write(plan, some, loads, scratch).stream()
-                  .sorted(Comparator.comparingLong(Piece::firstRow))
-                  .collect(Collectors.groupingBy(Piece::source));
-          for (FactFile file : some) {
-            List<Piece> own = pieces.getOrDefault(file.sparkPath(), List.of());
-            checkEveryRowOnce(file, own);
-            enriched.put(file.path(), new Enriched(file, plan.writer(), own));
-          }
-        });
+    List<FactFile> toRewrite = new ArrayList<>(byPlan.getOrDefault(rewrite, List.of()));
+    byPlan.remove(rewrite);
+    byPlan.forEach((plan, some) -> toRewrite.addAll(write(plan, some, loads, scratch, enriched)));
+    if (!toRewrite.isEmpty()) {
+      write(rewrite, toRewrite, loads, scratch, enriched);
+    }
     return enriched;
+  }
+
+  /**
+   * Returns the files that proved too large to splice. The estimate goes by the average row, which
+   * knows nothing of a frequent key with a large row, or of what expressions make.
+   */
+  private List<FactFile> write(
+      WritePlan plan,
+      List<FactFile> files,
+      Loads loads,
+      Path scratch,
+      Map<Path, Enriched> enriched) {
+    Map<String, List<Piece>> pieces =
+        write(plan, files, loads, scratch).stream()
+            .sorted(Comparator.comparingLong(Piece::firstRow))
+            .collect(Collectors.groupingBy(Piece::source));
+    List<FactFile> overflowed = new ArrayList<>();
+    for (FactFile file : files) {
+      List<Piece> own = pieces.getOrDefault(file.sparkPath(), List.of());
+      checkEveryRowOnce(file, own);
+      if (own.stream().anyMatch(Piece::overflowed)) {
+        overflowed.add(file);
+      } else {
+        enriched.put(file.path(), new Enriched(file, plan.writer(), own));
+      }
+    }
+    return overflowed;
   }
 
   /** How such a file is written, memory allowing. */
@@ -111,19 +136,24 @@ public final class Enricher {
   }
 
   /** The splice writer cannot start a row group of its own when memory runs short. */
-  private long mostRowsSpliced(Loads loads) {
+  private long mostBytesSpliced() {
     SparkConf conf = context.getConf();
     long taskMemory =
         context.isLocal()
             ? Runtime.getRuntime().maxMemory() / context.defaultParallelism()
             : (conf.getSizeAsMb("spark.executor.memory", "1g") << 20)
                 / conf.getInt("spark.executor.cores", 1);
+    String share = Long.toString(taskMemory / SHARE_FOR_A_ROW_GROUP);
+    return JavaUtils.byteStringAsBytes(spark.conf().get(SPLICE_MEMORY, share));
+  }
+
+  private long mostRowsSpliced(Loads loads) {
     long rowBytes =
         loads.byJoin().values().stream()
             .mapToLong(load -> load.stats().bytes() / Math.max(1, load.stats().rows()))
             .map(bytes -> Math.max(1, bytes - ROW_OVERHEAD))
             .sum();
-    return taskMemory / SHARE_FOR_A_ROW_GROUP / Math.max(1, rowBytes);
+    return mostBytesSpliced() / Math.max(1, rowBytes);
   }
 
   private List<Piece> write(WritePlan plan, List<FactFile> files, Loads loads, Path scratch) {
@@ -134,7 +164,7 @@ public final class Enricher {
       throw new UncheckedIOException(e);
     }
     List<Integer> cells = job.bound().joins().stream().map(join -> join.cells().size()).toList();
-    WriteTask task = new WriteTask(plan, cells, scratch.toUri(), conf);
+    WriteTask task = new WriteTask(plan, cells, mostBytesSpliced(), scratch.toUri(), conf);
     return SparkInternals.execute(
         rows(plan, files, loads),
         "join and write",

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param indexSum of the rows read, which with their count shows that none was lost or doubled
  * @param file its name in the scratch directory; null where no row was written
  * @param filledColumns the encoded columns that had a value in some written row
+ * @param overflowed whether a row group outgrew the task's memory, so that the piece is of no use
  */
 public record Piece(
     String source,
@@ -21,5 +22,6 @@ public record Piece(
     long rowsWritten,
     @Nullable String file,
     List<Tally> joins,
-    Set<String> filledColumns)
+    Set<String> filledColumns,
+    boolean overflowed)
     implements Serializable {}

@@ -32,9 +32,14 @@ import org.jspecify.annotations.Nullable;
  * it is kept, then {@link Tally#FIELDS} fields for each join.
  *
  * @param cells how many each join selects
+ * @param mostHeldBytes what a writer may hold before its piece is given up
  */
 record WriteTask(
-    WritePlan plan, List<Integer> cells, URI scratch, Broadcast<SerializableConfiguration> conf)
+    WritePlan plan,
+    List<Integer> cells,
+    long mostHeldBytes,
+    URI scratch,
+    Broadcast<SerializableConfiguration> conf)
     implements Serializable {
 
   private static final int SOURCE = 0;
@@ -42,6 +47,8 @@ record WriteTask(
   private static final int INDEX = 2;
   private static final int KEPT = 3;
   private static final int JOINS = 4;
+
+  private static final int ROWS_BETWEEN_MEMORY_CHECKS = 64;
 
   /** Returns packed {@link Piece}s. */
   Iterator<byte[]> run(Iterator<InternalRow> rows) throws IOException {
@@ -83,6 +90,7 @@ record WriteTask(
     private long read;
     private long indexSum;
     private long written;
+    private boolean overflowed;
 
     OpenPiece(InternalRow first, String[] encoded, Writers writers) {
       this.source = first.getUTF8String(encoded.length + SOURCE).clone();
@@ -101,7 +109,7 @@ record WriteTask(
       for (int join = 0; join < tallies.length; join++) {
         tallies[join].count(row, control + JOINS + join * Tally.FIELDS);
       }
-      if (!row.getBoolean(control + KEPT)) {
+      if (overflowed || !row.getBoolean(control + KEPT)) {
         return;
       }
       if (writer == null) {
@@ -117,7 +125,10 @@ record WriteTask(
         row.setNullAt(field);
       }
       writer.write(index, row);
-      written++;
+      if (++written % ROWS_BETWEEN_MEMORY_CHECKS == 0 && writer.heldBytes() > mostHeldBytes) {
+        overflowed = true;
+        writer = null;
+      }
     }
 
     private void noteFilled(InternalRow row) {
@@ -143,7 +154,8 @@ record WriteTask(
           written,
           writer == null ? null : name,
           List.of(tallies),
-          filled);
+          filled,
+          overflowed);
     }
   }
 }

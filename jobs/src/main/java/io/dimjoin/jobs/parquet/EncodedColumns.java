@@ -53,6 +53,10 @@ record EncodedColumns(
       encoder.write(row);
     }
 
+    long bytes() {
+      return values.getBufferedSize();
+    }
+
     void seal() {
       consumer.flush();
       values.flush();

@@ -11,6 +11,11 @@ public interface PieceWriter {
    */
   void write(long index, InternalRow row) throws IOException;
 
+  /** Bytes held in memory that the writer is not free to write out yet. */
+  default long heldBytes() {
+    return 0;
+  }
+
   /** Completes the file. */
   void finish() throws IOException;
 }

@@ -144,6 +144,11 @@ final class SpliceWriter implements PieceWriter {
     }
   }
 
+  @Override
+  public long heldBytes() {
+    return filling == null ? 0 : filling.pages().bytes();
+  }
+
   private void writeGroup(BlockMetaData group, EncodedColumns.RowGroup pages) throws IOException {
     pages.seal();
     Iterator<CopiedChunk> chunks = copiedChunks(group).iterator();
