@@ -84,13 +84,18 @@ public final class DimensionLoader implements AutoCloseable {
             RowKeys.of(SparkInternals.column(fields[0].name()), fields[0].dataType(), dimension));
     table(dimension);
     try (KeySets sets = KeySets.collect(rowKeys)) {
-      return load(lookup, sets.column(0), null, Oversize.KEEP);
+      return loadOnce(lookup, sets.column(0));
     }
   }
 
   /** Loads the rows named by strings, byte arrays or whole numbers. */
   public LoadedDimension load(Dimension dimension, Collection<?> keys) {
-    return load(Lookup.of(dimension), KeySet.of(keys), null, Oversize.KEEP);
+    return loadOnce(Lookup.of(dimension), KeySet.of(keys));
+  }
+
+  /** No later load builds on this one, so its misses would be dead weight in the broadcast. */
+  private LoadedDimension loadOnce(Lookup lookup, KeySet keys) {
+    return measure(lookup, read(lookup, keys, null, Oversize.KEEP).map(Block::withoutMisses));
   }
 
   /** What a load does once its rows have proved too large to broadcast. */
@@ -109,7 +114,10 @@ public final class DimensionLoader implements AutoCloseable {
    */
   public LoadedDimension load(
       Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier, Oversize oversize) {
-    JavaRDD<Block> blocks = read(lookup, keys, earlier, oversize);
+    return measure(lookup, read(lookup, keys, earlier, oversize));
+  }
+
+  private LoadedDimension measure(Lookup lookup, JavaRDD<Block> blocks) {
     blocks.persist(StorageLevel.MEMORY_AND_DISK());
     boolean keepCache = false;
     try {

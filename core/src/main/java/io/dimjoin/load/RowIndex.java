@@ -9,8 +9,8 @@ import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds a key's row among blocks of unsafe rows, for six bytes a row. Open addressing: a slot holds
- * where a row starts, counted through all blocks, and in the bits left over some of its hash.
+ * Finds a key's row among blocks of unsafe rows, for under six bytes a row. Open addressing: a slot
+ * holds where a row starts, counted through all blocks, and in the bits left over some of its hash.
  */
 final class RowIndex {
   /** Entries of unsafe rows start at multiples of this, so a place is counted in such steps. */
@@ -55,7 +55,7 @@ final class RowIndex {
   }
 
   private static int capacity(int rows) {
-    return rows + rows / 2 + 1;
+    return rows + rows / 3 + 1;
   }
 
   private void add(int number) {

@@ -134,7 +134,8 @@ class GentlenessTest {
 
   @Test
   void heldRowsAndMissesAreNotReadAgain() {
-    try (LoadedDimension first = loader.load(dimension, List.of(key(1), key(2), "zz"))) {
+    KeySet earlier = KeySet.of(List.of(key(1), key(2), "zz"));
+    try (LoadedDimension first = loader.load(Lookup.of(dimension), earlier, null, Oversize.KEEP)) {
       Counters counters = Counters.start(TABLE);
       KeySet keys = KeySet.of(List.of(key(2), key(3), "zz"));
       try (LoadedDimension second = loader.load(Lookup.of(dimension), keys, first, Oversize.KEEP)) {
