@@ -8,14 +8,17 @@ import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.HBaseConfiguration;
 import org.apache.hadoop.hbase.HConstants;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One HBase as the driver sees it. Executors get this value, so they need no {@code hbase-site.xml}
  * of their own.
  *
  * @param properties whatever differs from Hadoop's and HBase's defaults
+ * @param token what tasks show to a secured HBase; null where the JVM's own login serves
  */
-public record Cluster(HBaseSettings settings, Map<String, String> properties)
+public record Cluster(
+    HBaseSettings settings, Map<String, String> properties, @Nullable DelegationToken token)
     implements Serializable {
 
   /** Lays the settings over Spark's Hadoop configuration, and that over {@code hbase-site.xml}. */
@@ -31,10 +34,10 @@ public record Cluster(HBaseSettings settings, Map<String, String> properties)
     long silence = Math.min(settings.timeout().toMillis(), HConstants.DEFAULT_HBASE_RPC_TIMEOUT);
     properties.putIfAbsent(HConstants.HBASE_RPC_TIMEOUT_KEY, Long.toString(silence));
     // These paths may hold ${user.name}, which is often another name on an executor.
-    Configuration conf = new Cluster(settings, properties).configuration();
+    Configuration conf = new Cluster(settings, properties, null).configuration();
     properties.computeIfPresent(HConstants.HBASE_DIR, (key, unexpanded) -> conf.get(key));
     properties.compute(HConstants.TEMPORARY_FS_DIRECTORY_KEY, (key, unexpanded) -> conf.get(key));
-    return new Cluster(settings, Map.copyOf(properties));
+    return new Cluster(settings, Map.copyOf(properties), null);
   }
 
   private static void addChosen(Configuration conf, Map<String, String> properties) {
@@ -44,6 +47,10 @@ public record Cluster(HBaseSettings settings, Map<String, String> properties)
         properties.put(entry.getKey(), entry.getValue());
       }
     }
+  }
+
+  Cluster with(@Nullable DelegationToken token) {
+    return new Cluster(settings, properties, token);
   }
 
   Configuration configuration() {

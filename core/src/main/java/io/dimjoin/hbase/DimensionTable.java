@@ -22,9 +22,9 @@ import org.apache.hadoop.hbase.util.Bytes;
  * that a dead HBase fails once and quickly, not in every attempt of every task. Not thread-safe.
  */
 public final class DimensionTable implements AutoCloseable {
-  private final Source source;
   private final Calls calls;
   private final RowStore store;
+  private Source source;
 
   private DimensionTable(Source source) {
     this.source = source;
@@ -50,7 +50,18 @@ public final class DimensionTable implements AutoCloseable {
       return Optional.of(descriptor);
     }
     LiveTable live = (LiveTable) store;
+    if (live.lacksKerberosSettings()) {
+      throw DimjoinException.invalid(
+          "%s needs Kerberos, which this job's settings do not say. Give it the cluster's hbase-site.xml, and submit with --principal and --keytab."
+              .formatted(source.cluster()));
+    }
     live.locate();
+    if (live.isSecured()) {
+      // A missing permission is then found once, and not by every attempt of every task.
+      live.get(CellRequest.existence(source.dimension()).gets(List.of(new byte[1])));
+      Cluster withToken = source.cluster().with(live.tokenForExecutors());
+      source = new Source(withToken, source.dimension(), source.id());
+    }
     // Only as-of needs the master, which reads do without.
     return source.dimension().asOf() == null ? Optional.empty() : live.descriptor();
   }

@@ -21,6 +21,8 @@ import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.security.AccessDeniedException;
+import org.apache.hadoop.hbase.security.User;
+import org.jspecify.annotations.Nullable;
 
 /** A table as its region servers serve it. */
 final class LiveTable implements RowStore {
@@ -97,6 +99,18 @@ final class LiveTable implements RowStore {
         throw new TableNotEnabledException(name);
       }
     }
+  }
+
+  boolean isSecured() throws IOException {
+    return User.isHBaseSecurityEnabled(connection.get().getConfiguration());
+  }
+
+  boolean lacksKerberosSettings() throws IOException {
+    return !isSecured() && SecurityProbe.turnsAway(connection.get());
+  }
+
+  @Nullable DelegationToken tokenForExecutors() throws IOException {
+    return connection.tokenForExecutors();
   }
 
   /** Empty for a user who may only read: the descriptor needs ADMIN or CREATE permission. */

@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class SharedConnection {
   private static final int IDLE_SECONDS = 5;
-  private static final Map<Map<String, String>, SharedConnection> OPEN = new HashMap<>();
+  private static final Map<Key, SharedConnection> OPEN = new HashMap<>();
+
+  private record Key(Map<String, String> properties, @Nullable DelegationToken token) {
+    Key(Cluster cluster) {
+      this(cluster.properties(), cluster.token());
+    }
+  }
 
   private final Cluster cluster;
   private @Nullable Connection connection;
@@ -31,7 +38,7 @@ final class SharedConnection {
   static SharedConnection acquire(Cluster cluster) {
     synchronized (OPEN) {
       SharedConnection shared =
-          OPEN.computeIfAbsent(cluster.properties(), unused -> new SharedConnection(cluster));
+          OPEN.computeIfAbsent(new Key(cluster), unused -> new SharedConnection(cluster));
       shared.users++;
       shared.acquisitions++;
       return shared;
@@ -40,9 +47,19 @@ final class SharedConnection {
 
   synchronized Connection get() throws IOException {
     if (connection == null) {
-      connection = ConnectionFactory.createConnection(cluster.configuration());
+      Configuration conf = cluster.configuration();
+      DelegationToken token = cluster.token();
+      connection =
+          ConnectionFactory.createConnection(
+              conf, token == null ? Login.to(cluster, conf) : token.holder());
     }
     return connection;
+  }
+
+  /** Null where the cluster issues none. */
+  @Nullable DelegationToken tokenForExecutors() throws IOException {
+    Connection open = get();
+    return DelegationToken.obtain(open, Login.to(cluster, open.getConfiguration()));
   }
 
   void release() {
@@ -60,7 +77,7 @@ final class SharedConnection {
       if (acquisitions != seen) {
         return;
       }
-      OPEN.remove(cluster.properties());
+      OPEN.remove(new Key(cluster));
     }
     synchronized (this) {
       IOUtils.closeQuietly(connection);

@@ -26,6 +26,8 @@ abstract class JobCommand implements Runnable {
   List<String> sets = new ArrayList<>();
 
   final Job readJob() {
+    // The job file may itself be on a secured HDFS.
+    StandaloneLogin.ifAsked();
     Job job = JobFile.read(file, sets);
     if (!job.file().equals(file)) {
       err().println("Using the job file " + job.file());

@@ -1,0 +1,44 @@
+package io.dimjoin.hbase;
+
+import io.dimjoin.DimjoinException;
+import java.io.IOException;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hbase.AuthUtil;
+import org.apache.hadoop.hbase.security.User;
+import org.apache.hadoop.hbase.security.token.AuthenticationTokenIdentifier;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.spark.SparkEnv;
+
+/** Who this JVM is to HBase. */
+final class Login {
+  private Login() {}
+
+  /** Refuses a user without credentials: the client would keep trying until the timeout. */
+  static User to(Cluster cluster, Configuration conf) throws IOException {
+    User user = AuthUtil.loginClient(conf);
+    if (User.isHBaseSecurityEnabled(conf) && !hasCredentials(user)) {
+      throw DimjoinException.invalid(
+          "%s needs Kerberos, and user '%s' has no ticket, keytab or token. %s"
+              .formatted(cluster, user.getName(), advice()));
+    }
+    return user;
+  }
+
+  private static boolean hasCredentials(User user) {
+    UserGroupInformation proxied = user.getUGI().getRealUser();
+    return user.getUGI().hasKerberosCredentials()
+        || (proxied != null && proxied.hasKerberosCredentials())
+        || user.getTokens().stream()
+            .anyMatch(t -> t.getKind().equals(AuthenticationTokenIdentifier.AUTH_TOKEN_TYPE));
+  }
+
+  private static String advice() {
+    SparkEnv spark = SparkEnv.get();
+    if (spark != null && !spark.executorId().equals("driver")) {
+      return "This is an executor, and HBase issued no token for it: its region servers need the TokenProvider coprocessor.";
+    }
+    return UserGroupInformation.isSecurityEnabled()
+        ? "Submit with --principal and --keytab, or run kinit first."
+        : "Hadoop logs in only where core-site.xml sets hadoop.security.authentication to kerberos: point HADOOP_CONF_DIR at it, and submit with --principal and --keytab.";
+  }
+}
