@@ -51,6 +51,10 @@ record SparkApplication(SparkSession session, boolean own) implements AutoClosea
           (needsHive.test(conf) ? builder.enableHiveSupport() : builder).getOrCreate(), true);
     } catch (IllegalArgumentException e) {
       throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
+    } catch (IllegalAccessError e) {
+      throw DimjoinException.invalid(
+          "Spark cannot start in this JVM (%s). A standalone master in cluster mode leaves out the options that Spark needs on Java 17: give the lines of scripts/jvm.options with --driver-java-options."
+              .formatted(e.getMessage()));
     }
   }
 

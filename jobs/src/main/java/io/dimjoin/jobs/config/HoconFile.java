@@ -21,6 +21,7 @@ import java.io.InputStream;
 import java.net.URL;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -100,8 +101,10 @@ final class HoconFile
           "includes nest more than %d deep. Does a file include itself?".formatted(depth));
       throw mistakes.toException();
     }
-    for (String candidate : List.of(name, name + ".conf")) {
-      Document included = document.sibling(candidate);
+    List<String> names = List.of(name, name + ".conf");
+    List<Document> places = new ArrayList<>(names.stream().map(document::sibling).toList());
+    names.forEach(candidate -> ShippedFiles.find(candidate).ifPresent(places::add));
+    for (Document included : places) {
       Optional<String> found = read(included);
       if (found.isPresent()) {
         return new HoconFile(included, found.get(), depth + 1, mistakes).parse();
@@ -132,7 +135,7 @@ final class HoconFile
 
   /** The library does not tell an includer which line it is on. */
   private String origin(String name) {
-    String lastName = Pattern.quote(name.substring(name.lastIndexOf('/') + 1));
+    String lastName = Pattern.quote(ShippedFiles.lastName(name));
     Pattern statement = Pattern.compile("^[^#]*\\binclude\\b.*[\"/]" + lastName + "\"");
     List<String> lines = text.lines().toList();
     return IntStream.range(0, lines.size())

@@ -31,19 +31,20 @@ public final class JobFile {
   }
 
   static Job read(String file, List<String> sets, Path workingDirectory) {
-    if (file.matches("(?i)(https?|ftp):/.*")) {
+    if (isOnTheWeb(file)) {
       throw DimjoinException.invalid(
           "A job file is read from a local path or a file system such as hdfs://, not the web.");
     }
     // In cluster mode the path is the submitter's, and the copy that --files ships keeps only the
     // name.
-    String name = file.substring(file.lastIndexOf('/') + 1);
+    String name = ShippedFiles.lastName(file);
     List<Supplier<@Nullable Document>> places =
         List.of(
             () ->
                 HoconFile.URI.matcher(file).matches()
                     ? new Document.Remote(file)
                     : new Document.Local(Path.of(file)),
+            () -> ShippedFiles.find(name).orElse(null),
             () -> new Document.Local(workingDirectory.resolve(name)),
             () ->
                 SparkEnv.get() == null ? null : new Document.Local(Path.of(SparkFiles.get(name))));
@@ -61,6 +62,10 @@ public final class JobFile {
     throw DimjoinException.invalid(
         "There is no job file at %s. In cluster mode, ship it and its includes with --files."
             .formatted(String.join(" or ", tried)));
+  }
+
+  static boolean isOnTheWeb(String file) {
+    return file.matches("(?i)(https?|ftp):/.*");
   }
 
   /** Gives a file's settings to a reader, which throws if there are any mistakes by its end. */

@@ -6,6 +6,7 @@ import io.dimjoin.jobs.bind.Binder;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.ShippedFiles;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.source.FactSource;
@@ -59,6 +60,7 @@ public final class Workspace implements AutoCloseable {
     this.spark = SparkInternals.copy(session);
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     configure(context);
+    ShippedFiles.addHBaseSite(context.hadoopConfiguration());
     this.hadoop = spark.sessionState().newHadoopConf();
     this.zone = DateTimeUtils.getZoneId(spark.conf().get("spark.sql.session.timeZone"));
     // All joins' rows are held at once.
