@@ -17,6 +17,7 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.Put;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.spark.sql.Dataset;
@@ -52,6 +53,10 @@ public final class Sandbox {
 
   /** Keys, qualifiers and values may hold {@code \xNN}. */
   public static void put(String table, List<String> rows) {
+    put(Shared.hbase().connection(), table, rows);
+  }
+
+  public static void put(Connection hbase, String table, List<String> rows) {
     List<Put> puts = new ArrayList<>();
     for (String row : rows) {
       String[] words = row.split(" ");
@@ -64,7 +69,7 @@ public final class Sandbox {
       }
       puts.add(put);
     }
-    try (Table open = Shared.hbase().connection().getTable(TableName.valueOf(table))) {
+    try (Table open = hbase.getTable(TableName.valueOf(table))) {
       open.put(puts);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

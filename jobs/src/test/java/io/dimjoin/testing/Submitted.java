@@ -79,19 +79,19 @@ public final class Submitted implements AutoCloseable {
    */
   public static Submitted start(SparkLine spark, Class<?> main, String... arguments)
       throws IOException {
-    String classes = main.getProtectionDomain().getCodeSource().getLocation().getPath();
+    String jar = jarWith(main).toString();
+    return start(spark, List.of("--class", main.getName(), "--jars", jar), arguments);
+  }
+
+  /** Packs the tests' classes, for {@code --jars}. */
+  public static Path jarWith(Class<?> test) {
+    String location = test.getProtectionDomain().getCodeSource().getLocation().toString();
+    String classes = Path.of(URI.create(location)).toString();
     Path jar = Shared.folder("classes").resolve("tests.jar");
     ToolProvider.findFirst("jar")
         .orElseThrow()
-        .run(
-            System.out,
-            System.err,
-            "-c0f",
-            jar.toString(),
-            "-C",
-            URI.create(classes).getPath(),
-            "io");
-    return start(spark, List.of("--class", main.getName(), "--jars", jar.toString()), arguments);
+        .run(System.out, System.err, "-c0f", jar.toString(), "-C", classes, "io");
+    return jar;
   }
 
   public Process process() {
