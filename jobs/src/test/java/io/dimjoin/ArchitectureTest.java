@@ -22,6 +22,9 @@ class ArchitectureTest {
               ".hive",
               ".hbase",
               ".load",
+              ".sql.scan",
+              ".sql.join",
+              ".sql",
               ".jobs.shading",
               ".jobs.local",
               ".jobs.expression",
@@ -72,6 +75,7 @@ class ArchitectureTest {
     assertThat(
             SOURCE.stream()
                 .flatMap(type -> type.getCodeUnitAccessesFromSelf().stream())
+                .filter(call -> !call.getTargetOwner().getPackageName().startsWith("io.dimjoin"))
                 .filter(
                     call ->
                         Stream.concat(

@@ -54,12 +54,11 @@ public final class DimjoinCatalog extends DelegatingCatalogExtension {
     }
     // Spark 3.5 would read a catalog's table through the older interface.
     return stored.provider().exists(DimjoinSource::isNamed)
-        ? DimjoinSource.table(DimjoinSource.toJava(stored.storage().properties()), stored.schema())
+        ? SourceTable.of(DimjoinSource.toJava(stored.storage().properties()), stored.schema())
         : table;
   }
 
   private static Table hiveTable(String database, Identifier name) {
-    return DimjoinSource.table(
-        Map.of("hive-table", database + "." + name.name()), new StructType());
+    return SourceTable.of(Map.of("hive-table", database + "." + name.name()), new StructType());
   }
 }

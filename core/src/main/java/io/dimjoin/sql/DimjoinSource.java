@@ -1,11 +1,9 @@
 package io.dimjoin.sql;
 
 import io.dimjoin.spark.SparkInternals;
-import io.dimjoin.sql.scan.HBaseTable;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.spark.sql.SQLContext;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
@@ -24,13 +22,6 @@ public final class DimjoinSource
 
   static boolean isNamed(String provider) {
     return provider.equalsIgnoreCase(NAME) || provider.equals(DimjoinSource.class.getName());
-  }
-
-  /**
-   * @param schema empty where none was given
-   */
-  static HBaseTable table(Map<String, String> options, StructType schema) {
-    return new TableOptions(SparkSession.active(), options).table(schema);
   }
 
   static Map<String, String> toJava(scala.collection.immutable.Map<String, String> options) {
@@ -53,12 +44,12 @@ public final class DimjoinSource
 
   @Override
   public StructType inferSchema(CaseInsensitiveStringMap options) {
-    return table(options.asCaseSensitiveMap(), new StructType()).schema();
+    return SourceTable.of(options.asCaseSensitiveMap(), new StructType()).schema();
   }
 
   @Override
   public Table getTable(StructType schema, Transform[] partitioning, Map<String, String> options) {
-    return table(options, schema);
+    return SourceTable.of(options, schema);
   }
 
   @Override
@@ -72,6 +63,6 @@ public final class DimjoinSource
       SQLContext context,
       scala.collection.immutable.Map<String, String> options,
       StructType schema) {
-    return new CatalogRelation(context, table(toJava(options), schema));
+    return new CatalogRelation(context, SourceTable.of(toJava(options), schema));
   }
 }

@@ -78,15 +78,11 @@ final class TableOptions {
     }
   }
 
-  /**
-   * @param schema empty where none was given
-   */
-  HBaseTable table(StructType schema) {
-    Dimension dimension = definition(schema);
-    dimension =
-        dimension
+  HBaseTable table(Dimension definition) {
+    Dimension dimension =
+        definition
             .withText(
-                dimension
+                definition
                     .text()
                     .withZone(
                         DateTimeUtils.getZoneId(spark.conf().get("spark.sql.session.timeZone"))))
@@ -95,10 +91,10 @@ final class TableOptions {
                         "on-bad-cell",
                         "fail or as-null",
                         text -> choice(Dimension.OnBadCell.class, text))
-                    .orElse(dimension.onBadCell()))
+                    .orElse(definition.onBadCell()))
             .withRead(
                 get("read", "auto, get or scan", text -> choice(Dimension.Read.class, text))
-                    .orElse(dimension.read()))
+                    .orElse(definition.read()))
             .withSnapshot(options.get("snapshot"))
             .withAsOf(
                 get(
@@ -106,18 +102,10 @@ final class TableOptions {
                         "an instant such as 2018-03-04T00:00:00+08:00",
                         text -> OffsetDateTime.parse(text).toInstant())
                     .orElse(null));
-    HBaseTable table = new HBaseTable(dimension, settings());
-    if (!schema.isEmpty()
-        && !DataType.equalsIgnoreCaseAndNullability(
-            table.schema(), CharVarcharUtils.replaceCharVarcharWithString(schema))) {
-      throw DimjoinException.invalid(
-          "The schema (%s) is not what the options define (%s). Leave the schema out."
-              .formatted(schema.toDDL(), table.schema().toDDL()));
-    }
-    return table;
+    return new HBaseTable(dimension, settings());
   }
 
-  private Dimension definition(StructType schema) {
+  Dimension definition(StructType schema) {
     if (Stream.of("columns", MAPPING, "hive-table").filter(options::containsKey).count() != 1) {
       throw DimjoinException.invalid(
           "Give exactly one of the options columns, " + MAPPING + " and hive-table.");

@@ -123,14 +123,17 @@ public final class Bench implements Callable<Integer> {
       return all;
     }
     List<String> known = all.stream().map(Workload::name).toList();
+    List<Workload> chosen = new ArrayList<>();
     for (String name : names) {
-      if (!known.contains(name)) {
+      // "sql" stands for sql-in, sql-join and sql-scan.
+      if (!chosen.addAll(
+          all.stream().filter(w -> (w.name() + "-").startsWith(name + "-")).toList())) {
         throw new ParameterException(
             spec.commandLine(),
             "No workload is called " + name + ". There are: " + String.join(", ", known));
       }
     }
-    return names.stream().map(name -> all.get(known.indexOf(name))).toList();
+    return chosen;
   }
 
   private static void prepare(List<Workload> workloads, Folders folders, Scale scale)

@@ -66,6 +66,9 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
         // A million known keys, and so as many rows.
         MapLookups.workload(
             task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),
+        SqlQueries.in(wide.facts(), devices),
+        SqlQueries.join(wide.facts(), devices),
+        SqlQueries.scan(wide.facts(), devices),
         new Oversize(scale).largeRows(),
         new Oversize(scale).hotKey(),
         of(

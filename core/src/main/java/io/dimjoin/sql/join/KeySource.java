@@ -7,6 +7,7 @@ import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
@@ -65,6 +66,8 @@ final class KeySource {
           RepartitionOperation.class,
           RebalancePartitions.class);
 
+  private static final int FEW_ROWS = 20_000;
+
   private KeySource() {}
 
   /** A plan of one column; empty where a second evaluation could not be trusted to repeat. */
@@ -84,7 +87,7 @@ final class KeySource {
               Trees.definitions(
                   SparkInternals.list(NamedExpression.class, project, "projectList"))));
     }
-    boolean repeatable = isRepeatable(plan);
+    boolean repeatable = isRepeatable(plan) || isHeadOfAScan(plan);
     if (!repeatable || keepsEveryKey(plan)) {
       Optional<LogicalPlan> origin =
           origins(plan).stream()
@@ -130,6 +133,16 @@ final class KeySource {
         node ->
             !isAny(REPEATABLE, node)
                 && !(node instanceof Aggregate aggregate && isOrderless(aggregate)));
+  }
+
+  /** What a query's LIMIT leaves of a left join's facts. If they differ, few keys come late. */
+  private static boolean isHeadOfAScan(LogicalPlan plan) {
+    return plan instanceof LocalLimit limit
+        && limit.limitExpr() instanceof Literal rows
+        && (int) rows.value() <= FEW_ROWS
+        && !limit
+            .child()
+            .exists(node -> !isAny(List.of(LeafNode.class, Project.class, Filter.class), node));
   }
 
   private static boolean isOrderless(Aggregate aggregate) {
