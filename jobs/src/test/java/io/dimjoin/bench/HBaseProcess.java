@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.Result;
@@ -44,11 +45,14 @@ final class HBaseProcess implements AutoCloseable {
                 folders.hbase().toString(),
                 Double.toString(scale.factor())));
     arguments.addAll(tables);
+    // After a kill it still names the last master, which the next would wait for in vain.
+    FileUtils.deleteDirectory(folders.hbase().resolve("zookeeper").toFile());
     Path log = folders.log("hbase");
     Process process =
         Launcher.java(arguments, log).redirectError(ProcessBuilder.Redirect.INHERIT).start();
     String quorum = process.inputReader(UTF_8).readLine();
-    if (quorum == null) {
+    if (quorum == null || !quorum.matches("[\\d.]+:\\d+")) {
+      process.destroyForcibly();
       throw new IOException("HBase did not start: see " + log);
     }
     return new HBaseProcess(process, quorum);
