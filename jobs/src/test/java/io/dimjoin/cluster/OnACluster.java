@@ -37,9 +37,9 @@ abstract class OnACluster {
   private final SparkLine line;
   private final String writer;
   private final Path local = Shared.folder("cluster");
-  private Standalone cluster;
+  Standalone cluster;
   private FileSystem hdfs;
-  private String root;
+  String root;
   private Path hbaseSite;
 
   /**
