@@ -63,6 +63,8 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
         pair("star", new Task(wide.facts(), STAR)),
         pair("filtered", task(halfKnown, Lookup.device(DimensionTable.DEVICE, "inner"))),
         pair("tiny", task("tiny", WIDE, devices, day(scale, 10_000, 2000))),
+        pair("many-keys", task("many-keys", 40, devices, day(scale, 2_000_000, 800_000))),
+        pair("few-keys", task("few-keys", 25, devices, day(scale, 3_000_000, 1000))),
         // A million known keys, and so as many rows.
         MapLookups.workload(
             task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),

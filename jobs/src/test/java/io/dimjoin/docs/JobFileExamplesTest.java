@@ -27,6 +27,17 @@ class JobFileExamplesTest {
   private final Sandbox sandbox = new Sandbox();
 
   @Test
+  void theReadmes() throws IOException {
+    sandbox.addFacts(PARTITION, "select explode(array('t1', 't2')) tmp_id");
+    String[] examples = examples("../README.md");
+    assertThat(examples).hasSize(1);
+
+    runOnPaths(examples[0], "dimensions.device.table=" + Sandbox.table("t1 city=Harbin score=7"));
+
+    assertThat(sandbox.rows("tmp_id", "city", "score")).containsExactly("t1|Harbin|7", "t2|null|0");
+  }
+
+  @Test
   void theSmallest() throws IOException {
     sandbox.addFacts(PARTITION, "select explode(array('t1', 't2')) tmp_id");
 
