@@ -4,7 +4,10 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.cell.RowDecoder;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
@@ -17,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DimensionMap implements Serializable, KnownSizeEstimation {
   private static final long serialVersionUID = 1L;
+  private static final int KEYS_AT_ONCE = 64;
 
   private final String schemaJson;
   private final boolean failsOnBadCell;
@@ -50,7 +54,26 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
    */
   public @Nullable DimensionRow get(@Nullable Object key) {
     byte[] bytes = RowKeys.bytes(key);
-    UnsafeRow row = bytes == null ? null : find(bytes);
+    return checked(bytes == null ? null : find(bytes));
+  }
+
+  /** What {@link #get} gives for each key, in order. A large map answers much faster this way. */
+  public List<@Nullable DimensionRow> getAll(List<?> keys) {
+    List<@Nullable DimensionRow> rows = new ArrayList<>(keys.size());
+    Iterator<?> next = keys.iterator();
+    while (next.hasNext()) {
+      byte[] @Nullable [] some = new byte[Math.min(KEYS_AT_ONCE, keys.size() - rows.size())][];
+      for (int i = 0; i < some.length; i++) {
+        some[i] = RowKeys.bytes(next.next());
+      }
+      for (UnsafeRow row : index().rows().findAll(some)) {
+        rows.add(checked(row));
+      }
+    }
+    return rows;
+  }
+
+  private @Nullable DimensionRow checked(@Nullable UnsafeRow row) {
     if (row == null) {
       return null;
     }

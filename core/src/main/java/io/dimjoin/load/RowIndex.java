@@ -17,6 +17,7 @@ final class RowIndex {
   private static final int STEP = Integer.BYTES;
 
   private static final int PAGE_BITS = 12;
+  private static final int CACHE_LINE = 64;
 
   private final byte[][] blocks;
   private final int fields;
@@ -29,6 +30,9 @@ final class RowIndex {
   private final int[] pages;
 
   private final int placeMask;
+
+  @SuppressWarnings("UnusedVariable") // Keeps the compiler from dropping findAll's early loads.
+  private int touched;
 
   RowIndex(byte[][] blocks, int rows, int fields) {
     this.blocks = blocks;
@@ -72,15 +76,69 @@ final class RowIndex {
   }
 
   @Nullable UnsafeRow find(byte[] key) {
-    long hash = XXH64.hashUnsafeBytes(key, Platform.BYTE_ARRAY_OFFSET, key.length, 0);
-    for (int slot = home(hash); slots[slot] != 0; slot = after(slot)) {
-      if (((slots[slot] ^ (int) hash) & ~placeMask) == 0) {
-        int place = slots[slot] & placeMask;
+    return find(key, hash(key));
+  }
+
+  /**
+   * A lookup waits on memory for its slot and then for its row. Here a few keys take each step
+   * together, and so wait side by side.
+   */
+  @Nullable UnsafeRow[] findAll(byte[] @Nullable [] keys) {
+    @Nullable UnsafeRow[] rows = new UnsafeRow[keys.length];
+    long[] hashes = new long[keys.length];
+    int sum = 0;
+    for (int i = 0; i < keys.length; i++) {
+      byte[] key = keys[i];
+      hashes[i] = key == null ? 0 : hash(key);
+    }
+    for (long hash : hashes) {
+      sum += slots[home(hash)];
+    }
+    int[] places = new int[keys.length];
+    for (int i = 0; i < keys.length; i++) {
+      places[i] = slots[candidate(home(hashes[i]), hashes[i])] & placeMask;
+    }
+    for (int place : places) {
+      if (place != 0) {
         int block = blockOf(place, pages[place >>> PAGE_BITS]);
         int at = (place - starts[block]) * STEP;
-        if (hasKey(blocks[block], at, key)) {
-          return row(blocks[block], at);
-        }
+        byte[] bytes = blocks[block];
+        sum +=
+            bytes[at]
+                + bytes[Math.min(at + CACHE_LINE, bytes.length - 1)]
+                + bytes[Math.min(at + 2 * CACHE_LINE, bytes.length - 1)];
+      }
+    }
+    touched = sum;
+    for (int i = 0; i < keys.length; i++) {
+      byte[] key = keys[i];
+      rows[i] = key == null ? null : find(key, hashes[i]);
+    }
+    return rows;
+  }
+
+  private static long hash(byte[] key) {
+    return XXH64.hashUnsafeBytes(key, Platform.BYTE_ARRAY_OFFSET, key.length, 0);
+  }
+
+  /** The first slot from here on that is free or has this hash's bits. */
+  private int candidate(int from, long hash) {
+    int slot = from;
+    while (slots[slot] != 0 && ((slots[slot] ^ (int) hash) & ~placeMask) != 0) {
+      slot = after(slot);
+    }
+    return slot;
+  }
+
+  private @Nullable UnsafeRow find(byte[] key, long hash) {
+    for (int slot = candidate(home(hash), hash);
+        slots[slot] != 0;
+        slot = candidate(after(slot), hash)) {
+      int place = slots[slot] & placeMask;
+      int block = blockOf(place, pages[place >>> PAGE_BITS]);
+      int at = (place - starts[block]) * STEP;
+      if (hasKey(blocks[block], at, key)) {
+        return row(blocks[block], at);
       }
     }
     return null;

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -36,9 +37,12 @@ class RowIndexTest {
       }
       RowIndex index = new RowIndex(blocks, model.size(), SCHEMA.size());
       model.forEach((key, name) -> assertThat(name(index, key.toBytes())).isEqualTo(name));
-      for (int probe = 0; probe < 2_000; probe++) {
-        byte[] key = key();
+      byte[][] probes = Stream.generate(this::key).limit(2_000).toArray(byte[][]::new);
+      UnsafeRow[] together = index.findAll(probes);
+      for (int probe = 0; probe < probes.length; probe++) {
+        byte[] key = probes[probe];
         assertThat(name(index, key)).isEqualTo(model.get(ByteString.copyOf(key)));
+        assertThat(together[probe]).isEqualTo(index.find(key));
       }
     }
   }

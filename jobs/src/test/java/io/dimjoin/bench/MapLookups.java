@@ -16,6 +16,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -38,6 +39,7 @@ import org.apache.spark.storage.BroadcastBlockId;
  */
 public final class MapLookups {
   private static final int PASSES = 10;
+  private static final int KEYS_IN_A_LIST = 256;
   private static final Lookup DEVICE = Lookup.device(DimensionTable.DEVICE, "left");
 
   /** The facts' keys end to end, so that each lookup makes a new string, as reading a row does. */
@@ -46,7 +48,8 @@ public final class MapLookups {
   private static int keyBytes;
 
   private enum Way {
-    DIMENSION_MAP,
+    GET_ALL,
+    GET,
     HASH_MAP,
     HASH_MAP_KRYO
   }
@@ -61,8 +64,8 @@ public final class MapLookups {
   }
 
   private interface Use<T> extends Serializable {
-    /** A number made from all three cells of the key's row, or 0 for a miss. */
-    long of(T map, String key);
+    /** A number made from each key and all three cells of its row. */
+    long of(T map, List<String> keys);
   }
 
   private MapLookups() {}
@@ -72,7 +75,8 @@ public final class MapLookups {
     return new Workload(
         "java",
         List.of(
-            contender("dimjoin", Role.DIMJOIN, Way.DIMENSION_MAP, task),
+            contender("dimjoin", Role.DIMJOIN, Way.GET_ALL, task),
+            contender("dimjoin, a key at a time", Role.VARIANT, Way.GET, task),
             contender("HashMap", Role.BASELINE, Way.HASH_MAP, task),
             contender("HashMap, Kryo", Role.BASELINE, Way.HASH_MAP_KRYO, task)),
         null);
@@ -102,9 +106,11 @@ public final class MapLookups {
       pack(facts.as(Encoders.STRING()).collectAsList());
       JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
       List<Long> sums =
-          way == Way.DIMENSION_MAP
-              ? time(context, dimensionMap(facts, args[1]), MapLookups::inDimensionMap)
-              : time(context, hashMap(facts), MapLookups::inHashMap);
+          switch (way) {
+            case GET_ALL -> time(context, dimensionMap(facts, args[1]), MapLookups::together);
+            case GET -> time(context, dimensionMap(facts, args[1]), MapLookups::oneByOne);
+            case HASH_MAP, HASH_MAP_KRYO -> time(context, hashMap(facts), MapLookups::inHashMap);
+          };
       spark.createDataset(sums, Encoders.LONG()).write().parquet(args[3]);
     }
   }
@@ -139,20 +145,42 @@ public final class MapLookups {
     return map;
   }
 
-  private static long inDimensionMap(DimensionMap map, String key) {
-    DimensionRow row = map.get(key);
+  private static long together(DimensionMap map, List<String> keys) {
+    List<DimensionRow> rows = map.getAll(keys);
+    long sum = 0;
+    for (int i = 0; i < keys.size(); i++) {
+      sum += mix(keys.get(i), rows.get(i));
+    }
+    return sum;
+  }
+
+  private static long oneByOne(DimensionMap map, List<String> keys) {
+    long sum = 0;
+    for (String key : keys) {
+      sum += mix(key, map.get(key));
+    }
+    return sum;
+  }
+
+  private static long inHashMap(Map<String, Device> map, List<String> keys) {
+    long sum = 0;
+    for (String key : keys) {
+      Device device = map.get(key);
+      sum += device == null ? 0 : mix(key, device.int20, device.city, device.score);
+    }
+    return sum;
+  }
+
+  private static long mix(String key, DimensionRow row) {
     return row == null
         ? 0
-        : mix(row.getString("int_20"), row.getString("city"), row.getLong("score"));
+        : mix(key, row.getString("int_20"), row.getString("city"), row.getLong("score"));
   }
 
-  private static long inHashMap(Map<String, Device> map, String key) {
-    Device device = map.get(key);
-    return device == null ? 0 : mix(device.int20, device.city, device.score);
-  }
-
-  private static long mix(String int20, String city, long score) {
-    return (long) int20.charAt(0) * city.charAt(city.length() - 1) + score;
+  /** The key's own part makes a row that is given to the wrong key change the sum. */
+  private static long mix(String key, String int20, String city, long score) {
+    return ((long) int20.charAt(0) * city.charAt(city.length() - 1) + score)
+        * key.charAt(key.length() - 1);
   }
 
   /** Leaves the time, and the heap that the tasks' copy of the map takes, for the launcher. */
@@ -167,7 +195,7 @@ public final class MapLookups {
     SparkEnv.get().blockManager().removeBlock(new BroadcastBlockId(broadcast.id(), ""), false);
     long before = collectGarbage();
     start = System.nanoTime();
-    context.parallelize(List.of(0), 1).foreach(unused -> use.of(broadcast.value(), "-"));
+    context.parallelize(List.of(0), 1).foreach(unused -> use.of(broadcast.value(), List.of("-")));
     double fetching = secondsSince(start);
 
     start = System.nanoTime();
@@ -200,10 +228,12 @@ public final class MapLookups {
 
   private static <T> long sum(T map, Use<T> use) {
     long sum = 0;
-    for (int at = 0; at < keys.length; at += keyBytes) {
-      String key = new String(keys, at, keyBytes, UTF_8);
-      // The key's own part makes a row that is given to the wrong key change the sum.
-      sum += use.of(map, key) * key.charAt(keyBytes - 1);
+    for (int at = 0; at < keys.length; ) {
+      List<String> some = new ArrayList<>(KEYS_IN_A_LIST);
+      for (; at < keys.length && some.size() < KEYS_IN_A_LIST; at += keyBytes) {
+        some.add(new String(keys, at, keyBytes, UTF_8));
+      }
+      sum += use.of(map, some);
     }
     return sum;
   }

@@ -19,6 +19,7 @@ import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.hbase.NamespaceDescriptor;
@@ -124,6 +125,11 @@ class KeysTest {
       assertThat(map.get("1").getString("name")).isEqualTo("just one");
       assertThat(map.get(9007199254740993L).getString("name")).isEqualTo("odd");
       assertThat(map.get("01")).isNull();
+      List<Object> some = Arrays.asList("1", null, "01", "", 9007199254740993L);
+      assertThat(map.getAll(Collections.nCopies(30, some).stream().flatMap(List::stream).toList()))
+          .extracting(row -> row == null ? "-" : row.getString("name"))
+          .hasSize(150)
+          .endsWith("just one", "-", "-", "-", "odd");
     }
   }
 
