@@ -131,10 +131,11 @@ public final class Loads implements AutoCloseable {
     Loads held = terms.held();
     Path staging = terms.staging();
     Lookup lookup = new Lookup(dimension(join), joins().get(join).cells());
+    // This group's own rows come first, so that two joins agree on a key that both have.
     LoadedDimension earlier =
         Stream.concat(
-                Stream.ofNullable(held == null ? null : held.loaded.get(join)),
-                loaded.values().stream())
+                loaded.values().stream(),
+                Stream.ofNullable(held == null ? null : held.loaded.get(join)))
             .filter(candidate -> candidate.lookup().equals(lookup))
             .findFirst()
             .orElse(null);
