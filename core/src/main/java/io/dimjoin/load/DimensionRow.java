@@ -23,11 +23,13 @@ public final class DimensionRow {
   /** What all rows of a map share. */
   record Columns(StructType schema, Map<String, Integer> positions) {
     static Columns of(StructType schema) {
+      // Callers name columns with literals, which an interned name equals at a glance.
       return new Columns(
           schema,
           IntStream.range(RowDecoder.FIRST_CELL, schema.size())
               .boxed()
-              .collect(Collectors.toMap(position -> schema.fields()[position].name(), p -> p)));
+              .collect(
+                  Collectors.toMap(position -> schema.fields()[position].name().intern(), p -> p)));
     }
   }
 

@@ -129,10 +129,8 @@ public final class Enricher {
     boolean dropsRows =
         job.bound().where() != null
             || job.bound().joins().stream().anyMatch(j -> j.spec().type() != JoinSpec.Type.LEFT);
-    // The splice writer needs a column to add.
-    return dropsRows || results.isEmpty()
-        ? WritePlan.rewrite(output)
-        : WritePlan.splice(output, kept.keySet(), traits, forHive);
+    WritePlan splice = WritePlan.splice(output, kept.keySet(), traits, forHive);
+    return dropsRows ? splice.droppingRows() : splice;
   }
 
   /** The splice writer cannot start a row group of its own when memory runs short. */

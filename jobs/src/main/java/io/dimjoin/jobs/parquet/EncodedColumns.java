@@ -25,6 +25,11 @@ record EncodedColumns(
     CodecFactory.BytesCompressor compressor,
     ParquetProperties properties) {
 
+  ColumnChunkPageWriteStore newPages(MessageType columns) {
+    return new ColumnChunkPageWriteStore(
+        compressor, columns, properties.getAllocator(), properties.getColumnIndexTruncateLength());
+  }
+
   /** One row group's pages, in memory. Starting one ends the use of the one before. */
   final class RowGroup {
     // A store for each column, because copied columns may stand between them in the file.
@@ -34,13 +39,7 @@ record EncodedColumns(
 
     RowGroup() {
       for (Type field : schema.getFields()) {
-        pages.put(
-            field.getName(),
-            new ColumnChunkPageWriteStore(
-                compressor,
-                new MessageType(schema.getName(), field),
-                properties.getAllocator(),
-                properties.getColumnIndexTruncateLength()));
+        pages.put(field.getName(), newPages(new MessageType(schema.getName(), field)));
       }
       values =
           properties.newColumnWriteStore(
@@ -50,7 +49,10 @@ record EncodedColumns(
     }
 
     void write(InternalRow row) {
-      encoder.write(row);
+      // Parquet's record writer fails on a row of no columns, which a semi join leaves.
+      if (schema.getFieldCount() > 0) {
+        encoder.write(row);
+      }
     }
 
     long bytes() {

@@ -2,12 +2,14 @@ package io.dimjoin.jobs.parquet;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.hadoop.ParquetFileReader;
@@ -28,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Copies a source file's row groups byte for byte and sets newly encoded columns beside them. Only
  * position ties the two together, and Parquet checks nothing, so every row's index is checked here.
+ * Where the plan drops rows, {@link KeptRows} stands in for the copying.
  */
 final class SpliceWriter implements PieceWriter {
   /** Other libraries' copies of the schema, which would hide the new columns. */
@@ -50,14 +53,20 @@ final class SpliceWriter implements PieceWriter {
   private final ParquetFileReader reader;
   private final EncodedColumns encoded;
   private final Map<String, String> sparkKeys;
+  private final MessageType schema;
   private final List<ColumnDescriptor> columns;
   private final ParquetFileWriter file;
-  private final Map<Long, BlockMetaData> groupsByFirstRow = new HashMap<>();
+  private final TreeMap<Long, BlockMetaData> groupsByFirstRow = new TreeMap<>();
 
   private @Nullable Filling filling;
   private long expected;
 
-  private record Filling(BlockMetaData source, long end, EncodedColumns.RowGroup pages) {}
+  private record Filling(
+      BlockMetaData source, long first, EncodedColumns.RowGroup pages, BitSet kept) {
+    long end() {
+      return first + source.getRowCount();
+    }
+  }
 
   /**
    * @param sparkKeys the footer keys that Spark would write for the output's schema
@@ -81,7 +90,7 @@ final class SpliceWriter implements PieceWriter {
       }
       first += group.getRowCount();
     }
-    MessageType schema = schema(reader.getFileMetaData().getSchema());
+    this.schema = schema(reader.getFileMetaData().getSchema());
     this.columns = schema.getColumns();
     this.file =
         new ParquetFileWriter(
@@ -127,21 +136,33 @@ final class SpliceWriter implements PieceWriter {
 
   @Override
   public void write(long index, InternalRow row) throws IOException {
-    if (filling == null) {
-      BlockMetaData group = groupsByFirstRow.remove(index);
-      if (group == null) {
-        throw outOfStep("row " + index + " starts no row group");
-      }
-      filling = new Filling(group, index + group.getRowCount(), encoded.new RowGroup());
-    } else if (index != expected) {
+    if (filling != null && plan.dropsRows() && index >= filling.end()) {
+      writeGroup(filling);
+    }
+    Filling group = filling != null ? filling : start(index);
+    if (plan.dropsRows() ? index < expected : index != expected) {
       throw outOfStep("row " + index + " came in place of row " + expected);
     }
-    filling.pages().write(row);
-    expected = index + 1;
-    if (expected == filling.end()) {
-      writeGroup(filling.source(), filling.pages());
-      filling = null;
+    if (plan.dropsRows()) {
+      group.kept().set(Math.toIntExact(index - group.first()));
     }
+    group.pages().write(row);
+    expected = index + 1;
+    filling = group;
+    if (expected == group.end()) {
+      writeGroup(group);
+    }
+  }
+
+  private Filling start(long index) {
+    Map.Entry<Long, BlockMetaData> group = groupsByFirstRow.floorEntry(index);
+    long reach = group != null && plan.dropsRows() ? group.getValue().getRowCount() : 1;
+    if (group == null || index >= group.getKey() + reach) {
+      throw outOfStep("row " + index + " starts no row group");
+    }
+    groupsByFirstRow.remove(group.getKey());
+    expected = group.getKey();
+    return new Filling(group.getValue(), group.getKey(), encoded.new RowGroup(), new BitSet());
   }
 
   @Override
@@ -149,8 +170,31 @@ final class SpliceWriter implements PieceWriter {
     return filling == null ? 0 : filling.pages().bytes();
   }
 
-  private void writeGroup(BlockMetaData group, EncodedColumns.RowGroup pages) throws IOException {
-    pages.seal();
+  private void writeGroup(Filling group) throws IOException {
+    group.pages().seal();
+    if (plan.dropsRows()) {
+      writeKept(group);
+    } else {
+      writeWhole(group.source(), group.pages());
+    }
+    filling = null;
+  }
+
+  private void writeKept(Filling group) throws IOException {
+    KeptRows rows = new KeptRows(reader, group.source(), group.kept(), encoded);
+    file.startBlock(group.kept().cardinality());
+    for (Type field : schema.getFields()) {
+      String from = plan.copied().get(field.getName());
+      if (from == null) {
+        group.pages().appendTo(file, field.getName());
+      } else {
+        rows.appendTo(file, from, field);
+      }
+    }
+    file.endBlock();
+  }
+
+  private void writeWhole(BlockMetaData group, EncodedColumns.RowGroup pages) throws IOException {
     Iterator<CopiedChunk> chunks = copiedChunks(group).iterator();
     SeekableInputStream from = source.newStream();
     file.startBlock(group.getRowCount());
@@ -186,7 +230,9 @@ final class SpliceWriter implements PieceWriter {
 
   @Override
   public void finish() throws IOException {
-    if (filling != null) {
+    if (filling != null && plan.dropsRows()) {
+      writeGroup(filling);
+    } else if (filling != null) {
       throw outOfStep("the rows ended before row " + expected);
     }
     // The source's keys say how to read its dates, so they stay unless we have encoded every date.

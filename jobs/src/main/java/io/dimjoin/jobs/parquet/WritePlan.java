@@ -17,8 +17,10 @@ import org.apache.spark.sql.types.StructType;
  *
  * @param output every column of the output's files
  * @param copied the source column whose bytes each of these output columns takes
+ * @param dropsRows whether rows are left out, so that the copied columns give values, not bytes
  */
-public record WritePlan(StructType output, Map<String, String> copied) implements Serializable {
+public record WritePlan(StructType output, Map<String, String> copied, boolean dropsRows)
+    implements Serializable {
 
   /** Which writer a plan calls for. */
   public enum Writer {
@@ -26,9 +28,9 @@ public record WritePlan(StructType output, Map<String, String> copied) implement
     REWRITE
   }
 
-  /** Encodes every column, which is the only way to leave rows out. */
+  /** Takes every column through the join and encodes it. */
   public static WritePlan rewrite(StructType output) {
-    return new WritePlan(output, Map.of());
+    return new WritePlan(output, Map.of(), false);
   }
 
   /**
@@ -55,14 +57,19 @@ public record WritePlan(StructType output, Map<String, String> copied) implement
         copied.put(wanted.name(), field.name());
       }
     }
-    if (new WritePlan(output, copied).setsCalendar() && source.calendar() != Calendar.CURRENT) {
+    if (new WritePlan(output, copied, false).setsCalendar()
+        && source.calendar() != Calendar.CURRENT) {
       copied.keySet().removeIf(name -> Calendar.concerns(output.apply(name).dataType()));
     }
-    return new WritePlan(output, Map.copyOf(copied));
+    return new WritePlan(output, Map.copyOf(copied), false);
+  }
+
+  public WritePlan droppingRows() {
+    return copied.isEmpty() ? this : new WritePlan(output, copied, true);
   }
 
   public Writer writer() {
-    return copied.isEmpty() ? Writer.REWRITE : Writer.SPLICE;
+    return copied.isEmpty() || dropsRows ? Writer.REWRITE : Writer.SPLICE;
   }
 
   /** The columns that the join must supply, in the output's order. */

@@ -74,7 +74,7 @@ public final class Writers implements Closeable {
   public PieceWriter open(Path source, long sourceLength, Path target) throws IOException {
     close();
     OutputFile file = new Target(target);
-    if (plan.writer() == WritePlan.Writer.REWRITE) {
+    if (plan.copied().isEmpty()) {
       return rewriter(file);
     }
     SourceInput input = new SourceInput(source, sourceLength, WINDOW_BYTES, conf);

@@ -93,6 +93,19 @@ class ForeignFilesTest {
                   inDuckDb.formatted("exclude (place)", DuckDb.files(written + "/*.parquet"))))
           .isEqualTo(DuckDb.lines(inDuckDb.formatted("", DuckDb.files(source))));
     }
+
+    String where = "fact.where=" + key + " = 'u0'";
+    box.dimjoin(
+            "run",
+            "--day",
+            "20180303",
+            "--set",
+            where,
+            "--set",
+            "spark.\"" + VECTORIZED + "\"=false")
+        .exits(0);
+    List<String> kept = json(expected.where("place = 'Harbin'"));
+    assertThat(Files.exists(written) ? json(read(written)) : List.<String>of()).isEqualTo(kept);
   }
 
   @ParameterizedTest

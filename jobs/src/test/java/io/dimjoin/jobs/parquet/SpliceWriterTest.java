@@ -108,7 +108,8 @@ class SpliceWriterTest {
   void refusesRowsThatAreOutOfStep() throws IOException {
     box.addFacts(HOUR, "select id from range(3)");
     Path source = onlyFile(box.facts);
-    WritePlan plan = new WritePlan(StructType.fromDDL("id bigint, added int"), Map.of("id", "id"));
+    WritePlan plan =
+        new WritePlan(StructType.fromDDL("id bigint, added int"), Map.of("id", "id"), false);
     Configuration conf = Writers.configure(box.spark, plan);
     var row = new GenericInternalRow(new Object[] {1});
     try (Writers writers = new Writers(plan, conf, hadoop(source).getFileSystem(conf))) {

@@ -143,9 +143,23 @@ class WritersPropertyTest {
     assertThat(rewritten.writers()).containsExactly("rewrite");
     assertThat(box.rows(compared)).isEqualTo(expected);
     assertThat(rewritten.join(0).get("matched")).isEqualTo(spliced.join(0).get("matched"));
+    List<String> rewrittenInDuckDb = DuckDb.lines(duck);
     if (splicedInDuckDb != null) {
-      assertThat(DuckDb.lines(duck)).hasSameSizeAs(expected).isEqualTo(splicedInDuckDb);
+      assertThat(rewrittenInDuckDb).hasSameSizeAs(expected).isEqualTo(splicedInDuckDb);
     }
+
+    // Half of the rows, or so few that whole row groups and files are left out.
+    String some = "h % " + (seed % 2 == 0 ? 2 : 150) + " = 0";
+    List<String> kept =
+        Sandbox.lines(box.spark.table("plain_join").where(some).selectExpr(compared));
+    box.dimjoin("run", "--day", "20180303", "--set", "fact.where=" + some).exits(0);
+    assertThat(box.rows(compared)).isNotEmpty().isEqualTo(kept);
+    assertThat(DuckDb.lines(duck)).hasSameSizeAs(kept).isSubsetOf(rewrittenInDuckDb);
+
+    String noMemory = "spark.\"spark.dimjoin.splice.max-size\"=0";
+    JobRun asSparkRows = box.dimjoin("run", "--day", "20180303", "--set", noMemory).exits(0);
+    assertThat(asSparkRows.writers()).contains("rewrite");
+    assertThat(box.rows(compared)).isEqualTo(expected);
   }
 
   private static void write(
