@@ -307,6 +307,20 @@
             <configuration>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
+              <!-- What users call. Other classes are public only for each other, or for Spark. -->
+              <sourceFileIncludes>
+                <include>io/dimjoin/*.java</include>
+                <include>**/load/Dimension*.java</include>
+                <include>**/load/LoadedDimension.java</include>
+                <include>**/load/LoadStats.java</include>
+                <include>**/hbase/ReadMethod.java</include>
+                <include>**/hive/HiveDimensions.java</include>
+                <include>**/key/KeyFunctions.java</include>
+                <include>**/sql/DimjoinExtensions.java</include>
+                <include>**/sql/DimjoinTables.java</include>
+                <include>**/cases/CaseTester.java</include>
+                <include>**/cases/Verdict.java</include>
+              </sourceFileIncludes>
             </configuration>
             <executions>
               <execution>

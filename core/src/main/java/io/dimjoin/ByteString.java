@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.hadoop.hbase.HConstants;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.jspecify.annotations.Nullable;
 
@@ -51,12 +52,17 @@ public final class ByteString implements Comparable<ByteString>, Serializable {
     return bytes.clone();
   }
 
-  public ByteString concat(ByteString tail) {
+  ByteString concat(ByteString tail) {
     return new ByteString(Bytes.add(bytes, tail.bytes));
   }
 
-  public boolean startsWith(ByteString prefix) {
+  boolean startsWith(ByteString prefix) {
     return Bytes.startsWith(bytes, prefix.bytes);
+  }
+
+  /** Whether HBase takes these bytes as a row key. */
+  public static boolean isRowKey(byte[] bytes) {
+    return bytes.length > 0 && bytes.length <= HConstants.MAX_ROW_LENGTH;
   }
 
   public int length() {

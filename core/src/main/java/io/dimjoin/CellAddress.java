@@ -1,6 +1,7 @@
 package io.dimjoin;
 
 import java.io.Serializable;
+import org.apache.hadoop.hbase.CellUtil;
 
 /** Where in an HBase row a column's value lies. */
 public sealed interface CellAddress extends Serializable {
@@ -23,6 +24,13 @@ public sealed interface CellAddress extends Serializable {
 
   /** One cell. */
   record Cell(ByteString family, ByteString qualifier) implements CellAddress {
+    /** Where one of HBase's own cells lies. */
+    public static Cell of(org.apache.hadoop.hbase.Cell stored) {
+      return new Cell(
+          ByteString.copyOf(CellUtil.cloneFamily(stored)),
+          ByteString.copyOf(CellUtil.cloneQualifier(stored)));
+    }
+
     @Override
     public String toString() {
       return family + ":" + qualifier;

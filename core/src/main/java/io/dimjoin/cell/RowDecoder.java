@@ -77,7 +77,7 @@ public final class RowDecoder {
     this.row = new GenericInternalRow(values);
   }
 
-  /** The three fields named by this class's constants, then the columns; char becomes string. */
+  /** The three fields named by this class's constants, then the columns. */
   public static StructType schema(List<DimensionColumn> selected) {
     StructType schema =
         new StructType()
@@ -85,10 +85,14 @@ public final class RowDecoder {
             .add("_absent", DataTypes.BinaryType)
             .add("_bad", DataTypes.createArrayType(DataTypes.StringType));
     for (DimensionColumn column : selected) {
-      DataType type = CharVarcharUtils.replaceCharVarcharWithString(column.type());
-      schema = schema.add(column.name(), type.asNullable());
+      schema = schema.add(column.name(), type(column));
     }
     return schema;
+  }
+
+  /** The type of a column's decoded values, in which char is string. */
+  public static DataType type(DimensionColumn column) {
+    return CharVarcharUtils.replaceCharVarcharWithString(column.type()).asNullable();
   }
 
   /**

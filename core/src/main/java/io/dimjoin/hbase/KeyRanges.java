@@ -1,5 +1,6 @@
 package io.dimjoin.hbase;
 
+import io.dimjoin.ByteString;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,7 +35,7 @@ public final class KeyRanges implements Serializable {
   /** Leaves out what cannot be a row key. */
   public static KeyRanges of(Collection<byte[]> keys) {
     NavigableSet<byte[]> sorted = new TreeSet<>(Bytes.BYTES_COMPARATOR);
-    keys.stream().filter(KeyRanges::isKey).forEach(sorted::add);
+    keys.stream().filter(ByteString::isRowKey).forEach(sorted::add);
     List<byte[]> bounds = new ArrayList<>();
     for (byte[] key : sorted) {
       if (!bounds.isEmpty() && Arrays.equals(bounds.get(bounds.size() - 1), key)) {
@@ -94,7 +95,7 @@ public final class KeyRanges implements Serializable {
 
   public boolean contains(byte[] key) {
     int boundsUpToKey = Math.abs(Arrays.binarySearch(bounds, key, Bytes.BYTES_COMPARATOR) + 1);
-    return isKey(key) && boundsUpToKey % 2 == 1;
+    return ByteString.isRowKey(key) && boundsUpToKey % 2 == 1;
   }
 
   /** The keys that stand alone, in order. */
@@ -121,11 +122,7 @@ public final class KeyRanges implements Serializable {
   }
 
   boolean isSingle(int range) {
-    return isKey(start(range)) && Arrays.equals(stop(range), next(start(range)));
-  }
-
-  private static boolean isKey(byte[] key) {
-    return key.length > 0 && key.length <= HConstants.MAX_ROW_LENGTH;
+    return ByteString.isRowKey(start(range)) && Arrays.equals(stop(range), next(start(range)));
   }
 
   private static byte[] next(byte[] key) {

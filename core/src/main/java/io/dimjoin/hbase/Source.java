@@ -5,6 +5,7 @@ import io.dimjoin.DimjoinException;
 import java.io.Serializable;
 import java.util.UUID;
 import org.apache.hadoop.hbase.TableName;
+import org.apache.spark.SparkContext;
 
 /**
  * All that a task needs to reach one dimension's rows. {@link DimensionTable} makes it on the
@@ -13,6 +14,8 @@ import org.apache.hadoop.hbase.TableName;
  * @param id tells this reader's snapshot links from those of other runs
  */
 public record Source(Cluster cluster, Dimension dimension, UUID id) implements Serializable {
+  /** What one reader can fetch in a second with ease. */
+  private static final int READER_RATE = 5_000;
 
   RowStore open(Calls calls) {
     String snapshot = dimension.snapshot();
@@ -41,5 +44,17 @@ public record Source(Cluster cluster, Dimension dimension, UUID id) implements S
   /** The most rows a second that the job may ask of the region servers; 0 is no limit. */
   public int rateLimit() {
     return dimension.snapshot() == null ? cluster.settings().maxRowsPerSecond() : 0;
+  }
+
+  /** How many tasks the rate limit is worth dividing among. */
+  public int mostReaders() {
+    return rateLimit() == 0 ? Integer.MAX_VALUE : Math.max(1, rateLimit() / READER_RATE);
+  }
+
+  /** The share of the rate limit for each of so many tasks; 0 is no limit. */
+  public double rateOfEach(int readers, SparkContext context) {
+    // A speculative copy of a task reads beside the original.
+    int copies = context.getConf().getBoolean("spark.speculation", false) ? 2 : 1;
+    return (double) rateLimit() / Math.max(1, readers) / copies;
   }
 }

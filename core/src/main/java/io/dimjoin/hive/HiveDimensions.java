@@ -1,10 +1,12 @@
 package io.dimjoin.hive;
 
+import static io.dimjoin.hive.HiveMapping.MAPPING;
 import static io.dimjoin.spark.SparkInternals.call;
 import static java.util.stream.Collectors.joining;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.spark.Names;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -21,7 +23,6 @@ import scala.Option;
  * since Spark may have loaded Hive in a class loader of its own.
  */
 public final class HiveDimensions {
-  private static final String MAPPING = "hbase.columns.mapping";
 
   private HiveDimensions() {}
 
@@ -89,10 +90,7 @@ public final class HiveDimensions {
         .stream()
             .map(
                 column ->
-                    "`%s` %s"
-                        .formatted(
-                            ((String) call(column, "getName")).replace("`", "``"),
-                            call(column, "getType")))
+                    Names.quote((String) call(column, "getName")) + " " + call(column, "getType"))
             .collect(joining(", "));
   }
 }

@@ -15,6 +15,9 @@ import org.apache.spark.sql.types.StructType;
 
 /** Reads the definition of a Hive table over HBase. Needs neither Hive nor a Spark session. */
 public final class HiveMapping {
+  /** The property that holds a mapping. */
+  public static final String MAPPING = "hbase.columns.mapping";
+
   /** Far more than a cell can have, and far less than overflows the stack of Spark's parser. */
   private static final int MAX_NESTING = 50;
 

@@ -9,10 +9,8 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -98,13 +96,7 @@ record HiveProperties(Map<String, String> values) {
   }
 
   private static boolean inColumns(StructType struct, Predicate<DataType> test) {
-    return Arrays.stream(struct.fields()).anyMatch(field -> has(field.dataType(), test));
-  }
-
-  private static boolean has(DataType type, Predicate<DataType> test) {
-    return test.test(type)
-        || (type instanceof ArrayType array && has(array.elementType(), test))
-        || (type instanceof MapType map && (has(map.keyType(), test) || has(map.valueType(), test)))
-        || (type instanceof StructType struct && inColumns(struct, test));
+    return Arrays.stream(struct.fields())
+        .anyMatch(field -> field.dataType().existsRecursively(test::test));
   }
 }

@@ -1,6 +1,7 @@
 package io.dimjoin.key;
 
 import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
@@ -15,6 +16,6 @@ final class StaticCalls {
 
   static Expression call(String method, DataType result, Expression... arguments) {
     return CaseClasses.make(
-        StaticInvoke.class, KeyBytes.class, result, method, CaseClasses.seq(List.of(arguments)));
+        StaticInvoke.class, KeyBytes.class, result, method, ScalaValues.seq(List.of(arguments)));
   }
 }

@@ -1,7 +1,6 @@
 package io.dimjoin.load;
 
 import io.dimjoin.cell.RowDecoder;
-import io.dimjoin.spark.Packed;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -17,28 +16,24 @@ import scala.Tuple2;
 public final class Answers {
   private final JavaRDD<Block> blocks;
   private final int width;
-  private final LoadStats stats;
-  private final long missBytes;
+  private final Measured measured;
 
   Answers(JavaRDD<Block> blocks, Lookup lookup) {
     this.blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK());
     this.width = RowDecoder.FIRST_CELL + lookup.selected().size();
-    List<Tuple2<byte[], Integer>> figures =
-        blocks.map(block -> new Tuple2<>(block.packedStats, block.misses.length)).collect();
-    this.stats =
-        figures.stream()
-            .map(block -> Packed.unpack(block._1(), LoadStats.class))
-            .reduce(LoadStats.NONE, LoadStats::plus);
-    this.missBytes = figures.stream().mapToLong(block -> block._2()).sum();
+    this.measured = Measured.of(blocks);
   }
 
   public LoadStats stats() {
-    return stats;
+    return measured.stats();
   }
 
   /** The size of the rows, with a row of nulls for each miss. */
   public long bytes() {
-    return stats.bytes() + missBytes + (stats.keys() - stats.rows()) * Long.BYTES * (width + 1);
+    LoadStats stats = stats();
+    return stats.bytes()
+        + measured.missBytes()
+        + (stats.keys() - stats.rows()) * Long.BYTES * (width + 1);
   }
 
   /** Rows of {@link RowDecoder#schema}, and the keys that have none, a stretch at a time. */
@@ -50,7 +45,7 @@ public final class Answers {
           for (int at = 0; at < block.misses.length; at = Entries.next(block.misses, at)) {
             misses.add(Entries.copy(block.misses, at));
           }
-          return new Tuple2<>(LoadedDimension.unpack(block.rows, width), misses);
+          return new Tuple2<>(Entries.rows(block.rows, width), misses);
         });
   }
 }

@@ -1,6 +1,6 @@
 package io.dimjoin.load;
 
-import org.apache.spark.SparkConf;
+import io.dimjoin.spark.Settings;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /** How many bytes of rows can be broadcast without running out of memory. */
@@ -20,12 +20,8 @@ public final class BroadcastLimit {
    * A tenth of the smaller of the driver's and an executor's heap, within the result-size limit.
    */
   public static long safe(JavaSparkContext context) {
-    SparkConf conf = context.getConf();
-    long heap = Runtime.getRuntime().maxMemory();
-    if (!context.isLocal()) {
-      heap = Math.min(heap, conf.getSizeAsMb("spark.executor.memory", "1g") << 20);
-    }
-    long results = conf.getSizeAsBytes("spark.driver.maxResultSize", "1g");
+    long heap = Math.min(Runtime.getRuntime().maxMemory(), Settings.executorHeap(context.sc()));
+    long results = context.getConf().getSizeAsBytes("spark.driver.maxResultSize", "1g");
     return Math.min(heap / SHARE_OF_HEAP, results > 0 ? Math.min(results / 4 * 3, MOST) : MOST);
   }
 }

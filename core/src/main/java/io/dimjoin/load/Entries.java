@@ -1,6 +1,11 @@
 package io.dimjoin.load;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
@@ -68,6 +73,21 @@ final class Entries {
 
   static byte[] copy(byte[] block, int position) {
     return Arrays.copyOfRange(block, position + HEADER, next(block, position));
+  }
+
+  /** An entry that is an unsafe row of so many fields, in place. */
+  static UnsafeRow row(byte[] block, int position, int fields) {
+    UnsafeRow row = new UnsafeRow(fields);
+    row.pointTo(block, address(position), length(block, position));
+    return row;
+  }
+
+  static Iterator<InternalRow> rows(byte[] block, int fields) {
+    List<InternalRow> rows = new ArrayList<>();
+    for (int at = 0; at < block.length; at = next(block, at)) {
+      rows.add(row(block, at, fields));
+    }
+    return rows.iterator();
   }
 
   static int compare(byte[] block, int position, byte[] other) {

@@ -64,7 +64,7 @@ public final class KeySets implements AutoCloseable {
       Iterator<InternalRow> rows, int columns) {
     DistinctKeys[] sets =
         Stream.generate(DistinctKeys::new).limit(columns).toArray(DistinctKeys[]::new);
-    return new Batches<>(
+    return new BatchIterator<>(
         () -> {
           if (!rows.hasNext()) {
             return List.of();

@@ -1,6 +1,6 @@
 package io.dimjoin.load;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.udf;
 import static org.apache.spark.sql.functions.when;
 
@@ -10,7 +10,6 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.cell.RowDecoder;
 import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.hadoop.fs.Path;
@@ -22,8 +21,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -169,22 +166,12 @@ public final class LoadedDimension implements AutoCloseable {
     }
     int width = fields.length;
     Dataset<Row> rows =
-        SparkInternals.dataset(spark, blocks.flatMap(block -> unpack(block, width)), named);
+        SparkInternals.dataset(spark, blocks.flatMap(block -> Entries.rows(block, width)), named);
     return isBroadcast() ? functions.broadcast(rows) : rows.hint("merge");
   }
 
   private StructType schema() {
     return RowDecoder.schema(lookup.selected());
-  }
-
-  static Iterator<InternalRow> unpack(byte[] block, int width) {
-    List<InternalRow> rows = new ArrayList<>();
-    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
-      UnsafeRow row = new UnsafeRow(width);
-      row.pointTo(block, Entries.address(at), Entries.length(block, at));
-      rows.add(row);
-    }
-    return rows.iterator();
   }
 
   @Override

@@ -38,7 +38,7 @@ record RangeLoad(
     keyBlocks.forEachRemaining(keys::addAll);
     KeyReader reader = new KeyReader(source, selected, rowsPerSecond);
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> reader.close());
-    return new Batches<>(new Reading(keys.sorted(), reader));
+    return new BatchIterator<>(new Reading(keys.sorted(), reader));
   }
 
   private final class Reading implements Supplier<List<Block>> {

@@ -91,6 +91,6 @@ public final class RowKeys {
           "A key must be a String, a byte[] or a whole number, not a %s."
               .formatted(value.getClass().getName()));
     }
-    return bytes.length == 0 || bytes.length > HConstants.MAX_ROW_LENGTH ? null : bytes;
+    return ByteString.isRowKey(bytes) ? bytes : null;
   }
 }

@@ -58,7 +58,7 @@ final class StagedBlocks {
     FSDataInputStream in = file.getFileSystem(conf.value()).open(file);
     TaskContext.get()
         .addTaskCompletionListener((TaskCompletionListener) task -> IOUtils.closeQuietly(in));
-    return new Batches<>(
+    return new BatchIterator<>(
         () -> {
           try {
             int length = in.readInt();

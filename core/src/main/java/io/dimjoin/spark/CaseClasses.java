@@ -1,29 +1,20 @@
 package io.dimjoin.spark;
 
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.lang.reflect.Parameter;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import scala.collection.immutable.$colon$colon;
-import scala.collection.immutable.List$;
-import scala.collection.immutable.Seq;
 
 /** Builds Catalyst's case classes, whose constructors differ between releases. Not for users. */
 public final class CaseClasses {
   private CaseClasses() {}
-
-  /** A {@code Seq} that both Scala 2.12 and 2.13 take for one. */
-  public static <T> Seq<T> seq(List<? extends T> items) {
-    scala.collection.immutable.List<T> list = List$.MODULE$.empty();
-    for (int i = items.size() - 1; i >= 0; i--) {
-      list = new $colon$colon<>(items.get(i), list);
-    }
-    return list;
-  }
 
   /** Calls the main constructor. Later releases add parameters at its end, with defaults. */
   public static <T> T make(Class<T> type, Object... first) {
@@ -40,6 +31,27 @@ public final class CaseClasses {
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("This version of Spark has no usable " + type.getSimpleName(), e);
     }
+  }
+
+  /** A call with named and default arguments: Spark's case classes gain fields as it goes. */
+  public static Object callNamed(Object target, String method, Map<String, Object> arguments) {
+    Parameter[] parameters =
+        Arrays.stream(target.getClass().getMethods())
+            .filter(candidate -> candidate.getName().equals(method) && !candidate.isBridge())
+            .max(Comparator.comparingInt(Method::getParameterCount))
+            .orElseThrow()
+            .getParameters();
+    List<String> names = Arrays.stream(parameters).map(Parameter::getName).toList();
+    if (!names.containsAll(arguments.keySet())) {
+      throw new LinkageError("This version of Spark has no " + method + arguments.keySet());
+    }
+    Object[] values = new Object[names.size()];
+    for (int i = 0; i < values.length; i++) {
+      Object given = arguments.get(names.get(i));
+      values[i] =
+          given != null ? given : SparkInternals.call(target, method + "$default$" + (i + 1));
+    }
+    return SparkInternals.call(target, method, values);
   }
 
   /** The Scala object of the same name. */

@@ -7,14 +7,12 @@ import java.util.function.Function;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution$;
-import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
 import scala.Function0;
 import scala.Option;
@@ -48,11 +46,6 @@ public final class SparkInternals {
   /** A session with the same settings, views and functions, whose changes stay its own. */
   public static SparkSession copy(SparkSession spark) {
     return (SparkSession) call(spark, "cloneSession");
-  }
-
-  /** The column of exactly this name, dots and back quotes included. */
-  public static Column column(String name) {
-    return functions.col("`" + name.replace("`", "``") + "`");
   }
 
   /** Calls a method that returns a Scala {@code Seq}. */

@@ -1,6 +1,6 @@
 package io.dimjoin.sql;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.spark.Names;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.rdd.RDD;
@@ -40,7 +40,7 @@ final class CatalogRelation extends BaseRelation implements PrunedFilteredScan {
   public RDD<Row> buildScan(String[] columns, Filter[] filters) {
     Predicate[] predicates = Arrays.stream(filters).map(Filter::toV2).toArray(Predicate[]::new);
     return DimjoinTables.read(context.sparkSession(), table.where(List.of(predicates)))
-        .select(Arrays.stream(columns).map(SparkInternals::column).toArray(Column[]::new))
+        .select(Arrays.stream(columns).map(Names::column).toArray(Column[]::new))
         .rdd();
   }
 }

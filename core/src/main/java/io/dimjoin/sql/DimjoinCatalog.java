@@ -1,5 +1,6 @@
 package io.dimjoin.sql;
 
+import io.dimjoin.spark.ScalaValues;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -54,7 +55,7 @@ public final class DimjoinCatalog extends DelegatingCatalogExtension {
     }
     // Spark 3.5 would read a catalog's table through the older interface.
     return stored.provider().exists(DimjoinSource::isNamed)
-        ? SourceTable.of(DimjoinSource.toJava(stored.storage().properties()), stored.schema())
+        ? SourceTable.of(ScalaValues.toJava(stored.storage().properties()), stored.schema())
         : table;
   }
 

@@ -1,7 +1,7 @@
 package io.dimjoin.sql;
 
 import io.dimjoin.key.KeyFunctions;
-import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.join.LookupRule;
 import io.dimjoin.sql.join.LookupStrategy;
@@ -49,7 +49,7 @@ public final class DimjoinExtensions implements SparkSessionExtensionsProvider {
     List<Object> items = SparkInternals.list(Object.class, methods, list);
     if (items.stream().noneMatch(item.getClass()::isInstance)) {
       items.add(item);
-      SparkInternals.call(methods, list + "_$eq", CaseClasses.seq(items));
+      SparkInternals.call(methods, list + "_$eq", ScalaValues.seq(items));
     }
   }
 }

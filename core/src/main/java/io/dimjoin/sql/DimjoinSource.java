@@ -1,7 +1,6 @@
 package io.dimjoin.sql;
 
-import io.dimjoin.spark.SparkInternals;
-import java.util.HashMap;
+import io.dimjoin.spark.ScalaValues;
 import java.util.Map;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -13,7 +12,6 @@ import org.apache.spark.sql.sources.RelationProvider;
 import org.apache.spark.sql.sources.SchemaRelationProvider;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
-import scala.Tuple2;
 
 /** {@code format("dimjoin")} and {@code USING dimjoin}: an HBase table, read only. */
 public final class DimjoinSource
@@ -22,14 +20,6 @@ public final class DimjoinSource
 
   static boolean isNamed(String provider) {
     return provider.equalsIgnoreCase(NAME) || provider.equals(DimjoinSource.class.getName());
-  }
-
-  static Map<String, String> toJava(scala.collection.immutable.Map<String, String> options) {
-    Map<String, String> copy = new HashMap<>();
-    for (Tuple2<?, ?> entry : SparkInternals.list(Tuple2.class, options, "toList")) {
-      copy.put((String) entry._1(), (String) entry._2());
-    }
-    return copy;
   }
 
   @Override
@@ -63,6 +53,6 @@ public final class DimjoinSource
       SQLContext context,
       scala.collection.immutable.Map<String, String> options,
       StructType schema) {
-    return new CatalogRelation(context, SourceTable.of(toJava(options), schema));
+    return new CatalogRelation(context, SourceTable.of(ScalaValues.toJava(options), schema));
   }
 }

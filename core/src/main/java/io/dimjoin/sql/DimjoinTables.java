@@ -3,6 +3,7 @@ package io.dimjoin.sql;
 import io.dimjoin.Dimension;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.Names;
 import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.scan.HBaseTable;
 import org.apache.spark.sql.Dataset;
@@ -40,7 +41,7 @@ public final class DimjoinTables {
     if (catalog(spark) instanceof DimjoinCatalog catalog) {
       catalog.standIn(database, table, new HBaseTable(dimension, hbase));
     } else {
-      read(spark, dimension, hbase).createOrReplaceTempView("`" + table + "`");
+      read(spark, dimension, hbase).createOrReplaceTempView(Names.quote(table));
     }
   }
 

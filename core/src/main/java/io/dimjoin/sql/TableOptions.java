@@ -1,10 +1,15 @@
 package io.dimjoin.sql;
 
+import static io.dimjoin.hive.HiveMapping.MAPPING;
+
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.hive.HiveDimensions;
 import io.dimjoin.hive.HiveMapping;
+import io.dimjoin.spark.Names;
+import io.dimjoin.spark.ScalaValues;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.sql.scan.HBaseTable;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -23,7 +28,6 @@ import java.util.stream.Stream;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
-import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 
@@ -31,7 +35,6 @@ import org.apache.spark.sql.types.StructType;
 final class TableOptions {
   private static final String SESSION = "spark.dimjoin.";
   private static final String PROPERTIES = "hbase.properties.";
-  private static final String MAPPING = "hbase.columns.mapping";
 
   private static final List<String> OURS =
       List.of(
@@ -58,7 +61,7 @@ final class TableOptions {
 
   TableOptions(SparkSession spark, Map<String, String> given) {
     this.spark = spark;
-    DimjoinSource.toJava(spark.conf().getAll())
+    ScalaValues.toJava(spark.conf().getAll())
         .forEach(
             (name, value) -> {
               if (name.startsWith(SESSION + "hbase.")) {
@@ -81,11 +84,7 @@ final class TableOptions {
   HBaseTable table(Dimension definition) {
     Dimension dimension =
         definition
-            .withText(
-                definition
-                    .text()
-                    .withZone(
-                        DateTimeUtils.getZoneId(spark.conf().get("spark.sql.session.timeZone"))))
+            .withText(definition.text().withZone(Settings.zone(spark)))
             .withOnBadCell(
                 get(
                         "on-bad-cell",
@@ -135,12 +134,11 @@ final class TableOptions {
         Arrays.stream(schema.fields())
             .map(
                 field ->
-                    "`%s` %s"
-                        .formatted(
-                            field.name().replace("`", "``"),
-                            CharVarcharUtils.getRawType(field.metadata())
-                                .<DataType>getOrElse(field::dataType)
-                                .sql()))
+                    Names.quote(field.name())
+                        + " "
+                        + CharVarcharUtils.getRawType(field.metadata())
+                            .<DataType>getOrElse(field::dataType)
+                            .sql())
             .collect(Collectors.joining(", "));
     return HiveMapping.parse(table, ddl, mapping, options);
   }

@@ -99,7 +99,7 @@ class FailuresTest {
     Dimension disabled = Tables.numbered("failures_disabled", 3, i -> "n");
     try (Admin admin = Tables.admin();
         DimensionLoader early = Tables.loader()) {
-      early.table(disabled.withRead(Read.SCAN));
+      early.lookups.table(disabled.withRead(Read.SCAN));
       admin.disableTable(TableName.valueOf(disabled.table()));
       fails(Shared.hbase().settings(), disabled, Kind.UNAVAILABLE, "disabled.");
       fails(early, disabled.withRead(Read.SCAN), Kind.UNAVAILABLE, "failures_disabled");
@@ -144,7 +144,7 @@ class FailuresTest {
   void aSnapshotsLostLinksAreNoMisses(@TempDir Path links) throws IOException {
     Dimension snapshot = dimension.withSnapshot("failures_snapshot");
     try (DimensionLoader loader = Tables.loader(Tables.forSnapshots(links))) {
-      loader.table(snapshot);
+      loader.lookups.table(snapshot);
       FileUtils.cleanDirectory(links.toFile());
       fails(loader, snapshot, Kind.UNAVAILABLE, "are gone");
     }
@@ -162,7 +162,7 @@ class FailuresTest {
     List<String> found = new ArrayList<>();
     try (Admin admin = Tables.admin();
         DimensionLoader loader = Tables.loader();
-        KeyReader reader = new KeyReader(loader.table(moving).source(), List.of(NAME), 0)) {
+        KeyReader reader = new KeyReader(loader.lookups.table(moving).source(), List.of(NAME), 0)) {
       while (found.size() < keys.size()) {
         for (Result row : reader.readSome(wanted.subList(found.size(), keys.size()))) {
           found.add(Bytes.toString(row.getRow()));

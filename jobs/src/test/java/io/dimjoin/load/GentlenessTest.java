@@ -11,7 +11,7 @@ import io.dimjoin.Dimension.Read;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.hbase.KeyReader;
 import io.dimjoin.hbase.ReadMethod;
-import io.dimjoin.load.DimensionLoader.Oversize;
+import io.dimjoin.load.LookupLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -75,7 +75,8 @@ class GentlenessTest {
   void getsGoInBatches() {
     List<byte[]> keys = keys(2_500, 1).stream().map(Tables::bytes).toList();
     List<Long> batches = new ArrayList<>();
-    try (KeyReader reader = new KeyReader(loader.table(dimension).source(), List.of(NAME), 0)) {
+    try (KeyReader reader =
+        new KeyReader(loader.lookups.table(dimension).source(), List.of(NAME), 0)) {
       for (int done = 0; done < keys.size(); ) {
         Counters counters = Counters.start(TABLE);
         done += reader.readSome(keys.subList(done, keys.size())).length;
@@ -135,10 +136,12 @@ class GentlenessTest {
   @Test
   void heldRowsAndMissesAreNotReadAgain() {
     KeySet earlier = KeySet.of(List.of(key(1), key(2), "zz"));
-    try (LoadedDimension first = loader.load(Lookup.of(dimension), earlier, null, Oversize.KEEP)) {
+    try (LoadedDimension first =
+        loader.lookups.load(Lookup.of(dimension), earlier, null, Oversize.KEEP)) {
       Counters counters = Counters.start(TABLE);
       KeySet keys = KeySet.of(List.of(key(2), key(3), "zz"));
-      try (LoadedDimension second = loader.load(Lookup.of(dimension), keys, first, Oversize.KEEP)) {
+      try (LoadedDimension second =
+          loader.lookups.load(Lookup.of(dimension), keys, first, Oversize.KEEP)) {
         assertThat(counters.reads()).isEqualTo(1);
         assertThat(second.stats().keysRead()).isEqualTo(1);
         DimensionMap map = second.broadcast().value();
@@ -185,7 +188,7 @@ class GentlenessTest {
       try (LoadedDimension loaded = load.join()) {
         assertThat(loaded.stats().rows()).isEqualTo(24_000);
       }
-      assertThat(paced.table(dimension).firstKeys(2_500))
+      assertThat(paced.lookups.table(dimension).firstKeys(2_500))
           .map(Bytes::toString)
           .isEqualTo(keys(2_500, 1));
     }

@@ -12,7 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.load.DimensionLoader.Oversize;
+import io.dimjoin.load.LookupLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -133,7 +133,7 @@ class JoinTest {
     Lookup lookup = Lookup.of(dimension.withRead(Dimension.Read.GET));
     try (DimensionLoader loader = ofOneMegabyte();
         LoadedDimension loaded =
-            loader.load(lookup, KeySet.of(keys(ROWS, 1)), null, Oversize.GIVE_UP)) {
+            loader.lookups.load(lookup, KeySet.of(keys(ROWS, 1)), null, Oversize.GIVE_UP)) {
       assertThat(counters.reads()).isLessThanOrEqualTo(3_000);
       assertThat(loaded.stats().bytesForAllKeys()).isBetween(5_000_000L, 5_500_000L);
       assertThatThrownBy(() -> loaded.join(manyFacts(), col("id"))).hasMessageContaining("gave up");

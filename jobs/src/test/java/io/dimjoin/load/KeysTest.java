@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.hbase.KeyReader;
-import io.dimjoin.load.DimensionLoader.Oversize;
+import io.dimjoin.load.LookupLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -160,7 +160,7 @@ class KeysTest {
     KeySet keys = KeySet.of(List.of("r1", "r2", "r3", "r4", "r5"));
     Counters counters = Counters.start(TABLE);
     try (LoadedDimension ages =
-        loader.load(new Lookup(people, List.of(age)), keys, null, Oversize.KEEP)) {
+        loader.lookups.load(new Lookup(people, List.of(age)), keys, null, Oversize.KEEP)) {
       DimensionMap map = ages.broadcast().value();
       assertThat(List.of("r1", "r2", "r3"))
           .map(key -> map.get(key).getLong("age"))
@@ -168,7 +168,7 @@ class KeysTest {
       assertThat(map.size()).isEqualTo(3);
       assertThat(counters.reads()).isEqualTo(5 + 3);
     }
-    try (LoadedDimension all = loader.load(Lookup.of(people), keys, null, Oversize.KEEP)) {
+    try (LoadedDimension all = loader.lookups.load(Lookup.of(people), keys, null, Oversize.KEEP)) {
       assertThat(all.broadcast().value().get("r1").getString("name")).isEmpty();
       assertThat(counters.reads()).isEqualTo(5 + 3 + 5);
     }
@@ -177,7 +177,7 @@ class KeysTest {
   @Test
   void anEntryOfAMapFetchesOneCell() {
     DimensionColumn value = DimensionColumn.of("value", "v:");
-    var source = loader.table(Dimension.of(TABLE, value)).source();
+    var source = loader.lookups.table(Dimension.of(TABLE, value)).source();
     try (var reader = new KeyReader(source, List.of(value.entry("name").orElseThrow()), 0)) {
       assertThat(reader.readSome(List.of(bytes("u1")))[0].getFamilyMap(bytes("v")).keySet())
           .containsExactly(bytes("name"));

@@ -67,7 +67,7 @@ class OutageTest {
       ReadMethod method, DimensionLoader loader, Read read, List<String> wanted) {
     List<byte[]> keys = wanted.stream().map(Tables::bytes).toList();
     KeyReader reader =
-        new KeyReader(loader.table(DIMENSION.withRead(read)).source(), List.of(NAME), 0);
+        new KeyReader(loader.lookups.table(DIMENSION.withRead(read)).source(), List.of(NAME), 0);
     int done = reader.readSome(keys).length;
     assertThat(done).isLessThan(keys.size());
     assertThat(reader.methods()).containsExactly(method);

@@ -84,7 +84,7 @@ class ReadMethodsTest {
             dimension,
             selected,
             keys,
-            loader.allKeysIfSmall(dimension, 1L << 30).orElseThrow());
+            loader.lookups.allKeysIfSmall(dimension, 1L << 30).orElseThrow());
         if (round >= 6) {
           Dimension snapshot = dimension.withSnapshot("methods_snapshot");
           fromFiles.addAll(check(files, snapshot, selected, keys, KeySet.of(keys)));
@@ -146,7 +146,8 @@ class ReadMethodsTest {
       List<String> keys,
       KeySet loaded) {
     Lookup lookup = new Lookup(dimension, selected);
-    try (LoadedDimension rows = loader.load(lookup, loaded, null, DimensionLoader.Oversize.KEEP)) {
+    try (LoadedDimension rows =
+        loader.lookups.load(lookup, loaded, null, LookupLoader.Oversize.KEEP)) {
       DimensionMap map = rows.broadcast().value();
       for (String key : keys) {
         Map<String, String> cells = cells(key, dimension.asOf());

@@ -1,6 +1,6 @@
 package io.dimjoin.sql.join;
 
-import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +25,7 @@ public final class HBaseLookupExec extends Operator {
   /** Public because Catalyst copies nodes by reflection, with a {@code Seq} of either Scala's. */
   public HBaseLookupExec(scala.collection.Seq<Attribute> output, PendingLookup lookup) {
     super(lookup);
-    this.output = CaseClasses.seq(SparkInternals.list(Attribute.class, output, "toList"));
+    this.output = ScalaValues.seq(SparkInternals.list(Attribute.class, output, "toList"));
   }
 
   @Override
@@ -66,7 +66,7 @@ public final class HBaseLookupExec extends Operator {
 
   @Override
   public Seq<SparkPlan> children() {
-    return CaseClasses.seq(List.of());
+    return ScalaValues.seq(List.of());
   }
 
   @Override

@@ -1,7 +1,7 @@
 package io.dimjoin.sql.join;
 
 import static io.dimjoin.spark.CaseClasses.make;
-import static io.dimjoin.spark.CaseClasses.seq;
+import static io.dimjoin.spark.ScalaValues.seq;
 
 import java.util.ArrayList;
 import java.util.Arrays;

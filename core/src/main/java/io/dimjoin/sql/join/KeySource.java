@@ -1,5 +1,7 @@
 package io.dimjoin.sql.join;
 
+import static io.dimjoin.sql.join.Trees.isAny;
+
 import io.dimjoin.spark.SparkInternals;
 import java.util.List;
 import java.util.Optional;
@@ -17,7 +19,6 @@ import org.apache.spark.sql.catalyst.plans.logical.CTERelationRef;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
-import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LeafNode;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
@@ -25,31 +26,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
-import org.apache.spark.sql.catalyst.plans.logical.Sample;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 
 /**
  * Finds a query for the keys that one side of a join will bring. Too many keys only cost time, and
  * so do too few: {@link JoinedRows} reads a key that was not collected when it arrives.
  */
 final class KeySource {
-  /** Each row that these give is one of their input's rows, or stands for some. */
-  private static final List<Class<?>> THINNING =
-      List.of(
-          Project.class,
-          Filter.class,
-          Sort.class,
-          Window.class,
-          WindowGroupLimit.class,
-          GlobalLimit.class,
-          LocalLimit.class,
-          Sample.class,
-          RepartitionOperation.class,
-          RebalancePartitions.class,
-          Aggregate.class);
 
   /** Given the same rows in any order, these give the same rows again. */
   private static final List<Class<?>> REPEATABLE =
@@ -112,7 +96,7 @@ final class KeySource {
       return List.of(join.left());
     }
     boolean inner = plan instanceof Join join && join.joinType() instanceof InnerLike;
-    return inner || isAny(THINNING, plan) ? Trees.children(plan) : List.of();
+    return inner || Trees.isThinning(plan) ? Trees.children(plan) : List.of();
   }
 
   private static boolean keepsEveryKey(LogicalPlan plan) {
@@ -157,20 +141,12 @@ final class KeySource {
 
   /** A reference to a common table expression means nothing outside its query. */
   private static boolean standsAlone(LogicalPlan plan) {
-    return !plan.exists(
-        node ->
-            node instanceof CTERelationRef
-                || !SparkInternals.list(LogicalPlan.class, node, "subqueries").stream()
-                    .allMatch(KeySource::standsAlone));
+    return !Trees.anywhere(plan, CTERelationRef.class::isInstance);
   }
 
   /** It waits for a broadcast of the main query's. The optimizer adds its own where it can. */
   private static LogicalPlan withoutDynamicPruning(LogicalPlan plan) {
     return plan.transformAllExpressions(
         Trees.rule(part -> part instanceof DynamicPruning ? Trees.TRUE : part));
-  }
-
-  private static boolean isAny(List<Class<?>> types, LogicalPlan node) {
-    return types.stream().anyMatch(type -> type.isInstance(node));
   }
 }

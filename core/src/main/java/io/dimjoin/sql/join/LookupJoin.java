@@ -1,6 +1,6 @@
 package io.dimjoin.sql.join;
 
-import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
@@ -35,7 +35,7 @@ public final class LookupJoin extends LogicalPlan {
 
   @Override
   public Seq<Attribute> output() {
-    return CaseClasses.seq(Trees.output(child));
+    return ScalaValues.seq(Trees.output(child));
   }
 
   @Override
@@ -45,7 +45,7 @@ public final class LookupJoin extends LogicalPlan {
 
   @Override
   public Seq<LogicalPlan> children() {
-    return CaseClasses.seq(List.of(child));
+    return ScalaValues.seq(List.of(child));
   }
 
   @Override

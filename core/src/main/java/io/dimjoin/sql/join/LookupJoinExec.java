@@ -1,6 +1,6 @@
 package io.dimjoin.sql.join;
 
-import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.scan.HBaseScan;
 import java.util.List;
@@ -55,8 +55,7 @@ public final class LookupJoinExec extends Operator {
             : child.execute();
     HBaseScan scan = lookup.scan();
     int answer = child.schema().size() - lookup.readSchema().size();
-    double rate =
-        (double) done.source().rateLimit() / Math.max(1, sparkContext().defaultParallelism());
+    double rate = done.source().rateOfEach(sparkContext().defaultParallelism(), sparkContext());
     JoinedRows checked =
         new JoinedRows(
             done.source(), scan.selection(), scan.keys(), child.schema(), answer, rate, late);
@@ -96,12 +95,12 @@ public final class LookupJoinExec extends Operator {
 
   @Override
   public Seq<Attribute> output() {
-    return CaseClasses.seq(Trees.output(child));
+    return ScalaValues.seq(Trees.output(child));
   }
 
   @Override
   public Seq<SparkPlan> children() {
-    return CaseClasses.seq(List.of(child));
+    return ScalaValues.seq(List.of(child));
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.dimjoin.sql.join;
 
-import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.scan.HBaseScan;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -30,11 +29,10 @@ public final class LookupRule extends Rule<LogicalPlan> {
   }
 
   private static boolean readsHBase(LogicalPlan plan) {
-    return plan.exists(
+    return Trees.anywhere(
+        plan,
         node ->
-            (node instanceof DataSourceV2ScanRelation relation
-                    && relation.scan() instanceof HBaseScan)
-                || SparkInternals.list(LogicalPlan.class, node, "subqueries").stream()
-                    .anyMatch(LookupRule::readsHBase));
+            node instanceof DataSourceV2ScanRelation relation
+                && relation.scan() instanceof HBaseScan);
   }
 }

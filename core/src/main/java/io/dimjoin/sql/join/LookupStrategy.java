@@ -1,6 +1,7 @@
 package io.dimjoin.sql.join;
 
 import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +25,7 @@ public final class LookupStrategy extends SparkStrategy {
       planned.add(new LookupJoinExec(planLater(join.child()), join.lookup()));
     } else if (plan instanceof DataSourceV2ScanRelation relation
         && relation.scan() instanceof PendingLookup lookup) {
-      planned.add(new HBaseLookupExec(CaseClasses.seq(Trees.output(relation)), lookup));
+      planned.add(new HBaseLookupExec(ScalaValues.seq(Trees.output(relation)), lookup));
     } else if (plan instanceof Project project && isLookup(project.child())) {
       planned.add(
           CaseClasses.make(
@@ -34,7 +35,7 @@ public final class LookupStrategy extends SparkStrategy {
     } else if (plan instanceof Filter filter && isLookup(filter.child())) {
       planned.add(new FilterExec(filter.condition(), planLater(filter.child())));
     }
-    return CaseClasses.seq(planned);
+    return ScalaValues.seq(planned);
   }
 
   /** A second optimization can put these over a lookup, and Spark would plan it all as a scan. */

@@ -16,19 +16,9 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetMapValue;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
-import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
-import org.apache.spark.sql.catalyst.plans.logical.Sample;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
-import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
 import org.apache.spark.unsafe.types.UTF8String;
 
@@ -37,21 +27,6 @@ import org.apache.spark.unsafe.types.UTF8String;
  * source. The plan's expressions stay as they are, and meet a smaller map.
  */
 final class MapEntries {
-  /** These use a column only where their expressions name it. Any other node may use all. */
-  private static final List<Class<?>> TRANSPARENT =
-      List.of(
-          Project.class,
-          Filter.class,
-          Join.class,
-          Aggregate.class,
-          Sort.class,
-          Window.class,
-          WindowGroupLimit.class,
-          GlobalLimit.class,
-          LocalLimit.class,
-          Sample.class,
-          RepartitionOperation.class,
-          RebalancePartitions.class);
 
   private final Set<ExprId> whole = new HashSet<>();
   private final Map<ExprId, Set<String>> taken = new HashMap<>();
@@ -78,7 +53,8 @@ final class MapEntries {
         survey(expression);
       }
     }
-    boolean opaque = TRANSPARENT.stream().noneMatch(type -> type.isInstance(node));
+    // Any other node may use all of a column without naming it.
+    boolean opaque = !(Trees.isThinning(node) || node instanceof Join);
     children.forEach(child -> survey(child, opaque));
   }
 

@@ -1,6 +1,9 @@
 package io.dimjoin.sql.join;
 
+import static java.util.stream.Collectors.toMap;
+
 import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.SparkInternals;
 import java.util.List;
 import java.util.Objects;
@@ -11,8 +14,6 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
 import org.jspecify.annotations.Nullable;
-import scala.Tuple2;
-import scala.collection.immutable.Map$;
 import scala.collection.immutable.Seq;
 
 /**
@@ -93,15 +94,12 @@ abstract class Operator extends SparkPlan {
           "postDriverMetricUpdates",
           sparkContext(),
           execution,
-          CaseClasses.seq(metrics));
+          ScalaValues.seq(metrics));
     }
   }
 
-  @SuppressWarnings("unchecked")
   static scala.collection.immutable.Map<String, SQLMetric> byName(List<SQLMetric> metrics) {
-    List<Tuple2<String, SQLMetric>> named =
-        metrics.stream().map(metric -> new Tuple2<>(metric.name().get(), metric)).toList();
-    return (scala.collection.immutable.Map<String, SQLMetric>)
-        SparkInternals.call(Map$.MODULE$, "apply", CaseClasses.seq(named));
+    return ScalaValues.map(
+        metrics.stream().collect(toMap(metric -> metric.name().get(), metric -> metric)));
   }
 }

@@ -7,12 +7,13 @@ import io.dimjoin.hbase.KeyRanges;
 import io.dimjoin.hbase.Source;
 import io.dimjoin.load.Answers;
 import io.dimjoin.load.BroadcastLimit;
-import io.dimjoin.load.DimensionLoader;
 import io.dimjoin.load.KeySets;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.Lookup;
+import io.dimjoin.load.LookupLoader;
 import io.dimjoin.load.RowKeys;
 import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.sql.scan.HBaseScan;
 import io.dimjoin.sql.scan.Leases;
 import io.dimjoin.sql.scan.Selection;
@@ -23,7 +24,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -41,7 +41,6 @@ import org.jspecify.annotations.Nullable;
  * the join's operators runs. It poses as a scan so that it has a place in a logical plan.
  */
 final class PendingLookup implements Scan {
-  private static final String MAX_SIZE = "spark.dimjoin.broadcast.max-size";
 
   /**
    * @param rows made by {@link AnswerRows}
@@ -102,7 +101,7 @@ final class PendingLookup implements Scan {
   private Done read() {
     Selection selection = scan.selection();
     long limit = maxBytes();
-    DimensionLoader loader = new DimensionLoader(spark, scan.settings());
+    LookupLoader loader = new LookupLoader(spark, scan.settings(), limit);
     Source source = loader.table(selection.dimension()).source();
     try (KeySets collected = KeySets.collect(rowKeys())) {
       Answers answers =
@@ -121,13 +120,7 @@ final class PendingLookup implements Scan {
     long share =
         BroadcastLimit.safe(JavaSparkContext.fromSparkContext(spark.sparkContext()))
             / lookupsInQuery.get();
-    String chosen = spark.conf().get(MAX_SIZE, String.valueOf(share));
-    try {
-      return Math.min(share, JavaUtils.byteStringAsBytes(chosen));
-    } catch (NumberFormatException e) {
-      throw DimjoinException.invalid(
-          "%s is '%s'. Write a size such as 512m.".formatted(MAX_SIZE, chosen));
-    }
+    return Math.min(share, Settings.size(spark, Settings.BROADCAST_MAX_SIZE, share));
   }
 
   private Dataset<Row> rowKeys() {

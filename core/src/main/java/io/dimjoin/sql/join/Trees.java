@@ -1,7 +1,7 @@
 package io.dimjoin.sql.join;
 
 import static io.dimjoin.spark.CaseClasses.make;
-import static io.dimjoin.spark.CaseClasses.seq;
+import static io.dimjoin.spark.ScalaValues.seq;
 import static io.dimjoin.spark.SparkInternals.call;
 import static io.dimjoin.spark.SparkInternals.list;
 
@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -19,8 +20,18 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Sample;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Metadata;
@@ -32,7 +43,40 @@ final class Trees {
   static final Expression TRUE = new Literal(true, DataTypes.BooleanType);
   static final Expression FALSE = new Literal(false, DataTypes.BooleanType);
 
+  /** Each row that these give is one of their input's rows, or stands for some. */
+  private static final List<Class<?>> THINNING =
+      List.of(
+          Project.class,
+          Filter.class,
+          Sort.class,
+          Window.class,
+          WindowGroupLimit.class,
+          GlobalLimit.class,
+          LocalLimit.class,
+          Sample.class,
+          RepartitionOperation.class,
+          RebalancePartitions.class,
+          Aggregate.class);
+
   private Trees() {}
+
+  /** Whether a node makes up no rows, and uses a column only where its expressions name it. */
+  static boolean isThinning(LogicalPlan node) {
+    return isAny(THINNING, node);
+  }
+
+  static boolean isAny(List<Class<?>> types, LogicalPlan node) {
+    return types.stream().anyMatch(type -> type.isInstance(node));
+  }
+
+  /** Whether any node passes the test, those of subqueries included. */
+  static boolean anywhere(LogicalPlan plan, Predicate<LogicalPlan> test) {
+    return plan.exists(
+        node ->
+            test.test(node)
+                || list(LogicalPlan.class, node, "subqueries").stream()
+                    .anyMatch(subquery -> anywhere(subquery, test)));
+  }
 
   static List<Attribute> output(Object plan) {
     return list(Attribute.class, plan, "output");

@@ -35,9 +35,6 @@ public record HBaseScan(HBaseSettings settings, Selection selection, KeyRanges k
 
   private static final int KEYS_IN_TASK = 20_000;
 
-  /** Under a rate limit, each task gets at least this share of it. */
-  private static final int TASK_RATE = 5_000;
-
   // Nothing is known of a row's size before it is read, so these err on the large side.
   private static final int CELL_BYTES = 256;
   private static final int FAMILY_BYTES = 4096;
@@ -91,9 +88,7 @@ public record HBaseScan(HBaseSettings settings, Selection selection, KeyRanges k
     Source source = table.source();
     Leases.endAfterTasks(context, source, table::close);
     List<KeyRanges> parts = split(cuts(source));
-    // A speculative copy of a task reads beside the original.
-    int copies = context.getConf().getBoolean("spark.speculation", false) ? 2 : 1;
-    double rate = (double) source.rateLimit() / Math.max(1, parts.size()) / copies;
+    double rate = source.rateOfEach(parts.size(), context);
     return parts.stream()
         .map(part -> new ScanTask(source, selection, part, limit, rate))
         .toArray(InputPartition[]::new);
@@ -109,8 +104,8 @@ public record HBaseScan(HBaseSettings settings, Selection selection, KeyRanges k
       RangeReader.regionStarts(source).stream().filter(keys::contains).forEach(cuts::add);
     }
     List<byte[]> all = List.copyOf(cuts);
-    int tasks = Math.max(1, source.rateLimit() / TASK_RATE);
-    return source.rateLimit() == 0 || all.size() < tasks
+    int tasks = source.mostReaders();
+    return all.size() < tasks
         ? all
         : IntStream.range(1, tasks)
             .mapToObj(task -> all.get((int) ((long) all.size() * task / tasks)))

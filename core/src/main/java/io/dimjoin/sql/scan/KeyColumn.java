@@ -5,7 +5,7 @@ import io.dimjoin.DimensionColumn;
 import io.dimjoin.Encoding;
 import io.dimjoin.hbase.KeyRanges;
 import io.dimjoin.key.KeyFunctions;
-import io.dimjoin.spark.CaseClasses;
+import io.dimjoin.spark.ScalaValues;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,9 +64,9 @@ public final class KeyColumn {
       return value;
     }
     return column.encoding() == Encoding.BINARY
-        ? KeyFunctions.builder("hbase_bytes").apply(CaseClasses.seq(List.of(value)))
+        ? KeyFunctions.builder("hbase_bytes").apply(ScalaValues.seq(List.of(value)))
         : KeyFunctions.builder("phoenix_key")
-            .apply(CaseClasses.seq(List.of(new Literal(0, DataTypes.IntegerType), value)));
+            .apply(ScalaValues.seq(List.of(new Literal(0, DataTypes.IntegerType), value)));
   }
 
   DataType type() {

@@ -6,7 +6,6 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.cell.RowDecoder;
 import java.io.Serializable;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -47,8 +46,11 @@ public record Selection(
   }
 
   public StructType schema() {
-    StructField[] fields = RowDecoder.schema(columns).fields();
-    return new StructType(Arrays.copyOfRange(fields, RowDecoder.FIRST_CELL, fields.length));
+    StructType schema = new StructType();
+    for (DimensionColumn column : columns) {
+      schema = schema.add(column.name(), RowDecoder.type(column));
+    }
+    return schema;
   }
 
   /** What is asked of HBase and decoded. */

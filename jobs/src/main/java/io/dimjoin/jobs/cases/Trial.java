@@ -15,6 +15,8 @@ import io.dimjoin.jobs.run.Runner;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.spark.Names;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.spark.SparkInternals;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,7 +50,7 @@ final class Trial {
     this.spark = SparkInternals.copy(session);
     spark.conf().set("spark.sql.datetime.java8API.enabled", true);
     spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
-    spark.conf().set("spark.sql.session.timeZone", wanted.zone().getId());
+    spark.conf().set(Settings.TIME_ZONE, wanted.zone().getId());
     for (String mode : List.of("datetimeRebaseModeInWrite", "int96RebaseModeInWrite")) {
       spark.conf().set("spark.sql.parquet." + mode, "CORRECTED");
     }
@@ -66,19 +68,16 @@ final class Trial {
             .map(Location.Table.class::cast)
             .toList();
     SparkSession spark = site.spark();
-    named.forEach(table -> spark.sql("create database if not exists `" + table.database() + "`"));
+    named.forEach(
+        table -> spark.sql("create database if not exists " + Names.quote(table.database())));
     try (Workspace workspace = new Workspace(job, spark)) {
       return new Trial(wanted, workspace, spark).run(tables);
     } finally {
-      named.forEach(table -> spark.sql("drop table if exists " + quoted(table)));
+      named.forEach(table -> spark.sql("drop table if exists " + table.quoted()));
       FileUtils.deleteQuietly(folder.toFile());
       // An output table is external: dropping it leaves its files.
       FileUtils.deleteQuietly(site.warehouse().toFile());
     }
-  }
-
-  private static String quoted(Location.Table table) {
-    return "`%s`.`%s`".formatted(table.database(), table.name());
   }
 
   private List<String> run(StoredTables tables) throws IOException {
@@ -113,7 +112,7 @@ final class Trial {
             .partitionBy(facts.partitionBy().toArray(String[]::new));
     Location location = workspace.job().fact().location();
     if (location instanceof Location.Table table) {
-      writer.saveAsTable(quoted(table));
+      writer.saveAsTable(table.quoted());
     } else {
       writer.save(((Location.Directory) location).path());
     }

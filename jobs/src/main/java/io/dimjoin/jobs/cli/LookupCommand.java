@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.hadoop.hbase.HConstants;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -55,8 +54,7 @@ final class LookupCommand extends JobCommand {
     if (keys.isEmpty() && fact.isEmpty()) {
       throw DimjoinException.invalid("Give a row key, or --fact COLUMN=VALUE.");
     }
-    if (keys.stream()
-        .anyMatch(key -> key.length() == 0 || key.length() > HConstants.MAX_ROW_LENGTH)) {
+    if (!keys.stream().map(ByteString::toBytes).allMatch(ByteString::isRowKey)) {
       throw DimjoinException.invalid("A row key has 1 to 32,767 bytes.");
     }
     Day wanted = Day.parse("--day", day);

@@ -101,7 +101,7 @@ final class CaseFacts {
       if (column != null && !column.data().isNull()) {
         value = column.attempt(column.data(), data -> parse(literals, data, type));
       } else if (column == null && field.name().equalsIgnoreCase(spec.dayColumn())) {
-        String spelt = type.equals(DataTypes.DateType) ? day.toString() : spec.spell(day);
+        String spelt = spec.dayFormatFor(type).format(day);
         value = row.attempt(new TextNode(spelt), data -> parse(literals, data, type));
       }
       values.add(value.orElse(null));

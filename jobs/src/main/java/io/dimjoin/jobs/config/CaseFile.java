@@ -4,6 +4,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.JobCase.Expectation;
 import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.spark.Settings;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.LocalDate;
@@ -106,7 +107,7 @@ public final class CaseFile {
     if (job.timeZone() != null) {
       return job.timeZone();
     }
-    String name = job.spark().get("spark.sql.session.timeZone");
+    String name = job.spark().get(Settings.TIME_ZONE);
     return Optional.ofNullable(name)
         .flatMap(text -> root.get("job").attempt(text, Values::zone))
         .orElse(ZoneOffset.UTC);

@@ -19,7 +19,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.hadoop.hbase.HConstants;
 
 /** Reads what a case has in HBase: {@code hbase} and {@code snapshots}. */
 final class CaseTables {
@@ -66,8 +65,7 @@ final class CaseTables {
 
   private static List<StoredCell> row(Setting row, Instant at) {
     Optional<ByteString> key = bytes(row.get("key").required());
-    if (key.isPresent()
-        && (key.get().length() == 0 || key.get().length() > HConstants.MAX_ROW_LENGTH)) {
+    if (key.isPresent() && !ByteString.isRowKey(key.get().toBytes())) {
       row.get("key").refuse("must have 1 to 32,767 bytes.");
     }
     List<Setting> members =

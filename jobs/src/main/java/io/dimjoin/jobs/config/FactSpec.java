@@ -1,8 +1,9 @@
 package io.dimjoin.jobs.config;
 
-import java.time.LocalDate;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,8 +27,8 @@ public record FactSpec(
   /** Those of a directory whose job file names none. A table knows its own. */
   public static final List<String> DEFAULT_PARTITIONS = List.of("app_id", "day", "hour");
 
-  /** The day as its partition spells it. */
-  public String spell(LocalDate day) {
-    return dayFormat.format(day);
+  /** The metastore has one spelling for a day column of type date, whatever the job's format. */
+  public DateTimeFormatter dayFormatFor(DataType column) {
+    return column.equals(DataTypes.DateType) ? DateTimeFormatter.ISO_LOCAL_DATE : dayFormat;
   }
 }

@@ -68,7 +68,7 @@ final class Fingerprint {
     add(
         fact.partitionBy(),
         fact.dayColumn(),
-        Values.SAMPLE_DAYS.stream().map(fact::spell).toList());
+        Values.SAMPLE_DAYS.stream().map(fact.dayFormat()::format).toList());
     add(nameSet(fact.select()), nameSet(fact.drop()));
     add(fact.where() == null ? null : fact.where().text().strip());
   }

@@ -28,7 +28,7 @@ public record JoinSpec(
     ANTI;
 
     /** Whether expressions can read the dimension's columns. */
-    public boolean showsColumns() {
+    boolean showsColumns() {
       return this == LEFT || this == INNER;
     }
   }

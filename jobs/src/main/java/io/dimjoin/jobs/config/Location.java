@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.config;
 
+import io.dimjoin.spark.Names;
+
 /** Where a partitioned Parquet table is. */
 public sealed interface Location {
   /** The root directory, as Hadoop reads it. */
@@ -7,6 +9,11 @@ public sealed interface Location {
 
   /** A table in the metastore. */
   record Table(String database, String name) implements Location {
+    /** As SQL spells it. */
+    public String quoted() {
+      return Names.quote(database) + "." + Names.quote(name);
+    }
+
     @Override
     public String toString() {
       return database + "." + name;

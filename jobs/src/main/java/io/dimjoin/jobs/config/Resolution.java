@@ -11,6 +11,7 @@ import io.dimjoin.jobs.expression.Mistakes;
 import io.dimjoin.jobs.expression.Resolved;
 import io.dimjoin.jobs.expression.Scope;
 import io.dimjoin.jobs.expression.Source;
+import io.dimjoin.spark.Names;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -144,7 +145,7 @@ public final class Resolution {
     Scope.Join source = joins.get(named.get());
     if (source.dimension() != null) {
       for (DimensionColumn column : source.dimension().columns()) {
-        String sql = Expression.quote(source.name()) + "." + Expression.quote(column.name());
+        String sql = Names.quote(source.name()) + "." + Names.quote(column.name());
         addItem(join, new Located(sql, item.origin()));
       }
     }

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.DimjoinException;
@@ -12,6 +12,7 @@ import io.dimjoin.jobs.parquet.Writers;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.spark.Packed;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.spark.SparkInternals;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,10 +27,8 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -125,7 +124,7 @@ public final class Enricher {
   }
 
   /** How such a file is written, memory allowing. */
-  public WritePlan plan(FileTraits traits) {
+  private WritePlan plan(FileTraits traits) {
     boolean dropsRows =
         job.bound().where() != null
             || job.bound().joins().stream().anyMatch(j -> j.spec().type() != JoinSpec.Type.LEFT);
@@ -135,14 +134,12 @@ public final class Enricher {
 
   /** The splice writer cannot start a row group of its own when memory runs short. */
   private long mostBytesSpliced() {
-    SparkConf conf = context.getConf();
-    long taskMemory =
+    int tasks =
         context.isLocal()
-            ? Runtime.getRuntime().maxMemory() / context.defaultParallelism()
-            : (conf.getSizeAsMb("spark.executor.memory", "1g") << 20)
-                / conf.getInt("spark.executor.cores", 1);
-    String share = Long.toString(taskMemory / SHARE_FOR_A_ROW_GROUP);
-    return JavaUtils.byteStringAsBytes(spark.conf().get(SPLICE_MEMORY, share));
+            ? context.defaultParallelism()
+            : context.getConf().getInt("spark.executor.cores", 1);
+    long share = Settings.executorHeap(context.sc()) / tasks / SHARE_FOR_A_ROW_GROUP;
+    return Settings.size(spark, SPLICE_MEMORY, share);
   }
 
   private long mostRowsSpliced(Loads loads) {
@@ -161,7 +158,7 @@ public final class Enricher {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    List<Integer> cells = job.bound().joins().stream().map(join -> join.cells().size()).toList();
+    List<Integer> cells = job.bound().cellCounts();
     WriteTask task = new WriteTask(plan, cells, mostBytesSpliced(), scratch.toUri(), conf);
     return SparkInternals.execute(
         rows(plan, files, loads),

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static java.util.stream.Collectors.groupingBy;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
@@ -45,11 +45,6 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
   public StructType schema() {
     return DataTypes.createStructType(
         Stream.of(data.fields(), partitions.fields()).flatMap(Arrays::stream).toList());
-  }
-
-  /** The whole table, as a user sees it. */
-  public Dataset<Row> table(List<FactFile> files) {
-    return read(files, List.of(schema().fieldNames())).drop(FILE, FILE_LENGTH, SPLIT, ROW);
   }
 
   /** These columns, and those that say where each row lies. */

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.coalesce;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;

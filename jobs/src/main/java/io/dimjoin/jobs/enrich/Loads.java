@@ -5,12 +5,12 @@ import io.dimjoin.Dimension;
 import io.dimjoin.jobs.bind.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.report.Steps;
-import io.dimjoin.load.DimensionLoader;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.load.KeySet;
 import io.dimjoin.load.KeySets;
 import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.load.Lookup;
+import io.dimjoin.load.LookupLoader;
+import io.dimjoin.load.LookupLoader.Oversize;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -38,13 +38,12 @@ import org.jspecify.annotations.Nullable;
 public final class Loads implements AutoCloseable {
   private final TypedJob job;
   private final Map<String, Dimension> dimensions;
-  private final DimensionLoader loader;
+  private final LookupLoader loader;
   private final Steps steps;
   private final SortedMap<Integer, LoadedDimension> loaded = new TreeMap<>();
   private final Map<Dimension, KeySet> smallTables = new HashMap<>();
 
-  public Loads(
-      TypedJob job, Map<String, Dimension> dimensions, DimensionLoader loader, Steps steps) {
+  public Loads(TypedJob job, Map<String, Dimension> dimensions, LookupLoader loader, Steps steps) {
     this.job = job;
     this.dimensions = dimensions;
     this.loader = loader;

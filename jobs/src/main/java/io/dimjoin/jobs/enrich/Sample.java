@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.approx_count_distinct;
 
 import io.dimjoin.load.LoadedDimension;
@@ -48,7 +48,7 @@ public final class Sample {
   }
 
   private List<Trial> tally(Joined joined) {
-    List<Integer> cells = job.bound().joins().stream().map(join -> join.cells().size()).toList();
+    List<Integer> cells = job.bound().cellCounts();
     Column[] columns =
         loads.byJoin().keySet().stream()
             .flatMap(join -> joined.tallied(join).stream())
@@ -70,12 +70,7 @@ public final class Sample {
 
   private static Iterator<byte[]> count(Iterator<InternalRow> rows, List<Integer> cells) {
     Tally[] tallies = cells.stream().map(Tally::new).toArray(Tally[]::new);
-    rows.forEachRemaining(
-        row -> {
-          for (int join = 0; join < tallies.length; join++) {
-            tallies[join].count(row, join * Tally.FIELDS);
-          }
-        });
+    rows.forEachRemaining(row -> Tally.count(tallies, row, 0));
     return List.of(Packed.pack(tallies)).iterator();
   }
 

@@ -44,7 +44,16 @@ public final class Tally implements Serializable {
     unseenCells.set(0, cells);
   }
 
-  void count(InternalRow row, int first) {
+  /**
+   * Counts a row in each join's tally. The joins' fields follow each other from {@code first} on.
+   */
+  static void count(Tally[] joins, InternalRow row, int first) {
+    for (int join = 0; join < joins.length; join++) {
+      joins[join].count(row, first + join * FIELDS);
+    }
+  }
+
+  private void count(InternalRow row, int first) {
     int outcome = row.getInt(first);
     outcomes[outcome]++;
     if (outcome == MATCHED) {

@@ -106,9 +106,7 @@ record WriteTask(
       long index = row.getLong(control + INDEX);
       read++;
       indexSum += index;
-      for (int join = 0; join < tallies.length; join++) {
-        tallies[join].count(row, control + JOINS + join * Tally.FIELDS);
-      }
+      Tally.count(tallies, row, control + JOINS);
       if (overflowed || !row.getBoolean(control + KEPT)) {
         return;
       }

@@ -68,9 +68,4 @@ public final class Expression {
   public Optional<String> star() {
     return Optional.ofNullable(star);
   }
-
-  /** A name in back quotes, which SQL reads as one column whatever it holds. */
-  public static String quote(String name) {
-    return "`" + name.replace("`", "``") + "`";
-  }
 }

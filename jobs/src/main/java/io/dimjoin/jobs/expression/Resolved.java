@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.expression;
 
+import io.dimjoin.spark.Names;
 import java.util.List;
 import java.util.function.Function;
 
@@ -28,12 +29,12 @@ public final class Resolved {
     for (Link link : links) {
       Reference reference = link.reference();
       sql.append(expression.text, done, reference.start());
-      sql.append(Expression.quote(columnName.apply(link.source())));
+      sql.append(Names.quote(columnName.apply(link.source())));
       done = reference.last().end();
       sql.append(expression.text, reference.steps().get(link.steps() - 1).end(), done);
       if (reference.namesField()) {
         // Or the new name would show in the struct, and in any JSON made from it.
-        sql.append(" as ").append(Expression.quote(reference.last().name()));
+        sql.append(" as ").append(Names.quote(reference.last().name()));
       }
     }
     return sql.append(expression.text, done, expression.end).toString();

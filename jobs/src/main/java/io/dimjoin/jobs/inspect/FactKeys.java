@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.inspect;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
 
@@ -8,20 +8,20 @@ import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.bind.BoundJoin;
 import io.dimjoin.jobs.bind.BoundSql;
+import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.expression.Expression;
 import io.dimjoin.jobs.expression.Mistakes;
 import io.dimjoin.jobs.parquet.Footers;
-import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.jobs.source.SourceFile;
+import io.dimjoin.spark.Names;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,6 +36,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** {@code lookup --fact}: the row keys that the job's joins would make of one fact row. */
@@ -63,14 +64,17 @@ public final class FactKeys {
     TypedJob job = workspace.type(facts(workspace, day), day).withoutWhere();
     requireColumns(job.facts().schema(), values.keySet());
     Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    String dayColumn = workspace.job().fact().dayColumn();
-    given.put(
-        dayColumn, isDate(job, dayColumn) ? day.toString() : workspace.job().fact().spell(day));
+    FactSpec fact = workspace.job().fact();
+    for (StructField column : job.facts().partitions().fields()) {
+      if (column.name().equalsIgnoreCase(fact.dayColumn())) {
+        given.put(column.name(), fact.dayFormatFor(column.dataType()).format(day));
+      }
+    }
     given.putAll(values);
     Dataset<Row> row = row(job, given);
 
     List<BoundJoin> joins = job.bound().joins();
-    try (Loads loads = new Loads(job, workspace.dimensions(day), workspace.loader(), new Steps())) {
+    try (Loads loads = workspace.loads(job, day)) {
       SortedSet<Integer> shown = new TreeSet<>();
       for (int join = 0; join < joins.size(); join++) {
         if (joins.get(join).spec().dimension().equals(dimension)) {
@@ -108,21 +112,13 @@ public final class FactKeys {
             .stream()
             .flatMap(unit -> unit.files().stream())
             .toList();
-    Footers footers =
-        new Footers(
-            workspace.spark(), workspace.hadoop(), List.of(source.partitionSchema().fieldNames()));
+    Footers footers = workspace.footers(source);
     List<StructType> schemas = Parallel.map(files, file -> footers.read(file).traits().schema());
     TableSchema schema = TableSchema.empty();
     for (int i = 0; i < files.size(); i++) {
       schema = schema.with(schemas.get(i), files.get(i).uri().toString());
     }
     return schema.schema();
-  }
-
-  private static boolean isDate(TypedJob job, String column) {
-    return Stream.of(job.facts().partitions().fields())
-        .anyMatch(
-            f -> f.name().equalsIgnoreCase(column) && f.dataType().equals(DataTypes.DateType));
   }
 
   private static void requireColumns(StructType facts, Set<String> given) {
@@ -140,7 +136,7 @@ public final class FactKeys {
     List<BoundSql> reads = new ArrayList<>(List.of(join.key()));
     for (int earlier = joins.indexOf(join) - 1; earlier >= 0; earlier--) {
       for (BoundJoin.Result result : joins.get(earlier).results()) {
-        String name = Expression.quote(BoundJoin.resultColumn(result.name()));
+        String name = Names.quote(BoundJoin.resultColumn(result.name()));
         if (reads.stream().anyMatch(read -> read.sql().contains(name))) {
           reads.add(result.value());
         }
@@ -168,7 +164,7 @@ public final class FactKeys {
       row =
           row.withColumn(name, lit(value))
               .withColumn(
-                  name, expr("try_cast(%s as %s)".formatted(Expression.quote(name), type.sql())));
+                  name, expr("try_cast(%s as %s)".formatted(Names.quote(name), type.sql())));
       if (text != null && row.select(column(name)).first().isNullAt(0)) {
         throw DimjoinException.invalid(
             "--fact %s=%s is not of the column's type, %s."

@@ -6,12 +6,13 @@ import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.enrich.FactReader;
-import io.dimjoin.jobs.expression.Expression;
 import io.dimjoin.jobs.expression.Scope;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.jobs.source.Unit;
+import io.dimjoin.spark.Names;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.DimjoinExtensions;
 import io.dimjoin.sql.DimjoinTables;
@@ -29,7 +30,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedTableOrView;
 import org.apache.spark.sql.catalyst.parser.ParseException;
-import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 import scala.Product;
 
@@ -56,7 +57,7 @@ public final class QueryViews {
     DimjoinExtensions.enable(spark);
     DimjoinTables.useByDefault(spark, job.hbase());
     if (job.broadcastMaxBytes() != null) {
-      spark.conf().set("spark.dimjoin.broadcast.max-size", job.broadcastMaxBytes());
+      spark.conf().set(Settings.BROADCAST_MAX_SIZE, job.broadcastMaxBytes());
     }
     spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
     // Unlike a job's plans, a user's may well have something to adapt.
@@ -80,7 +81,7 @@ public final class QueryViews {
             (name, spec) -> {
               if (named.contains(name)) {
                 DimjoinTables.read(spark, dimension(name, spec), job.hbase())
-                    .createOrReplaceTempView(Expression.quote(name));
+                    .createOrReplaceTempView(Names.quote(name));
               }
               Location.Table hive = spec.hiveTable();
               if (hive != null && named.contains(hive.name())) {
@@ -118,8 +119,7 @@ public final class QueryViews {
   private Dataset<Row> facts() {
     FactSource source = workspace.source(PartitionFilter.ALL);
     if (job.fact().location() instanceof Location.Table name) {
-      Dataset<Row> table =
-          spark.table(Expression.quote(name.database()) + "." + Expression.quote(name.name()));
+      Dataset<Row> table = spark.table(name.quoted());
       return day == null ? table : onDay(table, day);
     }
     Path root = new Path(((Location.Directory) job.fact().location()).path());
@@ -140,9 +140,8 @@ public final class QueryViews {
   }
 
   private Dataset<Row> onDay(Dataset<Row> table, LocalDate day) {
-    Column column = SparkInternals.column(job.fact().dayColumn());
-    boolean isDate =
-        table.select(column).schema().fields()[0].dataType().equals(DataTypes.DateType);
-    return table.where(column.equalTo(isDate ? day.toString() : job.fact().spell(day)));
+    Column column = Names.column(job.fact().dayColumn());
+    DataType type = table.select(column).schema().fields()[0].dataType();
+    return table.where(column.equalTo(job.fact().dayFormatFor(type).format(day)));
   }
 }

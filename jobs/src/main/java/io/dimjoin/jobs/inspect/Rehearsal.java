@@ -8,7 +8,6 @@ import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.Sample;
 import io.dimjoin.jobs.enrich.Tally;
 import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.jobs.report.Summary;
 import io.dimjoin.jobs.run.Destination;
 import io.dimjoin.jobs.run.Guards;
@@ -51,8 +50,7 @@ public final class Rehearsal {
     workspace.reach(day);
     List<FactFile> files = PlannedUnit.filesOf(units);
     if (!files.isEmpty()) {
-      try (Loads loads =
-          new Loads(job, workspace.dimensions(day), workspace.loader(), new Steps())) {
+      try (Loads loads = workspace.loads(job, day)) {
         judge(workspace, job, new Sample(job, files, loads), out);
       }
     }

@@ -1,12 +1,15 @@
 package io.dimjoin.jobs.inspect;
 
-import static io.dimjoin.spark.SparkInternals.column;
+import static io.dimjoin.spark.Names.column;
 
 import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.cell.RowDecoder;
 import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.load.KeySet;
 import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.Lookup;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,10 +39,9 @@ public final class RowViewer {
     out.accept("  cells");
     for (Cell cell : stored.rawCells()) {
       out.accept(
-          "    %s:%s = %s  (%s)"
+          "    %s = %s  (%s)"
               .formatted(
-                  Bytes.toStringBinary(CellUtil.cloneFamily(cell)),
-                  Bytes.toStringBinary(CellUtil.cloneQualifier(cell)),
+                  CellAddress.Cell.of(cell),
                   Bytes.toStringBinary(CellUtil.cloneValue(cell)),
                   Instant.ofEpochMilli(cell.getTimestamp())));
     }
@@ -63,7 +65,8 @@ public final class RowViewer {
       names.add(name);
     }
     List<String> lines = new ArrayList<>();
-    try (LoadedDimension loaded = workspace.loader().load(dimension, List.of(key))) {
+    try (LoadedDimension loaded =
+        workspace.loader().loadOnce(Lookup.of(dimension), KeySet.of(List.of(key)))) {
       for (Row row : loaded.rows(names).select(texts.toArray(Column[]::new)).collectAsList()) {
         for (int i = RowDecoder.FIRST_CELL; i < fields.length; i++) {
           Object value =

@@ -44,7 +44,7 @@ public enum Calendar {
   }
 
   static boolean concerns(DataType type) {
-    return Leaves.any(
-        type, leaf -> leaf.equals(DataTypes.DateType) || leaf.equals(DataTypes.TimestampType));
+    return type.existsRecursively(
+        leaf -> leaf.equals(DataTypes.DateType) || leaf.equals(DataTypes.TimestampType));
   }
 }

@@ -25,11 +25,10 @@ import org.apache.parquet.schema.Type;
  *
  * @param kept by position in the row group
  */
-record KeptRows(
-    ParquetFileReader reader, BlockMetaData group, BitSet kept, EncodedColumns encoding) {
-
-  /** Appends a source column as the output's, which differs at most in its name. */
-  void appendTo(ParquetFileWriter file, String source, Type target) throws IOException {
+record KeptRows(ParquetFileReader reader, BlockMetaData group, BitSet kept, EncodedColumns encoding)
+    implements SplicedFile.OwnColumns {
+  @Override
+  public void appendTo(ParquetFileWriter file, String source, Type target) throws IOException {
     MessageType from =
         new MessageType("source", reader.getFileMetaData().getSchema().getType(source));
     MessageType to = new MessageType("target", target);

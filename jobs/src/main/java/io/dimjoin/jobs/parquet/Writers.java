@@ -17,9 +17,7 @@ import org.apache.parquet.hadoop.ParquetOutputFormat;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.api.WriteSupport;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
-import org.apache.parquet.hadoop.util.HadoopStreams;
 import org.apache.parquet.io.OutputFile;
-import org.apache.parquet.io.PositionOutputStream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
@@ -64,7 +62,7 @@ public final class Writers implements Closeable {
     Job job = Job.getInstance(spark.sessionState().newHadoopConf());
     new ParquetFileFormat().prepareWrite(spark, job, Map$.MODULE$.empty(), encoded);
     Configuration conf = job.getConfiguration();
-    if (Leaves.any(encoded, DecimalType.class::isInstance)) {
+    if (encoded.existsRecursively(DecimalType.class::isInstance)) {
       // Hive reads decimals only as fixed-length bytes.
       conf.setBoolean("spark.sql.parquet.writeLegacyFormat", true);
     }
@@ -73,7 +71,8 @@ public final class Writers implements Closeable {
 
   public PieceWriter open(Path source, long sourceLength, Path target) throws IOException {
     close();
-    OutputFile file = new Target(target);
+    OpenFile file = new OpenFile(fs.create(target, false, BUFFER_BYTES));
+    open.add(file.out());
     if (plan.copied().isEmpty()) {
       return rewriter(file);
     }
@@ -85,12 +84,10 @@ public final class Writers implements Closeable {
             .withDictionaryPageSize(ParquetOutputFormat.getDictionaryPageSize(conf))
             .withDictionaryEncoding(ParquetOutputFormat.getEnableDictionary(conf))
             .build();
-    return new SpliceWriter(
-        plan,
-        input,
-        file,
-        new EncodedColumns(encoder, context.getSchema(), codecs.getCompressor(codec), properties),
-        sparkKeys);
+    EncodedColumns encoded =
+        new EncodedColumns(encoder, context.getSchema(), codecs.getCompressor(codec), properties);
+    SplicedFile spliced = new SplicedFile(plan, input, file, encoded, sparkKeys);
+    return plan.dropsRows() ? new ThinningWriter(spliced) : new SpliceWriter(spliced);
   }
 
   private PieceWriter rewriter(OutputFile file) throws IOException {
@@ -137,37 +134,6 @@ public final class Writers implements Closeable {
     @SuppressWarnings("deprecation") // Its replacement is not in Spark 3.5's Parquet.
     protected WriteSupport<InternalRow> getWriteSupport(Configuration conf) {
       return new ParquetWriteSupport();
-    }
-  }
-
-  /** Parquet's own Hadoop file would look the file system up again, and not find ours. */
-  private final class Target implements OutputFile {
-    private final Path path;
-
-    Target(Path path) {
-      this.path = path;
-    }
-
-    @Override
-    public PositionOutputStream create(long blockSizeHint) throws IOException {
-      var out = fs.create(path, false, BUFFER_BYTES);
-      open.add(out);
-      return HadoopStreams.wrap(out);
-    }
-
-    @Override
-    public PositionOutputStream createOrOverwrite(long blockSizeHint) throws IOException {
-      return create(blockSizeHint);
-    }
-
-    @Override
-    public boolean supportsBlockSize() {
-      return false;
-    }
-
-    @Override
-    public long defaultBlockSize() {
-      return 0;
     }
   }
 }

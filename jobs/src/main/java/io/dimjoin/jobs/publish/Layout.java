@@ -2,6 +2,7 @@ package io.dimjoin.jobs.publish;
 
 import static org.apache.commons.lang3.Validate.isTrue;
 
+import io.dimjoin.jobs.warehouse.PartitionName;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.fs.Path;
@@ -16,14 +17,12 @@ record Layout(Path root) {
     return relative.isEmpty() ? parent : new Path(parent, new Path(null, null, relative));
   }
 
-  /** Spark's rule for the names that readers list. */
-  static boolean isVisible(String name) {
-    return !name.startsWith(".") && (!name.startsWith("_") || name.contains("="));
-  }
-
   static void checkVisible(String relative) {
     for (String name : relative.split("/", -1)) {
-      isTrue(!name.isEmpty() && isVisible(name), "Not a visible relative path: '%s'", relative);
+      isTrue(
+          !name.isEmpty() && !PartitionName.isHidden(name),
+          "Not a visible relative path: '%s'",
+          relative);
     }
   }
 

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.publish;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.warehouse.PartitionName;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
@@ -142,7 +143,7 @@ public final class Output {
 
   private List<FileStatus> visible(String under) throws IOException {
     return storage.list(layout.unit(under)).stream()
-        .filter(entry -> Layout.isVisible(entry.getPath().getName()))
+        .filter(entry -> !PartitionName.isHidden(entry.getPath().getName()))
         .sorted()
         .toList();
   }

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.publish;
 
+import io.dimjoin.jobs.parquet.CommonMetadata;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Optional;
@@ -68,7 +69,7 @@ record TableHistory(Storage storage, Layout layout) {
     int failures = 0;
     int written = 0;
     for (Revision latest = latest(); latest.number() > written; latest = latest()) {
-      byte[] summary = CommonMetadata.bytes(latest.table().orElseThrow());
+      byte[] summary = CommonMetadata.bytes(latest.table().orElseThrow().dataColumns());
       try {
         if (!Arrays.equals(summary, storage.read(file).orElse(null))) {
           // Left by an earlier writer, this would make local readers reject the new file.

@@ -1,6 +1,8 @@
 package io.dimjoin.jobs.publish;
 
+import java.util.Arrays;
 import java.util.List;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -12,5 +14,12 @@ import org.apache.spark.sql.types.StructType;
 public record TableRecord(String fact, List<String> partitionColumns, StructType schema) {
   public TableRecord {
     partitionColumns = List.copyOf(partitionColumns);
+  }
+
+  StructType dataColumns() {
+    return DataTypes.createStructType(
+        Arrays.stream(schema.fields())
+            .filter(field -> !partitionColumns.contains(field.name()))
+            .toList());
   }
 }

@@ -4,7 +4,6 @@ import io.dimjoin.jobs.report.Report.JoinReport;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;
 import java.util.LinkedHashMap;
-import java.util.Locale;
 import java.util.Map;
 
 /** One join's figures, added up over a run. */
@@ -56,10 +55,7 @@ public final class JoinTotals {
         badCells,
         bytesBroadcast,
         shuffled,
-        loads.methods().stream()
-            .sorted()
-            .map(method -> method.name().toLowerCase(Locale.ROOT).replace('_', '-'))
-            .toList(),
+        loads.methods().stream().sorted().map(Report::word).toList(),
         filled.entrySet().stream().filter(e -> !e.getValue()).map(Map.Entry::getKey).toList());
   }
 }

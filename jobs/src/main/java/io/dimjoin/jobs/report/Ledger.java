@@ -98,7 +98,7 @@ public final class Ledger {
     String verdict = "done";
     int exitCode = 0;
     if (failure instanceof DimjoinException known) {
-      verdict = known.kind().name().toLowerCase(Locale.ROOT).replace('_', '-');
+      verdict = Report.word(known.kind());
       exitCode = known.kind().exitCode();
     } else if (failure != null) {
       verdict = "failed";

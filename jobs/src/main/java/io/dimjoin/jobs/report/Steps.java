@@ -39,7 +39,7 @@ public final class Steps {
     return current;
   }
 
-  public Map<String, Double> seconds() {
+  Map<String, Double> seconds() {
     Map<String, Double> seconds = new LinkedHashMap<>();
     nanos.forEach((step, time) -> seconds.put(step, Math.round(time / 1e6) / 1e3));
     return seconds;

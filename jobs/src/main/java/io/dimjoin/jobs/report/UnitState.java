@@ -1,7 +1,5 @@
 package io.dimjoin.jobs.report;
 
-import java.util.Locale;
-
 /** What became of a unit. */
 public enum UnitState {
   PUBLISHED,
@@ -14,7 +12,7 @@ public enum UnitState {
   /** Was to be done, but the run was dry or ended first. */
   PLANNED;
 
-  public String label() {
-    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  String label() {
+    return Report.word(this);
   }
 }

@@ -1,12 +1,11 @@
 package io.dimjoin.jobs.run;
 
 import io.dimjoin.Dimension;
-import io.dimjoin.DimjoinException;
+import io.dimjoin.spark.Settings;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.network.util.JavaUtils;
 
 /**
  * Cuts a plan into batches of whole days, each claimed, written and published before the next.
@@ -29,11 +28,7 @@ final class Batches {
     this.workspace = workspace;
     this.plan = plan;
     long usual = BYTES_FOR_A_CORE * workspace.spark().sparkContext().defaultParallelism();
-    try {
-      this.mostBytes = JavaUtils.byteStringAsBytes(workspace.spark().conf().get(SIZE, usual + "b"));
-    } catch (NumberFormatException e) {
-      throw DimjoinException.invalid(SIZE + " must be a size, such as 20g.");
-    }
+    this.mostBytes = Settings.size(workspace.spark(), SIZE, usual);
   }
 
   boolean hasNext() {

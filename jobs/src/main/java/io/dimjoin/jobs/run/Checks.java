@@ -8,14 +8,14 @@ import io.dimjoin.jobs.report.JoinTotals;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.Unit;
-import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.LookupLoader;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** Counts what was written aside, and says which of it may not be published. */
-record Checks(List<BoundJoin> joins, FactSource source, DimensionLoader loader, Ledger ledger) {
+record Checks(List<BoundJoin> joins, FactSource source, LookupLoader loader, Ledger ledger) {
 
   /** Judges all of one day's units. Returns why each refused one is, by its directory. */
   Map<String, DimjoinException> refusals(List<WrittenUnit> day, Map<String, Dimension> dimensions) {

@@ -8,7 +8,6 @@ import io.dimjoin.jobs.enrich.Sample;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report.Estimate;
-import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.load.Lookup;
@@ -32,7 +31,7 @@ final class DryRun {
       ledger.note(
           "The estimates are the first days', scaled up; keys that return are read less often.");
     }
-    try (Loads loads = new Loads(job, batch.dimensions(), workspace.loader(), new Steps())) {
+    try (Loads loads = workspace.loads(job, plan.days().get(0))) {
       List<Long> keys = new Sample(job, files, loads).estimateKeys();
       loads
           .byJoin()

@@ -8,7 +8,7 @@ import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.report.JoinTotals;
 import io.dimjoin.jobs.report.Ledger;
-import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.LookupLoader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,12 +23,12 @@ import org.jspecify.annotations.Nullable;
 final class Grouper implements AutoCloseable {
   private final TypedJob job;
   private final Enricher enricher;
-  private final DimensionLoader loader;
+  private final LookupLoader loader;
   private final Ledger ledger;
   private long mostRows = Long.MAX_VALUE;
   private @Nullable Loads held;
 
-  Grouper(TypedJob job, Enricher enricher, DimensionLoader loader, Ledger ledger) {
+  Grouper(TypedJob job, Enricher enricher, LookupLoader loader, Ledger ledger) {
     this.job = job;
     this.enricher = enricher;
     this.loader = loader;

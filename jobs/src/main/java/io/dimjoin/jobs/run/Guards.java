@@ -15,8 +15,6 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.hadoop.hbase.CellUtil;
-import org.apache.hadoop.hbase.util.Bytes;
 
 /** The checks that keep one join from publishing nulls in place of values. */
 public record Guards(BoundJoin join, DimensionTable table) {
@@ -122,11 +120,7 @@ public record Guards(BoundJoin join, DimensionTable table) {
         .map(key -> table.wholeRow(key.toBytes()))
         .filter(row -> !row.isEmpty())
         .flatMap(row -> Arrays.stream(row.rawCells()))
-        .map(
-            cell ->
-                Bytes.toStringBinary(CellUtil.cloneFamily(cell))
-                    + ":"
-                    + Bytes.toStringBinary(CellUtil.cloneQualifier(cell)))
+        .map(cell -> CellAddress.Cell.of(cell).toString())
         .distinct()
         .limit(CELLS_SHOWN)
         .collect(Collectors.joining(", "));

@@ -63,9 +63,7 @@ public final class Plan {
     this.source = source;
     this.ledger = ledger;
     this.isDone = isDone;
-    this.footers =
-        new Footers(
-            workspace.spark(), workspace.hadoop(), List.of(source.partitionSchema().fieldNames()));
+    this.footers = workspace.footers(source);
     this.schema =
         source
             .declaredSchema()
@@ -175,7 +173,7 @@ public final class Plan {
   }
 
   /** The days that have work, in order. */
-  public List<LocalDate> days() {
+  List<LocalDate> days() {
     return days;
   }
 

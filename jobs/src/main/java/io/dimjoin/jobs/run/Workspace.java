@@ -8,12 +8,16 @@ import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.config.ShippedFiles;
 import io.dimjoin.jobs.enrich.FactReader;
+import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.load.BroadcastLimit;
-import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.LookupLoader;
+import io.dimjoin.spark.Settings;
 import io.dimjoin.spark.SparkInternals;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -25,7 +29,6 @@ import java.util.Objects;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 
 /** A job set up on Spark: what every command that touches real tables starts from. */
 public final class Workspace implements AutoCloseable {
@@ -51,7 +54,7 @@ public final class Workspace implements AutoCloseable {
   private final SparkSession spark;
   private final Configuration hadoop;
   private final ZoneId zone;
-  private final DimensionLoader loader;
+  private final LookupLoader loader;
   private final Map<Location.Table, Dimension> hiveTables = new HashMap<>();
 
   /** Works in a copy of the session, which leaves the caller's as it is. */
@@ -62,11 +65,11 @@ public final class Workspace implements AutoCloseable {
     configure(context);
     ShippedFiles.addHBaseSite(context.hadoopConfiguration());
     this.hadoop = spark.sessionState().newHadoopConf();
-    this.zone = DateTimeUtils.getZoneId(spark.conf().get("spark.sql.session.timeZone"));
+    this.zone = Settings.zone(spark);
     // All joins' rows are held at once.
     long share = BroadcastLimit.safe(context) / Math.max(1, job.joins().size());
     long limit = Math.min(share, Objects.requireNonNullElse(job.broadcastMaxBytes(), share));
-    this.loader = new DimensionLoader(spark, job.hbase(), limit);
+    this.loader = new LookupLoader(spark, job.hbase(), limit);
     KeyFunctions.register(spark);
   }
 
@@ -85,7 +88,7 @@ public final class Workspace implements AutoCloseable {
     settings.keySet().removeIf(context.getConf()::contains);
     settings.putAll(REQUIRED);
     if (job.timeZone() != null) {
-      settings.put("spark.sql.session.timeZone", job.timeZone().getId());
+      settings.put(Settings.TIME_ZONE, job.timeZone().getId());
     }
     settings.forEach(spark.conf()::set);
   }
@@ -106,12 +109,21 @@ public final class Workspace implements AutoCloseable {
     return zone;
   }
 
-  public DimensionLoader loader() {
+  public LookupLoader loader() {
     return loader;
   }
 
   public FactSource source(PartitionFilter partitions) {
     return FactSource.open(job.fact(), partitions, hadoop, () -> spark);
+  }
+
+  public Footers footers(FactSource source) {
+    return new Footers(spark, hadoop, List.of(source.partitionSchema().fieldNames()));
+  }
+
+  /** For a command that only looks, and whose steps nobody times. */
+  public Loads loads(TypedJob typed, LocalDate day) {
+    return new Loads(typed, dimensions(day), loader, new Steps());
   }
 
   /** One of the job's dimensions as a day's facts see it. */

@@ -2,9 +2,9 @@ package io.dimjoin.jobs.run;
 
 import io.dimjoin.jobs.enrich.Enricher.Enriched;
 import io.dimjoin.jobs.enrich.Piece;
+import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.source.Unit;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Stream;
 
 /** A unit whose files are in the scratch directory, waiting for their checks. */
@@ -23,10 +23,7 @@ record WrittenUnit(Unit unit, List<Enriched> files) {
   }
 
   List<String> writers() {
-    return files.stream()
-        .map(file -> file.writer().name().toLowerCase(Locale.ROOT))
-        .distinct()
-        .toList();
+    return files.stream().map(file -> Report.word(file.writer())).distinct().toList();
   }
 
   /** The directories of the partitions that got rows. */

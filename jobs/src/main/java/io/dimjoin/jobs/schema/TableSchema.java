@@ -1,13 +1,13 @@
 package io.dimjoin.jobs.schema;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.spark.Names;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -75,8 +75,7 @@ public final class TableSchema {
 
   /** The file's column as the wanted type: nested fields by name, missing ones null. */
   public static Column conform(String column, DataType inFile, DataType wanted) {
-    Column value = functions.col("`" + column.replace("`", "``") + "`");
-    return Casts.cast(value, Types.plain(inFile), Types.plain(wanted));
+    return Casts.cast(Names.column(column), Types.plain(inFile), Types.plain(wanted));
   }
 
   /** Equal but for nullability and metadata, so that a column's bytes can be copied. */

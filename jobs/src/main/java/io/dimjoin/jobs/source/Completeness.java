@@ -14,34 +14,35 @@ import java.util.stream.IntStream;
 
 /** Judges whether a day that has files has all those that were asked for. */
 final class Completeness {
-  private final Layout layout;
+  private final Partitioning partitioning;
   private final int requiredHours;
   private final int hourLevel;
 
-  Completeness(Layout layout, int requiredHours) {
-    this.layout = layout;
+  Completeness(Partitioning partitioning, int requiredHours) {
+    this.partitioning = partitioning;
     this.requiredHours = requiredHours;
-    this.hourLevel = layout.level("hour") >= 0 ? layout.level("hour") : layout.dayLevel() + 1;
-    if (requiredHours > 0 && hourLevel == layout.columns().size()) {
+    this.hourLevel =
+        partitioning.level("hour") >= 0 ? partitioning.level("hour") : partitioning.dayLevel() + 1;
+    if (requiredHours > 0 && hourLevel == partitioning.columns().size()) {
       throw DimjoinException.invalid(
           "fact.require.hours needs a partition column for the hour, but the facts have only %s."
-              .formatted(String.join(", ", layout.columns())));
+              .formatted(String.join(", ", partitioning.columns())));
     }
   }
 
   /** The values that {@code --partition} names and no file has, such as {@code app_id=7001}. */
   List<String> absentValues(List<Unit> units) {
     List<String> absent = new ArrayList<>();
-    for (int level = 0; level < layout.unitDepth(); level++) {
+    for (int level = 0; level < partitioning.unitDepth(); level++) {
       Set<String> present = new HashSet<>();
       for (Unit unit : units) {
         for (Partition partition : unit.partitions()) {
           present.add(text(partition, level));
         }
       }
-      for (String value : layout.named(level)) {
+      for (String value : partitioning.named(level)) {
         if (!present.contains(value)) {
-          absent.add(layout.describe(level, value));
+          absent.add(partitioning.describe(level, value));
         }
       }
     }
@@ -50,12 +51,12 @@ final class Completeness {
 
   /** A run that names its hours needs only those. */
   List<String> missingHours(List<Unit> units) {
-    if (requiredHours == 0 || !layout.named(hourLevel).isEmpty()) {
+    if (requiredHours == 0 || !partitioning.named(hourLevel).isEmpty()) {
       return List.of();
     }
     Map<String, Set<String>> hours = new TreeMap<>();
     for (Unit unit : units) {
-      if (unit.partitions().isEmpty() && layout.unitDepth() <= hourLevel) {
+      if (unit.partitions().isEmpty() && partitioning.unitDepth() <= hourLevel) {
         hours.put(unit.directory(), Set.of());
       }
       for (Partition partition : unit.partitions()) {
@@ -79,9 +80,9 @@ final class Completeness {
 
   /** Whose hours a partition counts towards: the levels above the hour, and those of its unit. */
   private String owner(Partition partition) {
-    return IntStream.range(0, Math.max(hourLevel, layout.unitDepth()))
+    return IntStream.range(0, Math.max(hourLevel, partitioning.unitDepth()))
         .filter(level -> level != hourLevel)
-        .mapToObj(level -> layout.describe(level, text(partition, level)))
+        .mapToObj(level -> partitioning.describe(level, text(partition, level)))
         .collect(Collectors.joining("/"));
   }
 

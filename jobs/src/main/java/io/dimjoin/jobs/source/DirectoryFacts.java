@@ -36,18 +36,18 @@ final class DirectoryFacts extends PartitionedFacts {
 
   private @Nullable Map<String, List<Branch>> days;
 
-  private DirectoryFacts(FactSpec spec, Layout layout, Storage storage, Path root) {
-    super(spec, layout, storage, root);
+  private DirectoryFacts(FactSpec spec, Partitioning partitioning, FactStorage storage, Path root) {
+    super(spec, partitioning, storage, root);
   }
 
   static DirectoryFacts open(
-      FactSpec spec, PartitionFilter filter, Storage storage, Location.Directory location) {
+      FactSpec spec, PartitionFilter filter, FactStorage storage, Location.Directory location) {
     StructType schema = new StructType();
     for (String column :
         Objects.requireNonNullElse(spec.partitionBy(), FactSpec.DEFAULT_PARTITIONS)) {
       schema = schema.add(column, DataTypes.StringType);
     }
-    Layout layout = new Layout(spec, filter, schema);
+    Partitioning partitioning = new Partitioning(spec, filter, schema);
     Path root;
     try {
       root = storage.qualified(new Path(location.path()));
@@ -55,7 +55,7 @@ final class DirectoryFacts extends PartitionedFacts {
       throw DimjoinException.invalid(
           "fact.path '%s' is not a path: %s".formatted(location.path(), e.getMessage()));
     }
-    return new DirectoryFacts(spec, layout, storage, root);
+    return new DirectoryFacts(spec, partitioning, storage, root);
   }
 
   @Override
@@ -77,8 +77,8 @@ final class DirectoryFacts extends PartitionedFacts {
   List<Found> find(String day) {
     List<Found> found = new ArrayList<>();
     List<Branch> branches = days().getOrDefault(day, List.of());
-    for (int depth = layout.dayLevel() + 1; depth < layout.columns().size(); depth++) {
-      if (depth >= layout.unitDepth()) {
+    for (int depth = partitioning.dayLevel() + 1; depth < partitioning.columns().size(); depth++) {
+      if (depth >= partitioning.unitDepth()) {
         branches.forEach(b -> found.add(new Found(b.values(), b.directory(), List.of(), null)));
       }
       branches = visit(branches, this::children);
@@ -91,11 +91,12 @@ final class DirectoryFacts extends PartitionedFacts {
   private synchronized Map<String, List<Branch>> days() {
     if (days == null) {
       List<Branch> branches = children(new Branch(List.of(), "", false), listRoot());
-      for (int level = 0; level < layout.dayLevel(); level++) {
+      for (int level = 0; level < partitioning.dayLevel(); level++) {
         branches = visit(branches, this::children);
       }
       days =
-          branches.stream().collect(Collectors.groupingBy(b -> b.values().get(layout.dayLevel())));
+          branches.stream()
+              .collect(Collectors.groupingBy(b -> b.values().get(partitioning.dayLevel())));
     }
     return days;
   }
@@ -132,8 +133,9 @@ final class DirectoryFacts extends PartitionedFacts {
 
   private List<Branch> children(Branch parent, Listing listing) {
     int level = parent.values().size();
-    String column = layout.columns().get(level);
-    boolean marked = parent.marked() || (level > layout.dayLevel() && listing.hasSuccessFile());
+    String column = partitioning.columns().get(level);
+    boolean marked =
+        parent.marked() || (level > partitioning.dayLevel() && listing.hasSuccessFile());
     List<Branch> children = new ArrayList<>();
     for (FileStatus entry : listing.visible()) {
       String name = entry.getPath().getName();
@@ -143,7 +145,7 @@ final class DirectoryFacts extends PartitionedFacts {
         throw Listing.misplaced(
             entry.getPath(), found, "directories named " + column + "=VALUE", ADVICE);
       }
-      if (layout.wants(level, value.get())) {
+      if (partitioning.wants(level, value.get())) {
         children.add(
             new Branch(
                 Stream.concat(parent.values().stream(), value.stream()).toList(),

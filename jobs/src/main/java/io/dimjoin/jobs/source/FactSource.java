@@ -19,7 +19,7 @@ public interface FactSource {
   /** Only a table asks for the session, so a directory can be listed while Spark starts. */
   static FactSource open(
       FactSpec spec, PartitionFilter filter, Configuration hadoop, Supplier<SparkSession> spark) {
-    Storage storage = new Storage(hadoop);
+    FactStorage storage = new FactStorage(hadoop);
     if (spec.location() instanceof Location.Table table) {
       return TableFacts.open(spec, filter, storage, spark.get(), table);
     }

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.source;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.warehouse.PartitionName;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -21,13 +22,13 @@ record Listing(List<FileStatus> visible, Set<String> hidden) {
   static Listing of(FileStatus[] entries) {
     return new Listing(
         Arrays.stream(entries)
-            .filter(entry -> !isHidden(entry.getPath().getName()))
+            .filter(entry -> !PartitionName.isHidden(entry.getPath().getName()))
             .filter(entry -> entry.isDirectory() || entry.getLen() > 0)
             .sorted(Comparator.comparing(FileStatus::getPath))
             .toList(),
         Arrays.stream(entries)
             .map(entry -> entry.getPath().getName())
-            .filter(Listing::isHidden)
+            .filter(PartitionName::isHidden)
             .collect(Collectors.toSet()));
   }
 
@@ -53,12 +54,5 @@ record Listing(List<FileStatus> visible, Set<String> hidden) {
     return DimjoinException.invalid(
         "%s is %s, where only %s belong. Move it away, start its name with a dot, or %s."
             .formatted(path, found, expected, advice));
-  }
-
-  /** Spark's rule, by which a partition column's name may start with an underscore. */
-  static boolean isHidden(String name) {
-    return name.startsWith(".")
-        || name.endsWith("._COPYING_")
-        || (name.startsWith("_") && !name.contains("="));
   }
 }

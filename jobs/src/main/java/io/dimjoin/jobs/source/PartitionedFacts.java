@@ -35,8 +35,8 @@ abstract class PartitionedFacts implements FactSource {
       List<String> values, String directory, List<SourceFile> files, @Nullable String fault) {}
 
   final FactSpec spec;
-  final Layout layout;
-  final Storage storage;
+  final Partitioning partitioning;
+  final FactStorage storage;
   final Path root;
   private final Completeness completeness;
 
@@ -45,12 +45,12 @@ abstract class PartitionedFacts implements FactSource {
 
   private @Nullable String otherSpelling;
 
-  PartitionedFacts(FactSpec spec, Layout layout, Storage storage, Path root) {
+  PartitionedFacts(FactSpec spec, Partitioning partitioning, FactStorage storage, Path root) {
     this.spec = spec;
-    this.layout = layout;
+    this.partitioning = partitioning;
     this.storage = storage;
     this.root = root;
-    this.completeness = new Completeness(layout, spec.requiredHours());
+    this.completeness = new Completeness(partitioning, spec.requiredHours());
   }
 
   /** The directories that the filter wants, for a day as its partition spells it. */
@@ -69,26 +69,26 @@ abstract class PartitionedFacts implements FactSource {
 
   @Override
   public final StructType partitionSchema() {
-    return layout.schema();
+    return partitioning.schema();
   }
 
   @Override
   public final int unitDepth() {
-    return layout.unitDepth();
+    return partitioning.unitDepth();
   }
 
   @Override
   public final List<LocalDate> daysNewestFirst() {
     return dayValues()
         .distinct()
-        .flatMap(value -> layout.day(value).stream())
+        .flatMap(value -> partitioning.day(value).stream())
         .sorted(Comparator.reverseOrder())
         .toList();
   }
 
   @Override
   public final List<Unit> units(LocalDate day) {
-    List<Found> found = new ArrayList<>(find(layout.spell(day)));
+    List<Found> found = new ArrayList<>(find(partitioning.spell(day)));
     found.sort(Comparator.comparing(Found::directory));
     List<String> dayFaults = new ArrayList<>();
     Map<List<String>, String> spellings = new HashMap<>();
@@ -122,7 +122,9 @@ abstract class PartitionedFacts implements FactSource {
   public final List<String> shortfalls(LocalDate day, List<Unit> units) {
     String none =
         "%s has no files for %s"
-            .formatted(identity(), layout.describe(layout.dayLevel(), layout.spell(day)));
+            .formatted(
+                identity(),
+                partitioning.describe(partitioning.dayLevel(), partitioning.spell(day)));
     List<String> lines = new ArrayList<>();
     completeness.absentValues(units).forEach(value -> lines.add(none + " and " + value));
     if (lines.isEmpty() && units.stream().allMatch(unit -> unit.partitions().isEmpty())) {
@@ -138,7 +140,7 @@ abstract class PartitionedFacts implements FactSource {
     if (otherSpelling == null) {
       List<String> values = dayValues().toList();
       otherSpelling =
-          values.isEmpty() || values.stream().anyMatch(value -> layout.day(value).isPresent())
+          values.isEmpty() || values.stream().anyMatch(value -> partitioning.day(value).isPresent())
               ? ""
               : ". Its days are spelled like %s: set fact.day-format to match."
                   .formatted(Collections.min(values));
@@ -156,7 +158,7 @@ abstract class PartitionedFacts implements FactSource {
   @Override
   public final Map<String, LocalDate> unitsIn(
       Function<String, List<String>> children, List<LocalDate> days) {
-    return layout.unitsIn(children, days);
+    return partitioning.unitsIn(children, days);
   }
 
   @Override

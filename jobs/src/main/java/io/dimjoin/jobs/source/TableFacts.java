@@ -5,8 +5,9 @@ import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.warehouse.HiveTable;
 import io.dimjoin.jobs.warehouse.Metastore;
-import io.dimjoin.jobs.warehouse.Metastore.Registered;
 import io.dimjoin.jobs.warehouse.PartitionName;
+import io.dimjoin.jobs.warehouse.Partitions;
+import io.dimjoin.jobs.warehouse.Partitions.Registered;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,8 +24,12 @@ final class TableFacts extends PartitionedFacts {
   private final HiveTable table;
 
   private TableFacts(
-      FactSpec spec, Layout layout, Storage storage, Metastore metastore, HiveTable table) {
-    super(spec, layout, storage, table.location());
+      FactSpec spec,
+      Partitioning partitioning,
+      FactStorage storage,
+      Metastore metastore,
+      HiveTable table) {
+    super(spec, partitioning, storage, table.location());
     this.metastore = metastore;
     this.table = table;
   }
@@ -32,7 +37,7 @@ final class TableFacts extends PartitionedFacts {
   static TableFacts open(
       FactSpec spec,
       PartitionFilter filter,
-      Storage storage,
+      FactStorage storage,
       SparkSession spark,
       Location.Table name) {
     Metastore metastore = new Metastore(spark, name);
@@ -48,8 +53,8 @@ final class TableFacts extends PartitionedFacts {
           "fact.partition-by is %s, but table %s is partitioned by %s. A table needs no such setting."
               .formatted(stated, table, columns));
     }
-    Layout layout = new Layout(spec, filter, table.partitionSchema());
-    return new TableFacts(spec, layout, storage, metastore, table);
+    Partitioning partitioning = new Partitioning(spec, filter, table.partitionSchema());
+    return new TableFacts(spec, partitioning, storage, metastore, table);
   }
 
   @Override
@@ -64,28 +69,29 @@ final class TableFacts extends PartitionedFacts {
 
   @Override
   Stream<String> dayValues() {
-    return metastore.partitions(table, Map.of()).stream()
-        .map(p -> p.values().get(layout.dayLevel()));
+    return new Partitions(metastore, table)
+        .matching(Map.of()).stream().map(p -> p.values().get(partitioning.dayLevel()));
   }
 
   @Override
   List<Found> find(String day) {
     Map<String, String> known = new HashMap<>();
-    known.put(layout.columns().get(layout.dayLevel()), day);
-    for (int level = 0; level < layout.unitDepth(); level++) {
-      if (layout.named(level).size() == 1) {
-        known.put(layout.columns().get(level), layout.named(level).iterator().next());
+    known.put(partitioning.columns().get(partitioning.dayLevel()), day);
+    for (int level = 0; level < partitioning.unitDepth(); level++) {
+      if (partitioning.named(level).size() == 1) {
+        known.put(partitioning.columns().get(level), partitioning.named(level).iterator().next());
       }
     }
     List<Registered> wanted =
-        metastore.partitions(table, known).stream().filter(p -> layout.wants(p.values())).toList();
+        new Partitions(metastore, table)
+            .matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
     Map<Path, Boolean> markers = new ConcurrentHashMap<>();
     return Parallel.map(wanted, partition -> read(partition, markers));
   }
 
   private Found read(Registered partition, Map<Path, Boolean> markers) {
     List<String> values = partition.values();
-    String directory = PartitionName.directory(layout.columns(), values);
+    String directory = PartitionName.directory(partitioning.columns(), values);
     if (!partition.isParquet()) {
       throw DimjoinException.invalid(
           "Partition %s of table %s is not stored as Parquet. Rewrite it as Parquet."
@@ -107,8 +113,8 @@ final class TableFacts extends PartitionedFacts {
   /** Climbs to the day's directory, for as long as the location is laid out as Hive would. */
   private boolean isMarkedAbove(Path location, Map<Path, Boolean> markers) {
     Path directory = location;
-    for (int level = layout.columns().size() - 1; level > layout.dayLevel(); level--) {
-      if (PartitionName.value(layout.columns().get(level), directory.getName()).isEmpty()) {
+    for (int level = partitioning.columns().size() - 1; level > partitioning.dayLevel(); level--) {
+      if (PartitionName.value(partitioning.columns().get(level), directory.getName()).isEmpty()) {
         return false;
       }
       directory = directory.getParent();

@@ -1,13 +1,11 @@
 package io.dimjoin.jobs.warehouse;
 
-import static io.dimjoin.jobs.warehouse.ScalaValues.callNamed;
-import static io.dimjoin.jobs.warehouse.ScalaValues.seq;
+import static io.dimjoin.spark.CaseClasses.callNamed;
+import static io.dimjoin.spark.ScalaValues.seq;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.spark.SparkInternals;
-import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -24,8 +22,6 @@ import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable$;
-import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition;
-import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition$;
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
 import org.apache.spark.sql.catalyst.catalog.ExternalCatalog;
 import org.apache.spark.sql.catalyst.catalog.SessionCatalog;
@@ -40,9 +36,6 @@ import scala.Option;
 public final class Metastore {
   private static final String PARQUET = "org.apache.hadoop.hive.ql.io.parquet.";
 
-  /** The metastore takes a partition's values as a pattern; these are left in by its escaping. */
-  private static final String PATTERN_CHARACTERS = "$|+()}";
-
   /** By name, since Spark may load Hive's classes apart from ours. */
   private static final Set<String> REFUSALS =
       Set.of(
@@ -52,13 +45,6 @@ public final class Metastore {
           "InvalidOperationException",
           "ParseException",
           "UnsupportedOperationException");
-
-  /**
-   * A partition as registered.
-   *
-   * @param values unescaped, in the order of the partition columns
-   */
-  public record Registered(List<String> values, Path location, boolean isParquet) {}
 
   private final SparkSession spark;
   private final String database;
@@ -78,36 +64,6 @@ public final class Metastore {
             external().tableExists(database, table)
                 ? Optional.of(new HiveTable(external().getTable(database, table)))
                 : Optional.empty());
-  }
-
-  /** The partitions that have exactly these values in these columns. */
-  public List<Registered> partitions(HiveTable hive, Map<String, String> wanted) {
-    Map<String, String> pattern = new HashMap<>(wanted);
-    pattern.values().removeIf(value -> StringUtils.containsAny(value, PATTERN_CHARACTERS));
-    Option<Object> spec =
-        pattern.isEmpty() ? Option.empty() : Option.apply(ScalaValues.map(pattern));
-    List<String> columns = hive.partitionColumns();
-    return attempt(
-            "list the partitions of",
-            () ->
-                SparkInternals.list(
-                    CatalogTablePartition.class,
-                    external(),
-                    "listPartitions",
-                    database,
-                    table,
-                    spec))
-        .stream()
-        .filter(
-            p ->
-                wanted.entrySet().stream().allMatch(e -> e.getValue().equals(value(p, e.getKey()))))
-        .map(
-            p ->
-                new Registered(
-                    columns.stream().map(column -> value(p, column)).toList(),
-                    new Path(p.location()),
-                    hive.holdsParquet(p)))
-        .toList();
   }
 
   /** Where the table would be created. */
@@ -155,45 +111,6 @@ public final class Metastore {
     define("change the columns of", () -> external().alterTableDataSchema(database, table, data));
   }
 
-  /** Leaves those alone that exist. */
-  void add(HiveTable hive, Collection<Registered> partitions) {
-    if (!partitions.isEmpty()) {
-      Object parts = entries(hive, partitions);
-      change("add partitions to", () -> callExternal("createPartitions", parts, true));
-    }
-  }
-
-  /** Gives existing partitions their locations, the table's format and columns, and no counts. */
-  void renew(HiveTable hive, Collection<Registered> partitions) {
-    if (!partitions.isEmpty()) {
-      Object parts = entries(hive, partitions);
-      change("update the partitions of", () -> callExternal("alterPartitions", parts));
-    }
-  }
-
-  /** Keeps the files. */
-  void drop(HiveTable hive, Collection<Registered> partitions) {
-    if (partitions.isEmpty()) {
-      return;
-    }
-    // Spark drops by pattern, in which a dot stands for any character: version=1.2 would take
-    // version=1-2 with it. Whatever goes that way is put back.
-    List<Registered> bystanders =
-        partitions.stream()
-            .filter(p -> p.values().stream().anyMatch(value -> value.contains(".")))
-            .map(p -> spec(hive, p.values()))
-            .map(Metastore::withoutDots)
-            .distinct()
-            .flatMap(spec -> partitions(hive, spec).stream())
-            .filter(p -> !partitions.contains(p))
-            .distinct()
-            .toList();
-    Object specs =
-        seq(partitions.stream().map(p -> ScalaValues.map(spec(hive, p.values()))).toList());
-    change("drop partitions of", () -> callExternal("dropPartitions", specs, true, false, true));
-    add(hive, bystanders);
-  }
-
   /** Forgets the table's statistics, and what this session has cached of it. */
   void refresh(HiveTable hive) {
     change(
@@ -206,50 +123,15 @@ public final class Metastore {
         });
   }
 
-  /** Pairs values with the first partition columns. */
-  static Map<String, String> spec(HiveTable hive, List<String> values) {
-    List<String> columns = hive.partitionColumns();
-    Map<String, String> spec = new HashMap<>();
-    for (int level = 0; level < values.size(); level++) {
-      spec.put(columns.get(level), values.get(level));
-    }
-    return spec;
-  }
-
   /** The table's name, in the one spelling that the metastore keeps. */
   @Override
   public String toString() {
     return database + "." + table;
   }
 
-  private static Map<String, String> withoutDots(Map<String, String> spec) {
-    Map<String, String> rest = new HashMap<>(spec);
-    rest.values().removeIf(value -> value.contains("."));
-    return rest;
-  }
-
-  private static Object entries(HiveTable hive, Collection<Registered> partitions) {
-    return seq(partitions.stream().map(partition -> entry(hive, partition)).toList());
-  }
-
-  private static Object entry(HiveTable hive, Registered partition) {
-    Object storage =
-        callNamed(
-            hive.definition().storage(),
-            "copy",
-            Map.of("locationUri", Option.apply(partition.location().toUri())));
-    return callNamed(
-        CatalogTablePartition$.MODULE$,
-        "apply",
-        Map.of("spec", ScalaValues.map(spec(hive, partition.values())), "storage", storage));
-  }
-
-  private static String value(CatalogTablePartition partition, String column) {
-    return partition.spec().get(column).get();
-  }
-
-  private void callExternal(String method, Object... rest) {
-    SparkInternals.call(
+  /** Calls a method of Spark's catalog that takes the database and the table first. */
+  Object call(String method, Object... rest) {
+    return SparkInternals.call(
         external(), method, ArrayUtils.addAll(new Object[] {database, table}, rest));
   }
 
@@ -283,11 +165,11 @@ public final class Metastore {
     }
   }
 
-  private void change(String action, Runnable call) {
+  void change(String action, Runnable call) {
     attempt(action, Executors.callable(call));
   }
 
-  private <T> T attempt(String action, Callable<T> call) {
+  <T> T attempt(String action, Callable<T> call) {
     try {
       return call.call();
     } catch (DimjoinException e) {

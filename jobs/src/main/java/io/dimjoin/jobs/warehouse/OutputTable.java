@@ -3,7 +3,7 @@ package io.dimjoin.jobs.warehouse;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.schema.TableSchema;
-import io.dimjoin.jobs.warehouse.Metastore.Registered;
+import io.dimjoin.jobs.warehouse.Partitions.Registered;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -80,7 +80,8 @@ public final class OutputTable {
     }
     List<Registered> kept = new ArrayList<>();
     List<Registered> gone = new ArrayList<>();
-    for (Registered old : metastore.partitions(table, Metastore.spec(table, unit))) {
+    Partitions partitions = new Partitions(metastore, table);
+    for (Registered old : partitions.matching(partitions.spec(unit))) {
       Registered now = missing.remove(old.values());
       if (now == null) {
         gone.add(old);
@@ -88,9 +89,9 @@ public final class OutputTable {
         kept.add(now);
       }
     }
-    metastore.drop(table, gone);
-    metastore.renew(table, kept);
-    metastore.add(table, missing.values());
+    partitions.drop(gone);
+    partitions.renew(kept);
+    partitions.add(missing.values());
     metastore.refresh(table);
   }
 

@@ -41,6 +41,15 @@ public final class PartitionName {
     return String.join("/", names);
   }
 
+  /**
+   * Whether readers skip a name. By Spark's rule, a partition column's may start with {@code _}.
+   */
+  public static boolean isHidden(String name) {
+    return name.startsWith(".")
+        || name.endsWith("._COPYING_")
+        || (name.startsWith("_") && !name.contains("="));
+  }
+
   public static String unescape(String text) {
     return text.contains("%") ? ExternalCatalogUtils.unescapePathName(text) : text;
   }

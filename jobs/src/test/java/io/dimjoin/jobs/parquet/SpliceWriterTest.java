@@ -115,13 +115,37 @@ class SpliceWriterTest {
     try (Writers writers = new Writers(plan, conf, hadoop(source).getFileSystem(conf))) {
       PieceWriter writer =
           writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("piece")));
-      assertThatThrownBy(() -> writer.write(1, row))
-          .hasMessageContaining("row 1 starts no row group");
       writer.write(0, row);
       assertThatThrownBy(() -> writer.write(2, row))
           .hasMessageContaining("row 2 came in place of row 1");
       assertThatThrownBy(writer::finish).hasMessageContaining("ended before row 1");
+
+      PieceWriter late =
+          writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("late")));
+      assertThatThrownBy(() -> late.write(1, row))
+          .hasMessageContaining("row 1 came in place of row 0");
     }
+    try (Writers writers =
+        new Writers(plan.droppingRows(), conf, hadoop(source).getFileSystem(conf))) {
+      PieceWriter writer =
+          writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("thinned")));
+      writer.write(1, row);
+      assertThatThrownBy(() -> writer.write(1, row)).hasMessageContaining("row 1 came twice");
+      assertThatThrownBy(() -> writer.write(3, row))
+          .hasMessageContaining("row 3 is in no row group");
+    }
+  }
+
+  @Test
+  void namesAMemoryLimitThatIsNoSize() {
+    box.addFacts(HOUR, "select 'u1' as k");
+    job("city");
+
+    assertThat(
+            box.dimjoin("run", "--day", "20180303", "--set", "spark.dimjoin.splice.max-size=lots")
+                .exits(2)
+                .err())
+        .contains("spark.dimjoin.splice.max-size is 'lots'");
   }
 
   private static Path onlyFile(Path table) throws IOException {

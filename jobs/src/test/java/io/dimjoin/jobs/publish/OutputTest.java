@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.parquet.CommonMetadata;
 import io.dimjoin.jobs.publish.WatchedFileSystem.Interceptor;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -161,7 +162,7 @@ class OutputTest {
     TableRecord table = site.output().table().orElseThrow();
     assertThat(table.schema().fieldNames()).containsExactlyInAnyOrder("id", "a", "b");
     assertThat(new Storage(site.fs()).read(site.path("_common_metadata")).orElseThrow())
-        .isEqualTo(CommonMetadata.bytes(table));
+        .isEqualTo(CommonMetadata.bytes(table.dataColumns()));
   }
 
   @Test

@@ -10,12 +10,12 @@ import java.util.function.Supplier;
  * An iterator over what a supplier makes a few at a time, up to its first empty list. A stream's
  * {@code flatMap} would hold a whole inner stream in memory.
  */
-final class Batches<T> implements Iterator<T> {
+final class BatchIterator<T> implements Iterator<T> {
   private final Supplier<List<T>> more;
   private Iterator<T> batch = Collections.emptyIterator();
   private boolean ended;
 
-  Batches(Supplier<List<T>> more) {
+  BatchIterator(Supplier<List<T>> more) {
     this.more = more;
   }
 

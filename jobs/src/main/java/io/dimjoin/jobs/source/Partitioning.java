@@ -15,11 +15,10 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** The facts' partition columns, and which of their values a run wants. Levels count from 0. */
-final class Layout {
+final class Partitioning {
   private final FactSpec spec;
   private final PartitionFilter filter;
   private final StructType schema;
@@ -27,7 +26,7 @@ final class Layout {
   private final int dayLevel;
   private final int unitDepth;
 
-  Layout(FactSpec spec, PartitionFilter filter, StructType schema) {
+  Partitioning(FactSpec spec, PartitionFilter filter, StructType schema) {
     this.spec = spec;
     this.filter = filter;
     this.schema = schema;
@@ -83,11 +82,8 @@ final class Layout {
     }
   }
 
-  /** The metastore has one spelling for a column of type date, whatever the job's format. */
   private DateTimeFormatter dayFormat() {
-    return schema.fields()[dayLevel].dataType().equals(DataTypes.DateType)
-        ? DateTimeFormatter.ISO_LOCAL_DATE
-        : spec.dayFormat();
+    return spec.dayFormatFor(schema.fields()[dayLevel].dataType());
   }
 
   /** The values that {@code --partition} gives a level; empty takes any. */

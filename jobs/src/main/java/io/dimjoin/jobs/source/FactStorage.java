@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.source;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.warehouse.PartitionName;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -16,10 +17,10 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 
 /** The file systems that facts lie on. Paths are taken as they are, never as globs. */
-final class Storage {
+final class FactStorage {
   private final Configuration hadoop;
 
-  Storage(Configuration hadoop) {
+  FactStorage(Configuration hadoop) {
     this.hadoop = hadoop;
   }
 
@@ -45,7 +46,7 @@ final class Storage {
     for (String name : ArrayUtils.nullToEmpty(names)) {
       File entry = new File(directory.getPath(), name);
       if (StringUtils.containsAny(name, '?', '\uFFFD')
-          && !Listing.isHidden(name)
+          && !PartitionName.isHidden(name)
           && !entry.exists()) {
         throw DimjoinException.invalid(
             "This locale cannot read the name of %s, so its rows would be lost. Set LC_ALL=C.UTF-8, and rename it if its name is not UTF-8."
