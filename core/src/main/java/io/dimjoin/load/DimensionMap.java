@@ -2,13 +2,11 @@ package io.dimjoin.load;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.cell.RowDecoder;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.KnownSizeEstimation;
@@ -54,33 +52,37 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
    */
   public @Nullable DimensionRow get(@Nullable Object key) {
     byte[] bytes = RowKeys.bytes(key);
-    return checked(bytes == null ? null : find(bytes));
+    Index index = index();
+    return bytes == null ? null : row(index, index.rows().find(bytes));
   }
 
   /** What {@link #get} gives for each key, in order. A large map answers much faster this way. */
   public List<@Nullable DimensionRow> getAll(List<?> keys) {
     List<@Nullable DimensionRow> rows = new ArrayList<>(keys.size());
+    Index index = index();
     Iterator<?> next = keys.iterator();
     while (next.hasNext()) {
       byte[] @Nullable [] some = new byte[Math.min(KEYS_AT_ONCE, keys.size() - rows.size())][];
       for (int i = 0; i < some.length; i++) {
         some[i] = RowKeys.bytes(next.next());
       }
-      for (UnsafeRow row : index().rows().findAll(some)) {
-        rows.add(checked(row));
+      for (long spot : index.rows().findAll(some)) {
+        rows.add(row(index, spot));
       }
     }
     return rows;
   }
 
-  private @Nullable DimensionRow checked(@Nullable UnsafeRow row) {
-    if (row == null) {
+  private @Nullable DimensionRow row(Index index, long spot) {
+    if (spot == RowIndex.NONE) {
       return null;
     }
-    if (failsOnBadCell && !row.isNullAt(RowDecoder.BAD)) {
-      throw DimjoinException.dataRefused(row.getArray(RowDecoder.BAD).getUTF8String(0).toString());
+    DimensionRow row =
+        new DimensionRow(index.rows().block(spot), RowIndex.position(spot), index.columns());
+    if (failsOnBadCell) {
+      row.refuseBadCells();
     }
-    return new DimensionRow(row, index().columns());
+    return row;
   }
 
   /** The number of rows. */
@@ -108,22 +110,19 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
 
   /** Whether the key was looked up, with or without success. */
   boolean knows(byte[] key) {
-    return find(key) != null || missed().contains(key);
+    return index().rows().find(key) != RowIndex.NONE || missed().contains(key);
   }
 
   /** Copies a known key's row, or else notes the miss, and says which. */
   boolean copy(byte[] key, Entries rows, Entries notFound) {
-    UnsafeRow row = find(key);
-    if (row == null) {
+    RowIndex index = index().rows();
+    long spot = index.find(key);
+    if (spot == RowIndex.NONE) {
       notFound.add(key);
     } else {
-      rows.add(row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
+      rows.addFrom(index.block(spot), RowIndex.position(spot));
     }
-    return row != null;
-  }
-
-  private @Nullable UnsafeRow find(byte[] key) {
-    return index().rows().find(key);
+    return spot != RowIndex.NONE;
   }
 
   private Index index() {
@@ -136,8 +135,8 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
     if (built != null) {
       return built;
     }
-    var columns = DimensionRow.Columns.of((StructType) DataType.fromJson(schemaJson));
-    built = new Index(new RowIndex(blocks, size, columns.schema().size()), columns);
+    StructType schema = (StructType) DataType.fromJson(schemaJson);
+    built = new Index(new RowIndex(blocks, size, schema.size()), new DimensionRow.Columns(schema));
     index = built;
     return built;
   }

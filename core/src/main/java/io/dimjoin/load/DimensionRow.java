@@ -2,10 +2,11 @@ package io.dimjoin.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.cell.RowDecoder;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -13,6 +14,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.LongType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.types.UTF8String;
@@ -21,47 +23,77 @@ import org.jspecify.annotations.Nullable;
 /** One row of a {@link DimensionMap}. A value is decoded only when it is asked for. */
 public final class DimensionRow {
   /** What all rows of a map share. */
-  record Columns(StructType schema, Map<String, Integer> positions) {
-    static Columns of(StructType schema) {
-      // Callers name columns with literals, which an interned name equals at a glance.
-      return new Columns(
-          schema,
-          IntStream.range(RowDecoder.FIRST_CELL, schema.size())
-              .boxed()
-              .collect(
-                  Collectors.toMap(position -> schema.fields()[position].name().intern(), p -> p)));
+  static final class Columns {
+    private static final int FIELDS_GLANCED_AT = 12;
+
+    private final String[] names;
+    private final DataType[] types;
+
+    private final Map<String, Integer> positions = new LinkedHashMap<>();
+
+    Columns(StructType schema) {
+      this.names = Arrays.stream(schema.fieldNames()).map(String::intern).toArray(String[]::new);
+      this.types =
+          Arrays.stream(schema.fields()).map(StructField::dataType).toArray(DataType[]::new);
+
+      for (int field = RowDecoder.FIRST_CELL; field < names.length; field++) {
+        positions.put(names[field], field);
+      }
+    }
+
+    /** Callers name columns with literals, which an interned name equals at a glance. */
+    @SuppressWarnings("ReferenceEquality")
+    int field(String name) {
+      for (int field = RowDecoder.FIRST_CELL;
+          field < Math.min(names.length, FIELDS_GLANCED_AT);
+          field++) {
+        if (names[field] == name) {
+          return field;
+        }
+      }
+      Integer field = positions.get(name);
+      if (field == null) {
+        throw new IllegalArgumentException(
+            "No column '%s' was loaded, only %s".formatted(name, positions.keySet()));
+      }
+      return field;
     }
   }
 
-  private final UnsafeRow row;
+  private final byte[] block;
+  private final int position;
   private final Columns columns;
 
-  DimensionRow(UnsafeRow row, Columns columns) {
-    this.row = row;
+  DimensionRow(byte[] block, int position, Columns columns) {
+    this.block = block;
+    this.position = position;
     this.columns = columns;
   }
 
   /** The value as Spark's {@code Row.get} would give it. */
   public @Nullable Object get(String column) {
-    int position = position(column);
-    if (row.isNullAt(position)) {
+    int field = columns.field(column);
+    UnsafeRow row = row();
+    if (row.isNullAt(field)) {
       return null;
     }
-    DataType type = type(position);
-    if (type instanceof StringType) {
-      return string(position);
-    }
-    Object value = row.get(position, type);
+    DataType type = columns.types[field];
+    Object value = row.get(field, type);
     return value instanceof Number && type instanceof NumericType
         ? value
         : CatalystTypeConverters.convertToScala(value, type);
   }
 
   public @Nullable String getString(String column) {
-    int position = position(column);
-    return type(position) instanceof StringType && !row.isNullAt(position)
-        ? string(position)
-        : (String) get(column);
+    int field = columns.field(column);
+    UnsafeRow row = row();
+    if (!(columns.types[field] instanceof StringType) || row.isNullAt(field)) {
+      return (String) get(column);
+    }
+    // Spark's own conversion would copy the bytes twice.
+    UTF8String text = row.getUTF8String(field);
+    return new String(
+        block, (int) (text.getBaseOffset() - Platform.BYTE_ARRAY_OFFSET), text.numBytes(), UTF_8);
   }
 
   /** The value of a map column, such as a whole family. */
@@ -72,31 +104,24 @@ public final class DimensionRow {
 
   /** The value of a column of any whole-number type. */
   public @Nullable Long getLong(String column) {
-    int position = position(column);
-    if (type(position) instanceof LongType && !row.isNullAt(position)) {
-      return row.getLong(position);
+    int field = columns.field(column);
+    UnsafeRow row = row();
+    if (columns.types[field] instanceof LongType && !row.isNullAt(field)) {
+      return row.getLong(field);
     }
     Number value = (Number) get(column);
     return value == null ? null : value.longValue();
   }
 
-  private int position(String column) {
-    Integer position = columns.positions().get(column);
-    if (position == null) {
-      throw new IllegalArgumentException(
-          "No column '%s' was loaded, only %s".formatted(column, columns.positions().keySet()));
+  void refuseBadCells() {
+    if (!row().isNullAt(RowDecoder.BAD)) {
+      throw DimjoinException.dataRefused(
+          row().getArray(RowDecoder.BAD).getUTF8String(0).toString());
     }
-    return position;
   }
 
-  private DataType type(int position) {
-    return columns.schema().fields()[position].dataType();
-  }
-
-  /** Spark's own conversion would copy the bytes twice. */
-  private String string(int position) {
-    UTF8String text = row.getUTF8String(position);
-    int from = (int) (text.getBaseOffset() - Platform.BYTE_ARRAY_OFFSET);
-    return new String((byte[]) text.getBaseObject(), from, text.numBytes(), UTF_8);
+  /** Made for each use, since the compiler can then do without the object. */
+  private UnsafeRow row() {
+    return Entries.row(block, position, columns.types.length);
   }
 }

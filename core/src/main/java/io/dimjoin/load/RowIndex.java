@@ -1,10 +1,10 @@
 package io.dimjoin.load;
 
 import io.dimjoin.cell.RowDecoder;
-import java.util.Arrays;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
+import org.apache.spark.unsafe.array.ByteArrayMethods;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * holds where a row starts, counted through all blocks, and in the bits left over some of its hash.
  */
 final class RowIndex {
+  /** The spot of a key that has no row. Any other is a block's number above a position in it. */
+  static final long NONE = -1;
+
   /** Entries of unsafe rows start at multiples of this, so a place is counted in such steps. */
   private static final int STEP = Integer.BYTES;
 
@@ -31,6 +34,9 @@ final class RowIndex {
 
   private final int placeMask;
 
+  /** How far into a row {@link #touch} goes. */
+  private final int reach;
+
   @SuppressWarnings("UnusedVariable") // Keeps the compiler from dropping findAll's early loads.
   private int touched;
 
@@ -45,6 +51,7 @@ final class RowIndex {
     }
     int end = starts[blocks.length];
     this.placeMask = -1 >>> Integer.numberOfLeadingZeros(end);
+    this.reach = (int) Math.min(2 * CACHE_LINE, (long) end * STEP / Math.max(1, rows) - 1);
     this.pages = new int[((end - 1) >>> PAGE_BITS) + 1];
     for (int page = 1; page < pages.length; page++) {
       pages[page] = blockOf(page << PAGE_BITS, pages[page - 1]);
@@ -65,7 +72,7 @@ final class RowIndex {
   private void add(int number) {
     byte[] block = blocks[number];
     for (int at = 0; at < block.length; at = Entries.next(block, at)) {
-      UTF8String key = row(block, at).getUTF8String(RowDecoder.KEY);
+      UTF8String key = Entries.row(block, at, fields).getUTF8String(RowDecoder.KEY);
       long hash = XXH64.hashUnsafeBytes(block, key.getBaseOffset(), key.numBytes(), 0);
       int slot = home(hash);
       while (slots[slot] != 0) {
@@ -75,46 +82,78 @@ final class RowIndex {
     }
   }
 
-  @Nullable UnsafeRow find(byte[] key) {
-    return find(key, hash(key));
+  /** The spot of the key's row, or {@link #NONE}. */
+  long find(byte[] key) {
+    long hash = hash(key);
+    for (int slot = candidate(home(hash), hash);
+        slots[slot] != 0;
+        slot = candidate(after(slot), hash)) {
+      long spot = spot(slots[slot]);
+      if (hasKey(spot, key)) {
+        return spot;
+      }
+    }
+    return NONE;
   }
 
   /**
    * A lookup waits on memory for its slot and then for its row. Here a few keys take each step
    * together, and so wait side by side.
    */
-  @Nullable UnsafeRow[] findAll(byte[] @Nullable [] keys) {
-    @Nullable UnsafeRow[] rows = new UnsafeRow[keys.length];
-    long[] hashes = new long[keys.length];
+  long[] findAll(byte[] @Nullable [] keys) {
+    long[] spots = new long[keys.length];
     int sum = 0;
     for (int i = 0; i < keys.length; i++) {
       byte[] key = keys[i];
-      hashes[i] = key == null ? 0 : hash(key);
+      spots[i] = key == null ? 0 : hash(key);
     }
-    for (long hash : hashes) {
+    for (long hash : spots) {
       sum += slots[home(hash)];
     }
-    int[] places = new int[keys.length];
     for (int i = 0; i < keys.length; i++) {
-      places[i] = slots[candidate(home(hashes[i]), hashes[i])] & placeMask;
+      spots[i] = keys[i] == null ? NONE : spot(slots[candidate(home(spots[i]), spots[i])]);
     }
-    for (int place : places) {
-      if (place != 0) {
-        int block = blockOf(place, pages[place >>> PAGE_BITS]);
-        int at = (place - starts[block]) * STEP;
-        byte[] bytes = blocks[block];
-        sum +=
-            bytes[at]
-                + bytes[Math.min(at + CACHE_LINE, bytes.length - 1)]
-                + bytes[Math.min(at + 2 * CACHE_LINE, bytes.length - 1)];
+    for (long spot : spots) {
+      if (spot != NONE) {
+        sum += touch(spot);
       }
     }
     touched = sum;
     for (int i = 0; i < keys.length; i++) {
       byte[] key = keys[i];
-      rows[i] = key == null ? null : find(key, hashes[i]);
+      if (key != null && spots[i] != NONE && !hasKey(spots[i], key)) {
+        spots[i] = find(key);
+      }
     }
-    return rows;
+    return spots;
+  }
+
+  /** Loads the cache lines of a row of the usual size, and not the array's far-off length. */
+  private int touch(long spot) {
+    int number = (int) (spot >>> 32);
+    int last = (starts[number + 1] - starts[number]) * STEP - 1;
+    int at = position(spot);
+    long base = Platform.BYTE_ARRAY_OFFSET;
+    return Platform.getByte(blocks[number], base + at)
+        + Platform.getByte(blocks[number], base + Math.min(at + reach / 2, last))
+        + Platform.getByte(blocks[number], base + Math.min(at + reach, last));
+  }
+
+  byte[] block(long spot) {
+    return blocks[(int) (spot >>> 32)];
+  }
+
+  static int position(long spot) {
+    return (int) spot;
+  }
+
+  private long spot(int slot) {
+    int place = slot & placeMask;
+    if (place == 0) {
+      return NONE;
+    }
+    int block = blockOf(place, pages[place >>> PAGE_BITS]);
+    return (long) block << 32 | (long) (place - starts[block]) * STEP;
   }
 
   private static long hash(byte[] key) {
@@ -130,29 +169,19 @@ final class RowIndex {
     return slot;
   }
 
-  private @Nullable UnsafeRow find(byte[] key, long hash) {
-    for (int slot = candidate(home(hash), hash);
-        slots[slot] != 0;
-        slot = candidate(after(slot), hash)) {
-      int place = slots[slot] & placeMask;
-      int block = blockOf(place, pages[place >>> PAGE_BITS]);
-      int at = (place - starts[block]) * STEP;
-      if (hasKey(blocks[block], at, key)) {
-        return row(blocks[block], at);
-      }
-    }
-    return null;
-  }
-
   /**
    * The key is the first value after the row's fixed part. Going straight there lets the processor
    * fetch both ends of the row at once.
    */
-  private boolean hasKey(byte[] block, int at, byte[] key) {
-    int from = at + STEP + UnsafeRow.calculateBitSetWidthInBytes(fields) + Long.BYTES * fields;
-    return from + key.length <= block.length
-        && Arrays.equals(block, from, from + key.length, key, 0, key.length)
-        && row(block, at).getUTF8String(RowDecoder.KEY).numBytes() == key.length;
+  private boolean hasKey(long spot, byte[] key) {
+    UnsafeRow row = Entries.row(block(spot), position(spot), fields);
+    long first =
+        row.getBaseOffset()
+            + UnsafeRow.calculateBitSetWidthInBytes(fields)
+            + (long) Long.BYTES * fields;
+    return row.getUTF8String(RowDecoder.KEY).numBytes() == key.length
+        && ByteArrayMethods.arrayEquals(
+            row.getBaseObject(), first, key, Platform.BYTE_ARRAY_OFFSET, key.length);
   }
 
   private int blockOf(int place, int earliest) {
@@ -161,12 +190,6 @@ final class RowIndex {
       block++;
     }
     return block;
-  }
-
-  private UnsafeRow row(byte[] block, int at) {
-    UnsafeRow row = new UnsafeRow(fields);
-    row.pointTo(block, Entries.address(at), Entries.length(block, at));
-    return row;
   }
 
   private int home(long hash) {

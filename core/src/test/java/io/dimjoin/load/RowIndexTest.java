@@ -38,7 +38,7 @@ class RowIndexTest {
       RowIndex index = new RowIndex(blocks, model.size(), SCHEMA.size());
       model.forEach((key, name) -> assertThat(name(index, key.toBytes())).isEqualTo(name));
       byte[][] probes = Stream.generate(this::key).limit(2_000).toArray(byte[][]::new);
-      UnsafeRow[] together = index.findAll(probes);
+      long[] together = index.findAll(probes);
       for (int probe = 0; probe < probes.length; probe++) {
         byte[] key = probes[probe];
         assertThat(name(index, key)).isEqualTo(model.get(ByteString.copyOf(key)));
@@ -72,7 +72,10 @@ class RowIndexTest {
   }
 
   private static String name(RowIndex index, byte[] key) {
-    UnsafeRow row = index.find(key);
-    return row == null ? null : row.getString(RowDecoder.FIRST_CELL);
+    long spot = index.find(key);
+    return spot == RowIndex.NONE
+        ? null
+        : Entries.row(index.block(spot), RowIndex.position(spot), SCHEMA.size())
+            .getString(RowDecoder.FIRST_CELL);
   }
 }
