@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.hadoop.CodecFactory;
@@ -15,12 +16,17 @@ import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.Type;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetWriteSupport;
+import org.jspecify.annotations.Nullable;
 
-/** Encodes the columns that are not copied, with Spark's own encoder, a row group at a time. */
+/**
+ * Encodes the columns that are not copied, a row group at a time.
+ *
+ * @param encoder Spark's own, unless the columns {@link PlainRows#suit suit} a shorter way
+ */
 @SuppressWarnings(
     "deprecation") // The compressor type that replaces this one is not in Parquet 1.13.
 record EncodedColumns(
-    ParquetWriteSupport encoder,
+    @Nullable ParquetWriteSupport encoder,
     MessageType schema,
     CodecFactory.BytesCompressor compressor,
     ParquetProperties properties) {
@@ -35,7 +41,8 @@ record EncodedColumns(
     // A store for each column, because copied columns may stand between them in the file.
     private final Map<String, ColumnChunkPageWriteStore> pages = new HashMap<>();
     private final ColumnWriteStore values;
-    private final RecordConsumer consumer;
+    private final Consumer<InternalRow> rows;
+    private @Nullable RecordConsumer consumer;
 
     RowGroup() {
       for (Type field : schema.getFields()) {
@@ -44,15 +51,17 @@ record EncodedColumns(
       values =
           properties.newColumnWriteStore(
               schema, column -> pagesOf(column.getPath()[0]).getPageWriter(column));
-      consumer = new ColumnIOFactory().getColumnIO(schema).getRecordWriter(values);
-      encoder.prepareForWrite(consumer);
+      if (encoder == null) {
+        rows = new PlainRows(schema, values)::write;
+      } else {
+        consumer = new ColumnIOFactory().getColumnIO(schema).getRecordWriter(values);
+        encoder.prepareForWrite(consumer);
+        rows = encoder::write;
+      }
     }
 
     void write(InternalRow row) {
-      // Parquet's record writer fails on a row of no columns, which a semi join leaves.
-      if (schema.getFieldCount() > 0) {
-        encoder.write(row);
-      }
+      rows.accept(row);
     }
 
     long bytes() {
@@ -60,7 +69,9 @@ record EncodedColumns(
     }
 
     void seal() {
-      consumer.flush();
+      if (consumer != null) {
+        consumer.flush();
+      }
       values.flush();
     }
 

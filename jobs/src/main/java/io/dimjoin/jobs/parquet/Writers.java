@@ -37,6 +37,7 @@ public final class Writers implements Closeable {
   private final CompressionCodecName codec;
   private final CodecFactory codecs;
   private final ParquetWriteSupport encoder = new ParquetWriteSupport();
+  private final boolean isPlain;
   private final WriteSupport.WriteContext context;
   private final Map<String, String> sparkKeys = new HashMap<>();
   private final List<Closeable> open = new ArrayList<>();
@@ -51,6 +52,7 @@ public final class Writers implements Closeable {
     this.fs = fs;
     this.codec = CompressionCodecName.fromConf(conf.get(ParquetOutputFormat.COMPRESSION));
     this.codecs = new CodecFactory(conf, ParquetOutputFormat.getPageSize(conf));
+    this.isPlain = PlainRows.suit(plan.encoded());
     this.context = encoder.init(conf);
     sparkKeys.putAll(context.getExtraMetaData());
     sparkKeys.put(Calendar.SPARK_SCHEMA, plan.output().json());
@@ -85,7 +87,8 @@ public final class Writers implements Closeable {
             .withDictionaryEncoding(ParquetOutputFormat.getEnableDictionary(conf))
             .build();
     EncodedColumns encoded =
-        new EncodedColumns(encoder, context.getSchema(), codecs.getCompressor(codec), properties);
+        new EncodedColumns(
+            isPlain ? null : encoder, context.getSchema(), codecs.getCompressor(codec), properties);
     SplicedFile spliced = new SplicedFile(plan, input, file, encoded, sparkKeys);
     return plan.dropsRows() ? new ThinningWriter(spliced) : new SpliceWriter(spliced);
   }

@@ -8,9 +8,11 @@ import io.dimjoin.testing.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.parquet.hadoop.ParquetFileReader;
@@ -75,6 +77,37 @@ class SpliceWriterTest {
     // Reads one page of each column, through the moved offsets.
     assertThat(Sandbox.lines(box.result().where("id = 14999").select("k", "city")))
         .containsExactly("u2|Chengdu");
+  }
+
+  /** One column of another type sends them all through Spark's encoder. */
+  @Test
+  void writesPlainColumnsAsSparksEncoderDoes() throws IOException {
+    box.addFacts(HOUR, "select concat('u', id % 3) as k, id from range(0, 3000, 1, 1)");
+    String plain =
+        Stream.of(
+                "city as s",
+                "-id as l",
+                "int(id) as i",
+                "id / 7 as d",
+                "float(id / 7) as f",
+                "id % 2 = 0 as b")
+            .map(item -> item.replaceFirst("(.*) as ", "\"if(city is null, null, $1) as ") + "\"")
+            .collect(Collectors.joining(", "));
+    List<List<byte[]>> chunks = new ArrayList<>();
+    for (String select : List.of(plain, plain + ", \"array(id) as nested\"")) {
+      job(select);
+      box.dimjoin("run", "--day", "20180303").exits(0);
+      Path file = onlyFile(box.output);
+      List<byte[]> own = new ArrayList<>();
+      try (ParquetFileReader reader = open(file)) {
+        for (ColumnChunkMetaData chunk : reader.getRowGroups().get(0).getColumns().subList(2, 8)) {
+          own.add(bytes(file, chunk));
+        }
+      }
+      chunks.add(own);
+    }
+
+    assertThat(chunks.get(0)).containsExactlyElementsOf(chunks.get(1));
   }
 
   @Test
