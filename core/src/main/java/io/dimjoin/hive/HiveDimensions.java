@@ -23,7 +23,6 @@ import scala.Option;
  * since Spark may have loaded Hive in a class loader of its own.
  */
 public final class HiveDimensions {
-
   private HiveDimensions() {}
 
   /**

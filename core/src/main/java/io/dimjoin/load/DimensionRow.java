@@ -78,6 +78,9 @@ public final class DimensionRow {
       return null;
     }
     DataType type = columns.types[field];
+    if (type instanceof StringType) {
+      return getString(column);
+    }
     Object value = row.get(field, type);
     return value instanceof Number && type instanceof NumericType
         ? value

@@ -101,6 +101,7 @@ final class RowIndex {
    * together, and so wait side by side.
    */
   long[] findAll(byte[] @Nullable [] keys) {
+    // Holds each key's hash until its spot is known, which saves an array a call.
     long[] spots = new long[keys.length];
     int sum = 0;
     for (int i = 0; i < keys.length; i++) {

@@ -34,7 +34,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
  * so do too few: {@link JoinedRows} reads a key that was not collected when it arrives.
  */
 final class KeySource {
-
   /** Given the same rows in any order, these give the same rows again. */
   private static final List<Class<?>> REPEATABLE =
       List.of(

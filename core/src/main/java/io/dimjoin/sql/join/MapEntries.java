@@ -27,7 +27,6 @@ import org.apache.spark.unsafe.types.UTF8String;
  * source. The plan's expressions stay as they are, and meet a smaller map.
  */
 final class MapEntries {
-
   private final Set<ExprId> whole = new HashSet<>();
   private final Map<ExprId, Set<String>> taken = new HashMap<>();
 

@@ -41,7 +41,6 @@ import org.jspecify.annotations.Nullable;
  * the join's operators runs. It poses as a scan so that it has a place in a logical plan.
  */
 final class PendingLookup implements Scan {
-
   /**
    * @param rows made by {@link AnswerRows}
    * @param fits whether they may be broadcast

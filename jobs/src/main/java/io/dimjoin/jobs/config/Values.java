@@ -124,8 +124,7 @@ final class Values {
   /** {@code as-null} for {@code AS_NULL}. */
   static <E extends Enum<E>> Optional<E> oneOf(Setting setting, Class<E> type) {
     List<E> constants = List.of(type.getEnumConstants());
-    List<String> words =
-        constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
+    List<String> words = constants.stream().map(Words::of).toList();
     return oneOf(setting, words).map(word -> constants.get(words.indexOf(word)));
   }
 

@@ -74,7 +74,7 @@ public final class FactKeys {
     Dataset<Row> row = row(job, given);
 
     List<BoundJoin> joins = job.bound().joins();
-    try (Loads loads = workspace.loads(job, day)) {
+    try (Loads loads = workspace.loads(job, workspace.dimensions(day))) {
       SortedSet<Integer> shown = new TreeSet<>();
       for (int join = 0; join < joins.size(); join++) {
         if (joins.get(join).spec().dimension().equals(dimension)) {

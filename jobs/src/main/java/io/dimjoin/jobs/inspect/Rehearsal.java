@@ -50,7 +50,7 @@ public final class Rehearsal {
     workspace.reach(day);
     List<FactFile> files = PlannedUnit.filesOf(units);
     if (!files.isEmpty()) {
-      try (Loads loads = workspace.loads(job, day)) {
+      try (Loads loads = workspace.loads(job, workspace.dimensions(day))) {
         judge(workspace, job, new Sample(job, files, loads), out);
       }
     }

@@ -41,6 +41,9 @@ final class PlainRows {
             .toArray(PrimitiveTypeName[]::new);
   }
 
+  /**
+   * A row of no columns, which a semi join leaves, must suit: Parquet's record writer fails on it.
+   */
   static boolean suit(StructType columns) {
     return Arrays.stream(columns.fields())
         .allMatch(field -> field.nullable() && TYPES.contains(field.dataType()));

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -67,11 +66,6 @@ public record Report(
 
   /** What a dry run expects of one join. */
   public record Estimate(String join, long keys, long reads, long bytesBroadcast) {}
-
-  /** A constant as a report spells it: {@code no-source} for {@code NO_SOURCE}. */
-  public static String word(Enum<?> constant) {
-    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
-  }
 
   public String toJson() {
     try {

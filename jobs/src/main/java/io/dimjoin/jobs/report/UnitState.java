@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.report;
 
+import io.dimjoin.jobs.config.Words;
+
 /** What became of a unit. */
 public enum UnitState {
   PUBLISHED,
@@ -13,6 +15,6 @@ public enum UnitState {
   PLANNED;
 
   String label() {
-    return Report.word(this);
+    return Words.of(this);
   }
 }

@@ -31,7 +31,7 @@ final class DryRun {
       ledger.note(
           "The estimates are the first days', scaled up; keys that return are read less often.");
     }
-    try (Loads loads = workspace.loads(job, plan.days().get(0))) {
+    try (Loads loads = workspace.loads(job, batch.dimensions())) {
       List<Long> keys = new Sample(job, files, loads).estimateKeys();
       loads
           .byJoin()

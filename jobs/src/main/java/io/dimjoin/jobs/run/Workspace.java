@@ -122,8 +122,8 @@ public final class Workspace implements AutoCloseable {
   }
 
   /** For a command that only looks, and whose steps nobody times. */
-  public Loads loads(TypedJob typed, LocalDate day) {
-    return new Loads(typed, dimensions(day), loader, new Steps());
+  public Loads loads(TypedJob typed, Map<String, Dimension> dimensions) {
+    return new Loads(typed, dimensions, loader, new Steps());
   }
 
   /** One of the job's dimensions as a day's facts see it. */

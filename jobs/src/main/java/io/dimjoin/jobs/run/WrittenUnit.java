@@ -1,8 +1,8 @@
 package io.dimjoin.jobs.run;
 
+import io.dimjoin.jobs.config.Words;
 import io.dimjoin.jobs.enrich.Enricher.Enriched;
 import io.dimjoin.jobs.enrich.Piece;
-import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.source.Unit;
 import java.util.List;
 import java.util.stream.Stream;
@@ -23,7 +23,7 @@ record WrittenUnit(Unit unit, List<Enriched> files) {
   }
 
   List<String> writers() {
-    return files.stream().map(file -> Report.word(file.writer())).distinct().toList();
+    return files.stream().map(file -> Words.of(file.writer())).distinct().toList();
   }
 
   /** The directories of the partitions that got rows. */

@@ -20,7 +20,7 @@ import org.apache.spark.sql.types.StructType;
 
 /** Facts whose partitions the metastore knows, wherever they lie. */
 final class TableFacts extends PartitionedFacts {
-  private final Metastore metastore;
+  private final Partitions partitions;
   private final HiveTable table;
 
   private TableFacts(
@@ -30,7 +30,7 @@ final class TableFacts extends PartitionedFacts {
       Metastore metastore,
       HiveTable table) {
     super(spec, partitioning, storage, table.location());
-    this.metastore = metastore;
+    this.partitions = new Partitions(metastore, table);
     this.table = table;
   }
 
@@ -59,7 +59,7 @@ final class TableFacts extends PartitionedFacts {
 
   @Override
   public String identity() {
-    return metastore.toString();
+    return partitions.metastore().toString();
   }
 
   @Override
@@ -69,8 +69,7 @@ final class TableFacts extends PartitionedFacts {
 
   @Override
   Stream<String> dayValues() {
-    return new Partitions(metastore, table)
-        .matching(Map.of()).stream().map(p -> p.values().get(partitioning.dayLevel()));
+    return partitions.matching(Map.of()).stream().map(p -> p.values().get(partitioning.dayLevel()));
   }
 
   @Override
@@ -83,8 +82,7 @@ final class TableFacts extends PartitionedFacts {
       }
     }
     List<Registered> wanted =
-        new Partitions(metastore, table)
-            .matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
+        partitions.matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
     Map<Path, Boolean> markers = new ConcurrentHashMap<>();
     return Parallel.map(wanted, partition -> read(partition, markers));
   }

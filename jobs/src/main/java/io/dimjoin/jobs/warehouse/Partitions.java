@@ -109,7 +109,7 @@ public record Partitions(Metastore metastore, HiveTable hive) {
   }
 
   private Object entries(Collection<Registered> partitions) {
-    return seq(partitions.stream().map(partition -> entry(partition)).toList());
+    return seq(partitions.stream().map(this::entry).toList());
   }
 
   private Object entry(Registered partition) {
