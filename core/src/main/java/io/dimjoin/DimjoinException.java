@@ -34,10 +34,19 @@ public final class DimjoinException extends RuntimeException {
   }
 
   private final Kind kind;
+  private final String sample;
 
+  /**
+   * @param message must quote no cell, key or other data: give those to {@link #withSample}
+   */
   public DimjoinException(Kind kind, String message, @Nullable Throwable cause) {
+    this(kind, message, "", cause);
+  }
+
+  private DimjoinException(Kind kind, String message, String sample, @Nullable Throwable cause) {
     super(message, cause);
     this.kind = kind;
+    this.sample = sample;
   }
 
   public static DimjoinException invalid(String message) {
@@ -65,8 +74,31 @@ public final class DimjoinException extends RuntimeException {
     return kind;
   }
 
+  /**
+   * Returns this failure with one more line, which quotes data such as keys or the bytes of a cell.
+   * The line is part of {@link #getMessage}, but not of {@link #storableMessage}. Empty text adds
+   * nothing.
+   */
+  public DimjoinException withSample(String text) {
+    if (text.isEmpty()) {
+      return this;
+    }
+    var copy = new DimjoinException(kind, storableMessage(), sample + "\n" + text, getCause());
+    copy.setStackTrace(getStackTrace());
+    for (Throwable suppressed : getSuppressed()) {
+      copy.addSuppressed(suppressed);
+    }
+    return copy;
+  }
+
+  /** The message without samples of data, for reports and anything else that is stored. */
+  public String storableMessage() {
+    return String.valueOf(super.getMessage());
+  }
+
+  /** The message, followed by any samples of data, each on a line of its own. */
   @Override
   public String getMessage() {
-    return String.valueOf(super.getMessage());
+    return storableMessage() + sample;
   }
 }
