@@ -5,6 +5,7 @@ import io.dimjoin.jobs.config.Location;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -57,6 +58,17 @@ public interface FactSource {
    * @param children the directories in one of that tree's, all relative to its root, which is ""
    */
   Map<String, LocalDate> unitsIn(Function<String, List<String>> children, List<LocalDate> days);
+
+  /**
+   * The directory that a unit's partition would have on each day of another tree, such as the
+   * output. Only the day directories beside the unit's own are listed, so a directory below the day
+   * level, such as an hour, may not exist.
+   *
+   * @param unit such as {@code app_id=1/day=20180303} or {@code app_id=1/day=20180303/hour=01}
+   * @param children as in {@link #unitsIn}
+   */
+  NavigableMap<LocalDate, String> sameUnitByDay(
+      String unit, Function<String, List<String>> children);
 
   /** Fails where a pinned file has changed or vanished. New files are no fault. */
   void verify(Unit unit);

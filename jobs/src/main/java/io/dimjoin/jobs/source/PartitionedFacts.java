@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -159,6 +160,12 @@ abstract class PartitionedFacts implements FactSource {
   public final Map<String, LocalDate> unitsIn(
       Function<String, List<String>> children, List<LocalDate> days) {
     return partitioning.unitsIn(children, days);
+  }
+
+  @Override
+  public final NavigableMap<LocalDate, String> sameUnitByDay(
+      String unit, Function<String, List<String>> children) {
+    return partitioning.sameUnitByDay(unit, children);
   }
 
   @Override

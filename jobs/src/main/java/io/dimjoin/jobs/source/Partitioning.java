@@ -9,11 +9,13 @@ import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
 
@@ -116,6 +118,20 @@ final class Partitioning {
       units.put(unit, Objects.requireNonNull(spelled.get(day)));
     }
     return units;
+  }
+
+  NavigableMap<LocalDate, String> sameUnitByDay(
+      String unit, Function<String, List<String>> children) {
+    List<String> names = List.of(unit.split("/"));
+    String below =
+        names.stream().skip(dayLevel + 1L).map(name -> "/" + name).collect(Collectors.joining());
+    NavigableMap<LocalDate, String> byDay = new TreeMap<>();
+    for (String directory : children.apply(String.join("/", names.subList(0, dayLevel)))) {
+      PartitionName.values(columns, directory)
+          .flatMap(values -> day(values.get(dayLevel)))
+          .ifPresent(day -> byDay.put(day, directory + below));
+    }
+    return byDay;
   }
 
   private boolean leadsTo(String directory, Set<String> days) {
