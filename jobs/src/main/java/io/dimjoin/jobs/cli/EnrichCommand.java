@@ -52,8 +52,16 @@ abstract class EnrichCommand extends JobCommand {
   }
 
   @Option(
+      names = "--accept-loss",
+      description =
+          "Publishes units that are worse than the published ones, and says what was lost.")
+  void acceptLoss(boolean on) {
+    set(Request.Option.ACCEPT_LOSS, on);
+  }
+
+  @Option(
       names = "--take-over",
-      description = "Accepts an output that holds data from elsewhere. Needed once.")
+      description = "Replaces files that dimjoin did not publish from this fact table.")
   void takeOver(boolean on) {
     set(Request.Option.TAKE_OVER, on);
   }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * A digest of the settings that decide the output's rows. It is stored with the output, so it is
  * made from values alone, never from a {@code toString} that could change.
  */
-final class Fingerprint {
+public final class Fingerprint {
   private static final String VERSION = "1";
 
   /** Spark's settings that change what an expression or a file's value means. */
@@ -56,7 +56,18 @@ final class Fingerprint {
         .filter(MEANING.asMatchPredicate())
         .sorted()
         .forEach(name -> print.add(name, spark.get(name)));
-    return VERSION + "-" + HexFormat.of().formatHex(print.digest.digest(), 0, 16);
+    return print.finish();
+  }
+
+  /** Of dimensions that the metastore defines, which can change while the job file does not. */
+  public static String ofDefinitions(List<Dimension> definitions) {
+    Fingerprint print = new Fingerprint();
+    definitions.forEach(definition -> print.addDefinition(definition, true));
+    return print.finish();
+  }
+
+  private String finish() {
+    return VERSION + "-" + HexFormat.of().formatHex(digest.digest(), 0, 16);
   }
 
   private void addFact(FactSpec fact) {
@@ -87,15 +98,19 @@ final class Fingerprint {
     add(spelling.nullMarker(), spelling.itemSeparator(), spelling.keySeparator());
     Dimension declared = spec.declared();
     if (declared != null) {
-      add(declared.table(), declared.columns().size());
-      add(
-          declared.text().nullMarker(),
-          declared.text().itemSeparator(),
-          declared.text().keySeparator());
-      declared.columns().stream()
-          .sorted(Comparator.comparing(column -> orderMatters ? "" : column.name()))
-          .forEach(this::addColumn);
+      addDefinition(declared, orderMatters);
     }
+  }
+
+  private void addDefinition(Dimension declared, boolean orderMatters) {
+    add(declared.table(), declared.columns().size());
+    add(
+        declared.text().nullMarker(),
+        declared.text().itemSeparator(),
+        declared.text().keySeparator());
+    declared.columns().stream()
+        .sorted(Comparator.comparing(column -> orderMatters ? "" : column.name()))
+        .forEach(this::addColumn);
   }
 
   private void addColumn(DimensionColumn column) {

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param file the path or URI at which it was found
  * @param timeZone null leaves it to Spark's session
  * @param broadcastMaxBytes null leaves it to the memory of the driver and executors
+ * @param maxLoss the share of a published figure that a run may lose, from 0 to 1
  * @param spark settings for the Spark session
  * @param fingerprint of all the settings that decide the output's rows, and no others
  */
@@ -24,12 +25,23 @@ public record Job(
     Location output,
     @Nullable ZoneId timeZone,
     @Nullable Long broadcastMaxBytes,
+    double maxLoss,
     Map<String, String> spark,
     String fingerprint) {
 
   Job withDimensions(Map<String, DimensionSpec> others) {
     return new Job(
-        file, hbase, fact, others, joins, output, timeZone, broadcastMaxBytes, spark, fingerprint);
+        file,
+        hbase,
+        fact,
+        others,
+        joins,
+        output,
+        timeZone,
+        broadcastMaxBytes,
+        maxLoss,
+        spark,
+        fingerprint);
   }
 
   /** Whether the job needs the metastore. */

@@ -75,6 +75,7 @@ public record JobCase(
         moved(job.output(), folder + "/output"),
         zone,
         job.broadcastMaxBytes(),
+        job.maxLoss(),
         job.spark().entrySet().stream()
             .filter(setting -> Fingerprint.MEANING.matcher(setting.getKey()).matches())
             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),

@@ -25,6 +25,7 @@ import org.apache.hadoop.fs.Path;
 final class JobReader {
   private static final String DEFAULT_DAY_COLUMN = "day";
   private static final DateTimeFormatter DEFAULT_DAY_FORMAT = Values.dayFormat("yyyyMMdd");
+  private static final double DEFAULT_MAX_LOSS = 0.1;
   private static final Location.Directory NOWHERE = new Location.Directory("");
 
   private final Setting root;
@@ -57,6 +58,9 @@ final class JobReader {
     }
     ZoneId zone = root.get("time-zone").parse(Values::zone).orElse(null);
     Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
+    Setting checks = root.get("checks");
+    double maxLoss = Values.share(checks.get("max-loss")).orElse(DEFAULT_MAX_LOSS);
+    checks.refuseOthers();
     Map<String, String> spark =
         Values.properties(
             root.get("spark"), name -> name.startsWith("spark.") ? name : "spark." + name);
@@ -73,6 +77,7 @@ final class JobReader {
         output,
         zone,
         broadcastMaxBytes,
+        maxLoss,
         spark,
         Fingerprint.of(fact, dimensions, joins, zone, spark));
   }

@@ -76,7 +76,7 @@ final class JoinReader {
             block.get("key").required().sql().orElse(new Located(NO_KEY, block.origin())),
             items,
             keys(block.get("keys")),
-            rate(block.get("min-match-rate")).orElse(null),
+            rates(block.get("min-match-rate")),
             Values.wholeNumber(block.get("min-rows"), 0).orElse(DEFAULT_MIN_ROWS));
     block.refuseOthers();
     return join;
@@ -113,13 +113,20 @@ final class JoinReader {
     return key;
   }
 
-  private static Optional<Double> rate(Setting rate) {
-    return rate.as(
-        "a number from 0 to 1",
-        (config, key) -> {
-          double number = config.getDouble(key);
-          return number >= 0 && number <= 1 ? number : null;
-        });
+  private static Map<String, Double> rates(Setting setting) {
+    Map<String, Double> rates = new TreeMap<>();
+    if (!setting.isBlock()) {
+      Values.share(setting).ifPresent(rate -> rates.put(JoinSpec.ANY_PARTITION, rate));
+      return Map.copyOf(rates);
+    }
+    for (Setting entry : setting.members()) {
+      if (!entry.name().equals(JoinSpec.ANY_PARTITION)
+          && !entry.name().matches("[^=/]+=[^=/]+(/[^=/]+=[^=/]+)*")) {
+        entry.refuse("is not default, or a partition in quotes such as \"app_id=7001\".");
+      }
+      Values.share(entry).ifPresent(rate -> rates.put(entry.name(), rate));
+    }
+    return Map.copyOf(rates);
   }
 
   private static String lower(String name) {

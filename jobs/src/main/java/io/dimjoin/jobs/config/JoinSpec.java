@@ -2,13 +2,14 @@ package io.dimjoin.jobs.config;
 
 import io.dimjoin.ByteString;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One entry of {@code joins}.
  *
  * @param keys the only row keys that may match; null allows all
- * @param minMatchRate null keeps the default guards alone; 0 turns them off
+ * @param minMatchRates by partition, such as {@code app_id=7001}, or under {@link #ANY_PARTITION}
  */
 public record JoinSpec(
     String name,
@@ -17,8 +18,10 @@ public record JoinSpec(
     Located key,
     List<Located> select,
     @Nullable List<ByteString> keys,
-    @Nullable Double minMatchRate,
+    Map<String, Double> minMatchRates,
     long minRows) {
+
+  public static final String ANY_PARTITION = "default";
 
   /** Which fact rows come out. */
   public enum Type {

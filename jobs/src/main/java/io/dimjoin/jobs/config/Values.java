@@ -111,6 +111,15 @@ final class Values {
     return setting.as("true or false", Config::getBoolean);
   }
 
+  static Optional<Double> share(Setting setting) {
+    return setting.as(
+        "a number from 0 to 1",
+        (config, key) -> {
+          double number = config.getDouble(key);
+          return number >= 0 && number <= 1 ? number : null;
+        });
+  }
+
   static Optional<Integer> wholeNumber(Setting setting, int least) {
     return setting.as(
         "a whole number from " + least + " to " + Integer.MAX_VALUE,

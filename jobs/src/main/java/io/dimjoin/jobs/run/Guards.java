@@ -39,7 +39,7 @@ public record Guards(BoundJoin join, DimensionTable table) {
   }
 
   public Optional<String> refuseRate(Tally tally) {
-    Double least = join.spec().minMatchRate();
+    Double least = join.spec().minMatchRates().get(JoinSpec.ANY_PARTITION);
     long keyed = tally.matched() + tally.missed();
     // Where no row has a key, none has matched: that must not pass for a good rate.
     double rate = keyed == 0 ? 0 : (double) tally.matched() / keyed;
@@ -63,7 +63,7 @@ public record Guards(BoundJoin join, DimensionTable table) {
   /** Why a whole day with this tally is refused. */
   public Optional<String> refuseDay(Tally tally) {
     JoinSpec spec = join.spec();
-    if (spec.minMatchRate() != null && spec.minMatchRate() == 0) {
+    if (spec.minMatchRates().getOrDefault(JoinSpec.ANY_PARTITION, 1.0) == 0) {
       return Optional.empty();
     }
     List<ByteString> missed = tally.keysIfNoneMatched();

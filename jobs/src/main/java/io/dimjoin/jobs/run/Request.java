@@ -20,6 +20,7 @@ public record Request(
     ONLY_CHANGED,
     SKIP_MISSING,
     KEEP_GOING,
+    ACCEPT_LOSS,
     TAKE_OVER
   }
 

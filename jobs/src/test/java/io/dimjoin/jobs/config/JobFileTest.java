@@ -60,7 +60,7 @@ class JobFileTest {
                 new Located("tmp_id", line),
                 List.of(new Located("city", line)),
                 null,
-                null,
+                Map.of(),
                 100));
     assertThat(device(job))
         .isEqualTo(
@@ -141,8 +141,8 @@ class JobFileTest {
     JoinSpec join = job.joins().get(0);
     assertThat(join.keys()).map(ByteString::toString).containsExactly("01", "02", "1e3", "\\xFF");
     assertThat(join)
-        .extracting(JoinSpec::name, JoinSpec::type, JoinSpec::minMatchRate, JoinSpec::minRows)
-        .containsExactly("d", JoinSpec.Type.INNER, 0.5, 3L);
+        .extracting(JoinSpec::name, JoinSpec::type, JoinSpec::minMatchRates, JoinSpec::minRows)
+        .containsExactly("d", JoinSpec.Type.INNER, Map.of("default", 0.5), 3L);
     assertThat(job.output()).isEqualTo(new Location.Table("default", "enriched"));
     assertThat(job.timeZone()).isEqualTo(ZONE);
     assertThat(job.broadcastMaxBytes()).isEqualTo(2L << 20);
