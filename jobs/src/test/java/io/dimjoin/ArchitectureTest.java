@@ -26,7 +26,6 @@ class ArchitectureTest {
               ".sql.join",
               ".sql",
               ".jobs.shading",
-              ".jobs.local",
               ".jobs.expression",
               ".jobs.config",
               ".jobs.bind",

@@ -1,6 +1,6 @@
 package io.dimjoin.cluster;
 
-import io.dimjoin.jobs.local.LocalHBase;
+import io.dimjoin.jobs.cases.LocalHBase;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;

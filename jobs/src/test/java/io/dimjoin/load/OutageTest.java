@@ -15,7 +15,7 @@ import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.hbase.KeyReader;
 import io.dimjoin.hbase.ReadMethod;
-import io.dimjoin.jobs.local.LocalHBase;
+import io.dimjoin.jobs.cases.LocalHBase;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.time.Duration;

@@ -1,6 +1,6 @@
 package io.dimjoin.testing;
 
-import io.dimjoin.jobs.local.LocalHBase;
+import io.dimjoin.jobs.cases.LocalHBase;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

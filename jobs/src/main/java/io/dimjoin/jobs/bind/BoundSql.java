@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.bind;
 
-import io.dimjoin.jobs.config.Located;
+import io.dimjoin.jobs.config.LocatedText;
 import java.util.Set;
 
 /**
@@ -11,4 +11,5 @@ import java.util.Set;
  * @param factColumns those it reads itself, partition columns included, in the fact's spelling
  * @param joins the positions of the joins whose cells or results it reads itself
  */
-public record BoundSql(String sql, Located source, Set<String> factColumns, Set<Integer> joins) {}
+public record BoundSql(
+    String sql, LocatedText source, Set<String> factColumns, Set<Integer> joins) {}

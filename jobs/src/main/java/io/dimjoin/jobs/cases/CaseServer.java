@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.dimjoin.jobs.config.CaseFile;
-import io.dimjoin.jobs.local.LocalSite;
 import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;

@@ -10,7 +10,6 @@ import io.dimjoin.DimensionColumn;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.jobs.config.JobCase;
 import io.dimjoin.jobs.config.JobCase.StoredCell;
-import io.dimjoin.jobs.local.LocalHBase;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;

@@ -5,7 +5,6 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JobCase;
 import io.dimjoin.jobs.config.Literals;
 import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.local.LocalSite;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.run.Destination;

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.Dates;
+import io.dimjoin.jobs.config.DayParser;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.Locale;
@@ -17,7 +17,7 @@ record Day(Function<ZoneId, LocalDate> date) {
       return new Day(zone -> LocalDate.now(zone).minusDays(text.equals("today") ? 0 : 1));
     }
     try {
-      LocalDate date = Dates.parse(typed, FORMS);
+      LocalDate date = DayParser.parse(typed, FORMS);
       return new Day(zone -> date);
     } catch (DimjoinException e) {
       throw DimjoinException.invalid(option + " " + e.getMessage());

@@ -3,9 +3,9 @@ package io.dimjoin.jobs.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.typesafe.config.ConfigUtil;
-import io.dimjoin.jobs.local.DemoData;
-import io.dimjoin.jobs.local.LocalHBase;
-import io.dimjoin.jobs.local.LocalSite;
+import io.dimjoin.jobs.cases.DemoData;
+import io.dimjoin.jobs.cases.LocalHBase;
+import io.dimjoin.jobs.cases.LocalSite;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

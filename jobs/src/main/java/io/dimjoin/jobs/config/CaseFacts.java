@@ -23,11 +23,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a case's fact table: {@code facts}, {@code types} and {@code partition-by}. */
 final class CaseFacts {
-  private final Setting facts;
-  private final Setting types;
-  private final Setting partitionBy;
+  private final HoconValue facts;
+  private final HoconValue types;
+  private final HoconValue partitionBy;
 
-  CaseFacts(Setting root) {
+  CaseFacts(HoconValue root) {
     this.facts = root.get("facts").required();
     this.types = root.get("types");
     this.partitionBy = root.get("partition-by");
@@ -35,7 +35,7 @@ final class CaseFacts {
 
   JobCase.Facts read(FactSpec spec, LocalDate day, Literals literals) {
     List<String> partitions = partitions(spec);
-    List<Setting> rows = facts.blocks();
+    List<HoconValue> rows = facts.blocks();
     StructType schema = schema(spec, partitions, rows);
     if (facts.isEmptyList() || (!rows.isEmpty() && schema.size() == partitions.size())) {
       facts.refuse("needs a row, and a column that is not a partition column.");
@@ -53,7 +53,7 @@ final class CaseFacts {
     if (spec.location() instanceof Location.Directory) {
       partitionBy.refuse("is for a job with fact.table. That of fact.path is in the job file.");
     }
-    List<String> names = partitionBy.texts().stream().map(Located::text).toList();
+    List<String> names = partitionBy.texts().stream().map(LocatedText::text).toList();
     if (names.isEmpty() || caseless(names).size() < names.size()) {
       partitionBy.refuse("must list each partition column once.");
     }
@@ -61,11 +61,11 @@ final class CaseFacts {
   }
 
   /** Columns come in the order in which the case first names them, and the partitions last. */
-  private StructType schema(FactSpec spec, List<String> partitions, List<Setting> rows) {
+  private StructType schema(FactSpec spec, List<String> partitions, List<HoconValue> rows) {
     Map<String, DataType> declared = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     Set<String> seen = caseless(partitions);
     List<String> names = new ArrayList<>();
-    for (Setting column : types.members()) {
+    for (HoconValue column : types.members()) {
       DataType type = column.parse(SqlTypes::parse).orElse(DataTypes.StringType);
       if (spec.location() instanceof Location.Directory
           && seen.contains(column.name())
@@ -86,16 +86,16 @@ final class CaseFacts {
   }
 
   private static Row row(
-      Setting row, StructType schema, FactSpec spec, LocalDate day, Literals literals) {
-    Map<String, Setting> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    for (Setting column : row.membersAndNulls()) {
+      HoconValue row, StructType schema, FactSpec spec, LocalDate day, Literals literals) {
+    Map<String, HoconValue> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    for (HoconValue column : row.membersAndNulls()) {
       if (given.put(column.name(), column) != null) {
         column.refuse("is in this row twice: letter case does not count.");
       }
     }
     List<@Nullable Object> values = new ArrayList<>();
     for (StructField field : schema.fields()) {
-      Setting column = given.get(field.name());
+      HoconValue column = given.get(field.name());
       DataType type = field.dataType();
       Optional<Object> value = Optional.empty();
       if (column != null && !column.data().isNull()) {

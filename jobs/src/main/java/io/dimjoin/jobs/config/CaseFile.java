@@ -19,10 +19,10 @@ import java.util.Optional;
 /** Reads and checks a case file and its job file. Needs neither a Spark session nor HBase. */
 public final class CaseFile {
   private final Path file;
-  private final Setting root;
+  private final HoconValue root;
   private final Mistakes mistakes;
 
-  private CaseFile(Path file, Setting root, Mistakes mistakes) {
+  private CaseFile(Path file, HoconValue root, Mistakes mistakes) {
     this.file = file;
     this.root = root;
     this.mistakes = mistakes;
@@ -32,7 +32,7 @@ public final class CaseFile {
    * @throws DimjoinException with a line for each mistake
    */
   public static JobCase read(Path file) {
-    Document document = new Document.Local(file);
+    FileLocation document = new FileLocation.Local(file);
     String text =
         HoconFile.read(document)
             .orElseThrow(() -> DimjoinException.invalid("There is no case file " + file + "."));
@@ -46,10 +46,10 @@ public final class CaseFile {
           file + " is a job file. Name a case file, which gives a job, rows and what to expect.");
     }
     Optional<Job> written = job();
-    Optional<LocalDate> day = root.get("day").required().parse(Dates::parse);
+    Optional<LocalDate> day = root.get("day").required().parse(DayParser::parse);
     CaseFacts facts = new CaseFacts(root);
     CaseTables tables = new CaseTables(root);
-    Setting hiveTables = root.get("hive-tables");
+    HoconValue hiveTables = root.get("hive-tables");
     Expectation expectation = expectation(root.get("expect").required());
     root.get("vars");
     root.refuseOthers();
@@ -75,11 +75,11 @@ public final class CaseFile {
   private Optional<Job> job() {
     List<String> sets =
         root.get("set").items().stream()
-            .map(Setting::data)
+            .map(HoconValue::data)
             .map(set -> set.isTextual() ? set.asText() : set.toString())
             .toList();
-    Setting setting = root.get("job").required();
-    Optional<Document> document = setting.parse(this::locate);
+    HoconValue setting = root.get("job").required();
+    Optional<FileLocation> document = setting.parse(this::locate);
     Optional<String> text = document.flatMap(HoconFile::read);
     if (document.isPresent() && text.isEmpty()) {
       setting.refuse("is not there: there is no file " + document.get() + ".");
@@ -92,12 +92,12 @@ public final class CaseFile {
     }
   }
 
-  private Document locate(String path) {
+  private FileLocation locate(String path) {
     if (HoconFile.URI.matcher(path).matches()) {
       throw DimjoinException.invalid("write a local path, from the case file's folder.");
     }
     try {
-      return new Document.Local(file.resolveSibling(path));
+      return new FileLocation.Local(file.resolveSibling(path));
     } catch (InvalidPathException e) {
       throw DimjoinException.invalid("this is not a path: " + e.getReason());
     }
@@ -109,11 +109,11 @@ public final class CaseFile {
     }
     String name = job.spark().get(Settings.TIME_ZONE);
     return Optional.ofNullable(name)
-        .flatMap(text -> root.get("job").attempt(text, Values::zone))
+        .flatMap(text -> root.get("job").attempt(text, ValueParsers::zone))
         .orElse(ZoneOffset.UTC);
   }
 
-  private static Job withDefinitions(Job job, Setting hiveTables) {
+  private static Job withDefinitions(Job job, HoconValue hiveTables) {
     Map<String, DimensionSpec> dimensions = new LinkedHashMap<>(job.dimensions());
     job.dimensions()
         .forEach(
@@ -121,7 +121,7 @@ public final class CaseFile {
               if (spec.hiveTable() == null) {
                 return;
               }
-              Setting block = hiveTables.get(name);
+              HoconValue block = hiveTables.get(name);
               if (block.isSet()) {
                 definition(block).ifPresent(found -> dimensions.put(name, spec.declaredAs(found)));
               } else if (job.joins().stream().anyMatch(join -> join.dimension().equals(name))) {
@@ -134,18 +134,18 @@ public final class CaseFile {
     return job.withDimensions(Collections.unmodifiableMap(dimensions));
   }
 
-  private static Optional<Dimension> definition(Setting block) {
+  private static Optional<Dimension> definition(HoconValue block) {
     return DimensionReader.fromHive(block.get("table").required().text().orElse(""), block);
   }
 
-  private static Expectation expectation(Setting block) {
+  private static Expectation expectation(HoconValue block) {
     block.requireOneOf("rows", "exit-code");
-    Setting message = block.get("message");
+    HoconValue message = block.get("message");
     block.refuseOthers();
     if (block.get("exit-code").isSet()) {
       return new JobCase.Refusal(
           Integer.parseInt(
-              Values.oneOf(block.get("exit-code"), List.of("2", "3", "5")).orElse("0")),
+              ValueParsers.oneOf(block.get("exit-code"), List.of("2", "3", "5")).orElse("0")),
           message.literal().orElse(""));
     }
     if (message.isSet()) {

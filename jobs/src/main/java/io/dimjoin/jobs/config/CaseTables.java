@@ -25,10 +25,10 @@ final class CaseTables {
   /** A family is a directory's name; a qualifier is any bytes, or none. */
   private static final Pattern CELL = Pattern.compile("(?s)(?!\\.)([^\\p{Cntrl}:/\\\\]+):(.*)");
 
-  private final Setting hbase;
-  private final Setting snapshots;
+  private final HoconValue hbase;
+  private final HoconValue snapshots;
 
-  CaseTables(Setting root) {
+  CaseTables(HoconValue root) {
     this.hbase = root.get("hbase").required();
     this.snapshots = root.get("snapshots");
   }
@@ -37,14 +37,14 @@ final class CaseTables {
   Map<String, List<StoredCell>> cells(LocalDate day, Literals literals) {
     Instant start = day.atStartOfDay(literals.zone()).toInstant();
     Map<String, List<StoredCell>> tables = new LinkedHashMap<>();
-    for (Setting table : hbase.members()) {
+    for (HoconValue table : hbase.members()) {
       DimensionReader.checkName(table, table.name(), DimensionReader.TABLE);
       if (table.name().startsWith("hbase:")) {
         table.refuse("is in HBase's own namespace.");
       }
       List<StoredCell> cells = new ArrayList<>();
       Set<List<Object>> versions = new HashSet<>();
-      for (Setting row : table.blocks()) {
+      for (HoconValue row : table.blocks()) {
         Instant at = row.get("at").parse(text -> literals.moment(text).toInstant()).orElse(start);
         if (at.isBefore(Instant.EPOCH)) {
           row.get("at").refuse("is before 1970, where HBase's time starts.");
@@ -63,18 +63,18 @@ final class CaseTables {
     return Collections.unmodifiableMap(tables);
   }
 
-  private static List<StoredCell> row(Setting row, Instant at) {
+  private static List<StoredCell> row(HoconValue row, Instant at) {
     Optional<ByteString> key = bytes(row.get("key").required());
     if (key.isPresent() && !ByteString.isRowKey(key.get().toBytes())) {
       row.get("key").refuse("must have 1 to 32,767 bytes.");
     }
-    List<Setting> members =
+    List<HoconValue> members =
         row.members().stream().filter(m -> !List.of("key", "at").contains(m.name())).toList();
     if (members.isEmpty()) {
       row.refuse("has a row with no cell, which HBase cannot hold. Add one, as in \"v:city\" = x.");
     }
     List<StoredCell> cells = new ArrayList<>();
-    for (Setting member : members) {
+    for (HoconValue member : members) {
       Matcher name = CELL.matcher(member.name());
       if (!name.matches()) {
         member.refuse("is not key, at or a cell. Write \"family:qualifier\", in quotes.");
@@ -88,7 +88,7 @@ final class CaseTables {
     return cells;
   }
 
-  private static Optional<ByteString> bytes(Setting setting) {
+  private static Optional<ByteString> bytes(HoconValue setting) {
     JsonNode data = setting.data();
     if (data.isContainerNode()) {
       setting.refuse(
@@ -98,9 +98,9 @@ final class CaseTables {
   }
 
   Map<String, String> snapshots() {
-    List<String> tables = hbase.members().stream().map(Setting::name).toList();
+    List<String> tables = hbase.members().stream().map(HoconValue::name).toList();
     Map<String, String> taken = new LinkedHashMap<>();
-    for (Setting snapshot : snapshots.members()) {
+    for (HoconValue snapshot : snapshots.members()) {
       DimensionReader.checkName(snapshot, snapshot.name(), DimensionReader.SNAPSHOT);
       Optional<String> table = snapshot.text();
       table.ifPresent(name -> taken.put(snapshot.name(), name));

@@ -39,10 +39,10 @@ final class DimensionReader {
     this.mistakes = mistakes;
   }
 
-  DimensionSpec read(Setting block) {
-    block.attempt(block.name(), Values::qualifier);
-    Setting table = block.get("table");
-    Setting hiveTable = block.get("hive-table");
+  DimensionSpec read(HoconValue block) {
+    block.attempt(block.name(), ValueParsers::qualifier);
+    HoconValue table = block.get("table");
+    HoconValue hiveTable = block.get("hive-table");
     block.requireOneOf("columns", "hive", "hive-table");
     if (hiveTable.isSet() && table.isSet()) {
       table.refuse("cannot go with hive-table, whose definition names the HBase table.");
@@ -55,43 +55,43 @@ final class DimensionReader {
     Dimension defaults = Dimension.of(name);
     DimensionSpec spec =
         new DimensionSpec(
-            hiveTable.parse(Values::table).orElse(null),
+            hiveTable.parse(ValueParsers::table).orElse(null),
             declared.orElse(null),
             new DimensionSpec.Spelling(
                 block.get("null-marker").literal().map(ByteString::parse).orElse(null),
                 block.get("item-separator").parse(DimensionReader::separator).orElse(null),
                 block.get("key-separator").parse(DimensionReader::separator).orElse(null)),
             block.get("optional").texts(),
-            Values.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
+            ValueParsers.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
                 .orElse(defaults.onBadCell()),
-            Values.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
+            ValueParsers.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
             hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
-            Values.oneOf(block.get("as-of"), List.of("end-of-day")).isPresent(),
+            ValueParsers.oneOf(block.get("as-of"), List.of("end-of-day")).isPresent(),
             dayFormat);
     block.refuseOthers();
     declared.ifPresent(dimension -> spec.checkOptional(dimension, mistakes));
     return spec;
   }
 
-  private Optional<String> hbaseName(Setting setting, Pattern rule) {
+  private Optional<String> hbaseName(HoconValue setting, Pattern rule) {
     Optional<String> template = setting.template();
-    String day = dayFormat.format(Values.SAMPLE_DAYS.get(0));
+    String day = dayFormat.format(ValueParsers.SAMPLE_DAYS.get(0));
     template.ifPresent(name -> checkName(setting, name.replace(DimensionSpec.DAY, day), rule));
     return template;
   }
 
-  static void checkName(Setting setting, String name, Pattern rule) {
+  static void checkName(HoconValue setting, String name, Pattern rule) {
     if (!rule.matcher(name).matches()) {
       setting.refuse(
           "cannot be %s: HBase's names have only letters, digits and _ - .".formatted(quote(name)));
     }
   }
 
-  static Optional<Dimension> fromHive(String table, Setting hive) {
+  static Optional<Dimension> fromHive(String table, HoconValue hive) {
     Optional<String> schema = hive.get("schema").required().text();
     Optional<String> mapping = hive.get("mapping").required().text();
     Map<String, String> properties =
-        Values.properties(hive.get("properties"), UnaryOperator.identity());
+        ValueParsers.properties(hive.get("properties"), UnaryOperator.identity());
     hive.refuseOthers();
     if (schema.isEmpty() || mapping.isEmpty()) {
       return Optional.empty();
@@ -99,10 +99,10 @@ final class DimensionReader {
     return hive.attempt(table, t -> HiveMapping.parse(t, schema.get(), mapping.get(), properties));
   }
 
-  private static Optional<Dimension> fromColumns(String table, Setting block) {
+  private static Optional<Dimension> fromColumns(String table, HoconValue block) {
     List<DimensionColumn> columns = new ArrayList<>();
     Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    for (Setting member : block.members()) {
+    for (HoconValue member : block.members()) {
       if (!names.add(member.name())) {
         member.refuse("differs from another column only in letter case, which SQL ignores.");
       }
@@ -118,18 +118,19 @@ final class DimensionReader {
     return Optional.of(Dimension.of(table, columns.toArray(DimensionColumn[]::new)));
   }
 
-  private static Optional<DimensionColumn> column(Setting setting) {
-    Setting cell = setting.isBlock() ? setting.get("cell").required() : setting;
+  private static Optional<DimensionColumn> column(HoconValue setting) {
+    HoconValue cell = setting.isBlock() ? setting.get("cell").required() : setting;
     Optional<DimensionColumn> plain = cell.parse(text -> DimensionColumn.of(setting.name(), text));
     if (!setting.isBlock()) {
       return plain;
     }
-    Setting typeName = setting.get("type");
+    HoconValue typeName = setting.get("type");
     Optional<DataType> type = typeName.parse(SqlTypes::parse);
-    Optional<Encoding> encoding = Values.oneOf(setting.get("encoding"), Encoding.class);
-    Optional<Encoding> keyEncoding = Values.oneOf(setting.get("key-encoding"), Encoding.class);
-    Optional<Boolean> hidePrefix = Values.flag(setting.get("hide-prefix"));
-    Optional<Boolean> optional = Values.flag(setting.get("optional"));
+    Optional<Encoding> encoding = ValueParsers.oneOf(setting.get("encoding"), Encoding.class);
+    Optional<Encoding> keyEncoding =
+        ValueParsers.oneOf(setting.get("key-encoding"), Encoding.class);
+    Optional<Boolean> hidePrefix = ValueParsers.flag(setting.get("hide-prefix"));
+    Optional<Boolean> optional = ValueParsers.flag(setting.get("optional"));
     setting.refuseOthers();
     if (plain.isEmpty() || (typeName.isSet() && type.isEmpty())) {
       return plain;

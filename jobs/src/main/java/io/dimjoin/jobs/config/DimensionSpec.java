@@ -26,7 +26,7 @@ public record DimensionSpec(
     Location.@Nullable Table hiveTable,
     @Nullable Dimension declared,
     Spelling spelling,
-    List<Located> optional,
+    List<LocatedText> optional,
     Dimension.OnBadCell onBadCell,
     Dimension.Read read,
     @Nullable String snapshot,
@@ -86,7 +86,7 @@ public record DimensionSpec(
 
   void checkOptional(Dimension base, Mistakes mistakes) {
     List<String> names = base.columns().stream().map(DimensionColumn::name).toList();
-    for (Located name : optional) {
+    for (LocatedText name : optional) {
       if (base.column(name.text()).isEmpty()) {
         mistakes.add(
             name.origin(),

@@ -20,9 +20,9 @@ public record FactSpec(
     DateTimeFormatter dayFormat,
     int requiredHours,
     boolean requiresSuccessFile,
-    List<Located> select,
-    List<Located> drop,
-    @Nullable Located where) {
+    List<LocatedText> select,
+    List<LocatedText> drop,
+    @Nullable LocatedText where) {
 
   /** Those of a directory whose job file names none. A table knows its own. */
   public static final List<String> DEFAULT_PARTITIONS = List.of("app_id", "day", "hour");

@@ -79,7 +79,7 @@ public final class Fingerprint {
     add(
         fact.partitionBy(),
         fact.dayColumn(),
-        Values.SAMPLE_DAYS.stream().map(fact.dayFormat()::format).toList());
+        ValueParsers.SAMPLE_DAYS.stream().map(fact.dayFormat()::format).toList());
     add(nameSet(fact.select()), nameSet(fact.drop()));
     add(fact.where() == null ? null : fact.where().text().strip());
   }
@@ -142,11 +142,11 @@ public final class Fingerprint {
     }
   }
 
-  private static boolean isStar(Located item) {
+  private static boolean isStar(LocatedText item) {
     return item.text().strip().endsWith("*");
   }
 
-  private static List<String> nameSet(List<Located> names) {
+  private static List<String> nameSet(List<LocatedText> names) {
     return names.stream().map(n -> n.text().toLowerCase(Locale.ROOT)).sorted().distinct().toList();
   }
 }

@@ -38,12 +38,12 @@ final class HoconFile
   private static final int MAX_MEGABYTES = 16;
   private static final int MAX_INCLUDE_DEPTH = 10;
 
-  private final Document document;
+  private final FileLocation document;
   private final String text;
   private final int depth;
   private final Mistakes mistakes;
 
-  HoconFile(Document document, String text, int depth, Mistakes mistakes) {
+  HoconFile(FileLocation document, String text, int depth, Mistakes mistakes) {
     this.document = document;
     this.text = text;
     this.depth = depth;
@@ -51,7 +51,7 @@ final class HoconFile
   }
 
   /** Empty where there is no such file. */
-  static Optional<String> read(Document document) {
+  static Optional<String> read(FileLocation document) {
     try (InputStream in = document.open()) {
       byte[] bytes = in.readNBytes(MAX_MEGABYTES << 20);
       if (in.read() >= 0) {
@@ -66,7 +66,7 @@ final class HoconFile
       throw DimjoinException.invalid(document + ": this is not UTF-8 text. Save it as UTF-8.");
     } catch (IOException | IllegalArgumentException e) {
       String message = "Cannot read %s: %s".formatted(document, e);
-      throw document instanceof Document.Local
+      throw document instanceof FileLocation.Local
           ? DimjoinException.invalid(message)
           : DimjoinException.unavailable(message, e);
     }
@@ -102,9 +102,9 @@ final class HoconFile
       throw mistakes.toException();
     }
     List<String> names = List.of(name, name + ".conf");
-    List<Document> places = new ArrayList<>(names.stream().map(document::sibling).toList());
+    List<FileLocation> places = new ArrayList<>(names.stream().map(document::sibling).toList());
     names.forEach(candidate -> ShippedFiles.find(candidate).ifPresent(places::add));
-    for (Document included : places) {
+    for (FileLocation included : places) {
       Optional<String> found = read(included);
       if (found.isPresent()) {
         return new HoconFile(included, found.get(), depth + 1, mistakes).parse();

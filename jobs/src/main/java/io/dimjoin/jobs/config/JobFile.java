@@ -38,19 +38,21 @@ public final class JobFile {
     // In cluster mode the path is the submitter's, and the copy that --files ships keeps only the
     // name.
     String name = ShippedFiles.lastName(file);
-    List<Supplier<@Nullable Document>> places =
+    List<Supplier<@Nullable FileLocation>> places =
         List.of(
             () ->
                 HoconFile.URI.matcher(file).matches()
-                    ? new Document.Remote(file)
-                    : new Document.Local(Path.of(file)),
+                    ? new FileLocation.Remote(file)
+                    : new FileLocation.Local(Path.of(file)),
             () -> ShippedFiles.find(name).orElse(null),
-            () -> new Document.Local(workingDirectory.resolve(name)),
+            () -> new FileLocation.Local(workingDirectory.resolve(name)),
             () ->
-                SparkEnv.get() == null ? null : new Document.Local(Path.of(SparkFiles.get(name))));
+                SparkEnv.get() == null
+                    ? null
+                    : new FileLocation.Local(Path.of(SparkFiles.get(name))));
     List<String> tried = new ArrayList<>();
-    for (Supplier<@Nullable Document> place : places) {
-      Document document = place.get();
+    for (Supplier<@Nullable FileLocation> place : places) {
+      FileLocation document = place.get();
       if (document != null) {
         Optional<String> text = HoconFile.read(document);
         if (text.isPresent()) {
@@ -70,12 +72,15 @@ public final class JobFile {
 
   /** Gives a file's settings to a reader, which throws if there are any mistakes by its end. */
   static <T> T parse(
-      Document document, String text, List<String> sets, BiFunction<Setting, Mistakes, T> reader) {
+      FileLocation document,
+      String text,
+      List<String> sets,
+      BiFunction<HoconValue, Mistakes, T> reader) {
     Mistakes mistakes = new Mistakes();
     HoconFile file = new HoconFile(document, text, 0, mistakes);
     try {
       Config written =
-          Overrides.parse(sets, file.options(Overrides.ORIGIN), mistakes)
+          SetArguments.parse(sets, file.options(SetArguments.ORIGIN), mistakes)
               .withFallback(file.parse());
       Config resolved =
           written
@@ -84,11 +89,12 @@ public final class JobFile {
       if (!written.root().containsKey("day")) {
         resolved = resolved.withoutPath("day");
       }
-      Setting root = Setting.root(document.toString(), resolved.root(), written.root(), mistakes);
+      HoconValue root =
+          HoconValue.root(document.toString(), resolved.root(), written.root(), mistakes);
       return reader.apply(root, mistakes);
     } catch (ConfigException e) {
-      String origin = e.origin() == null ? document.toString() : Origins.ofValue(e.origin());
-      mistakes.add(origin, Origins.problem(e));
+      String origin = e.origin() == null ? document.toString() : HoconOrigins.ofValue(e.origin());
+      mistakes.add(origin, HoconOrigins.problem(e));
     } catch (StackOverflowError e) {
       mistakes.add(document.toString(), "its blocks or substitutions nest too deeply.");
     }

@@ -24,19 +24,19 @@ import org.apache.hadoop.fs.Path;
 /** Turns a job file's settings into a {@link Job}. A wrong setting reads as its default. */
 final class JobReader {
   private static final String DEFAULT_DAY_COLUMN = "day";
-  private static final DateTimeFormatter DEFAULT_DAY_FORMAT = Values.dayFormat("yyyyMMdd");
+  private static final DateTimeFormatter DEFAULT_DAY_FORMAT = ValueParsers.dayFormat("yyyyMMdd");
   private static final double DEFAULT_MAX_LOSS = 0.1;
   private static final Location.Directory NOWHERE = new Location.Directory("");
 
-  private final Setting root;
+  private final HoconValue root;
   private final Mistakes mistakes;
 
-  private JobReader(Setting root, Mistakes mistakes) {
+  private JobReader(HoconValue root, Mistakes mistakes) {
     this.root = root;
     this.mistakes = mistakes;
   }
 
-  static Job job(Setting root, Mistakes mistakes) {
+  static Job job(HoconValue root, Mistakes mistakes) {
     return new JobReader(root, mistakes).read(root.name());
   }
 
@@ -45,24 +45,24 @@ final class JobReader {
     FactSpec fact = fact(root.get("fact").required());
     Map<String, DimensionSpec> dimensions = new LinkedHashMap<>();
     DimensionReader reader = new DimensionReader(fact.dayFormat(), mistakes);
-    for (Setting dimension : root.get("dimensions").required().members()) {
+    for (HoconValue dimension : root.get("dimensions").required().members()) {
       dimensions.put(dimension.name(), reader.read(dimension));
     }
     List<JoinSpec> joins =
-        new JoinReader(dimensions.keySet()).read(root.get("joins"), root.get(Overrides.JOINS));
-    Setting outputBlock = root.get("output").required();
+        new JoinReader(dimensions.keySet()).read(root.get("joins"), root.get(SetArguments.JOINS));
+    HoconValue outputBlock = root.get("output").required();
     Location output = location(outputBlock);
     outputBlock.refuseOthers();
     if (holds(fact.location(), output) || holds(output, fact.location())) {
       outputBlock.refuse("overlaps the facts. Choose an output apart from them.");
     }
-    ZoneId zone = root.get("time-zone").parse(Values::zone).orElse(null);
+    ZoneId zone = root.get("time-zone").parse(ValueParsers::zone).orElse(null);
     Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
-    Setting checks = root.get("checks");
-    double maxLoss = Values.share(checks.get("max-loss")).orElse(DEFAULT_MAX_LOSS);
+    HoconValue checks = root.get("checks");
+    double maxLoss = ValueParsers.share(checks.get("max-loss")).orElse(DEFAULT_MAX_LOSS);
     checks.refuseOthers();
     Map<String, String> spark =
-        Values.properties(
+        ValueParsers.properties(
             root.get("spark"), name -> name.startsWith("spark.") ? name : "spark." + name);
     root.get("vars");
     root.refuseOthers();
@@ -82,22 +82,22 @@ final class JobReader {
         Fingerprint.of(fact, dimensions, joins, zone, spark));
   }
 
-  private static HBaseSettings hbase(Setting block) {
+  private static HBaseSettings hbase(HoconValue block) {
     HBaseSettings defaults = HBaseSettings.DEFAULTS;
     HBaseSettings hbase =
         new HBaseSettings(
-            block.get("quorum").parse(Values::quorum).orElse(defaults.quorum()),
+            block.get("quorum").parse(ValueParsers::quorum).orElse(defaults.quorum()),
             timeout(block.get("timeout")).orElse(defaults.timeout()),
-            Values.wholeNumber(block.get("batch-size"), 1).orElse(defaults.batchSize()),
-            Values.wholeNumber(block.get("max-rows-per-second"), 0)
+            ValueParsers.wholeNumber(block.get("batch-size"), 1).orElse(defaults.batchSize()),
+            ValueParsers.wholeNumber(block.get("max-rows-per-second"), 0)
                 .orElse(defaults.maxRowsPerSecond()),
-            Values.properties(block.get("properties"), UnaryOperator.identity()));
+            ValueParsers.properties(block.get("properties"), UnaryOperator.identity()));
     block.refuseOthers();
     return hbase;
   }
 
   /** To HOCON a bare 30 is milliseconds, which nobody means. */
-  private static Optional<Duration> timeout(Setting timeout) {
+  private static Optional<Duration> timeout(HoconValue timeout) {
     return timeout.as(
         "a time from 1ms to 24h with its unit, such as 30s",
         (config, key) -> {
@@ -107,7 +107,7 @@ final class JobReader {
         });
   }
 
-  private static Optional<Long> broadcastMaxBytes(Setting block) {
+  private static Optional<Long> broadcastMaxBytes(HoconValue block) {
     Optional<Long> size =
         block
             .get("max-size")
@@ -118,18 +118,20 @@ final class JobReader {
     return size;
   }
 
-  private static FactSpec fact(Setting block) {
+  private static FactSpec fact(HoconValue block) {
     Location location = location(block);
-    Setting partitionBy = block.get("partition-by");
-    Setting require = block.get("require");
+    HoconValue partitionBy = block.get("partition-by");
+    HoconValue require = block.get("require");
     FactSpec fact =
         new FactSpec(
             location,
-            partitionBy.isSet() ? partitionBy.texts().stream().map(Located::text).toList() : null,
+            partitionBy.isSet()
+                ? partitionBy.texts().stream().map(LocatedText::text).toList()
+                : null,
             block.get("day-column").text().orElse(DEFAULT_DAY_COLUMN),
-            block.get("day-format").parse(Values::dayFormat).orElse(DEFAULT_DAY_FORMAT),
-            Values.wholeNumber(require.get("hours"), 0).orElse(0),
-            Values.flag(require.get("success-file")).orElse(false),
+            block.get("day-format").parse(ValueParsers::dayFormat).orElse(DEFAULT_DAY_FORMAT),
+            ValueParsers.wholeNumber(require.get("hours"), 0).orElse(0),
+            ValueParsers.flag(require.get("success-file")).orElse(false),
             block.get("select").texts(),
             block.get("drop").texts(),
             block.get("where").sql().orElse(null));
@@ -142,8 +144,8 @@ final class JobReader {
     return fact;
   }
 
-  private static void checkPartitions(Setting block, FactSpec fact) {
-    Setting partitionBy = block.get("partition-by");
+  private static void checkPartitions(HoconValue block, FactSpec fact) {
+    HoconValue partitionBy = block.get("partition-by");
     List<String> partitions = knownPartitions(fact);
     Set<String> distinct = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     distinct.addAll(partitions);
@@ -170,10 +172,10 @@ final class JobReader {
         fact.location() instanceof Location.Table ? List.of() : FactSpec.DEFAULT_PARTITIONS);
   }
 
-  private static Location location(Setting block) {
+  private static Location location(HoconValue block) {
     block.requireOneOf("path", "table");
-    Location directory = block.get("path").parse(Values::directory).orElse(NOWHERE);
-    return block.get("table").<Location>parse(Values::table).orElse(directory);
+    Location directory = block.get("path").parse(ValueParsers::directory).orElse(NOWHERE);
+    return block.get("table").<Location>parse(ValueParsers::table).orElse(directory);
   }
 
   /** By their spelling alone. A run looks at where they really are. */

@@ -33,13 +33,13 @@ final class JoinReader {
   /**
    * @param overrides what {@code --set} says of joins, by their names
    */
-  List<JoinSpec> read(Setting list, Setting overrides) {
-    List<Setting> blocks = new ArrayList<>(list.required().items());
+  List<JoinSpec> read(HoconValue list, HoconValue overrides) {
+    List<HoconValue> blocks = new ArrayList<>(list.required().items());
     if (list.isEmptyList()) {
       list.refuse("is empty. A job needs a join.");
     }
     List<String> names = blocks.stream().map(JoinReader::name).toList();
-    for (Setting override : overrides.members()) {
+    for (HoconValue override : overrides.members()) {
       int at = names.stream().map(JoinReader::lower).toList().indexOf(lower(override.name()));
       if (at < 0) {
         override.refuse("names no join." + choices(override.name(), "Joins", names));
@@ -50,10 +50,10 @@ final class JoinReader {
     return blocks.stream().map(this::join).toList();
   }
 
-  private JoinSpec join(Setting block) {
+  private JoinSpec join(HoconValue block) {
     String dimension = block.get("dimension").required().parse(this::dimension).orElse("");
     String name = name(block);
-    block.get("as").parse(Values::qualifier);
+    block.get("as").parse(ValueParsers::qualifier);
     String namesake = name.isEmpty() ? null : origins.putIfAbsent(name, block.origin());
     if (namesake != null) {
       block.refuse(
@@ -61,9 +61,9 @@ final class JoinReader {
               .formatted(quote(name), namesake));
     }
     JoinSpec.Type type =
-        Values.oneOf(block.get("type"), JoinSpec.Type.class).orElse(JoinSpec.Type.LEFT);
-    Setting select = block.get("select");
-    List<Located> items = select.items().stream().flatMap(item -> item.sql().stream()).toList();
+        ValueParsers.oneOf(block.get("type"), JoinSpec.Type.class).orElse(JoinSpec.Type.LEFT);
+    HoconValue select = block.get("select");
+    List<LocatedText> items = select.items().stream().flatMap(item -> item.sql().stream()).toList();
     if (!items.isEmpty() && !type.showsColumns()) {
       select.refuse("cannot go with a semi or anti join, which only filters the facts.");
       items = List.of();
@@ -73,16 +73,16 @@ final class JoinReader {
             name,
             dimension,
             type,
-            block.get("key").required().sql().orElse(new Located(NO_KEY, block.origin())),
+            block.get("key").required().sql().orElse(new LocatedText(NO_KEY, block.origin())),
             items,
             keys(block.get("keys")),
             rates(block.get("min-match-rate")),
-            Values.wholeNumber(block.get("min-rows"), 0).orElse(DEFAULT_MIN_ROWS));
+            ValueParsers.wholeNumber(block.get("min-rows"), 0).orElse(DEFAULT_MIN_ROWS));
     block.refuseOthers();
     return join;
   }
 
-  private static String name(Setting block) {
+  private static String name(HoconValue block) {
     Optional<String> dimension = block.get("dimension").text();
     return block.get("as").text().or(() -> dimension).orElse("");
   }
@@ -95,7 +95,7 @@ final class JoinReader {
     return name;
   }
 
-  private static @Nullable List<ByteString> keys(Setting keys) {
+  private static @Nullable List<ByteString> keys(HoconValue keys) {
     if (keys.isEmptyList()) {
       keys.refuse("is empty, so nothing could match. Leave it out to allow every key.");
     }
@@ -113,18 +113,18 @@ final class JoinReader {
     return key;
   }
 
-  private static Map<String, Double> rates(Setting setting) {
+  private static Map<String, Double> rates(HoconValue setting) {
     Map<String, Double> rates = new TreeMap<>();
     if (!setting.isBlock()) {
-      Values.share(setting).ifPresent(rate -> rates.put(JoinSpec.ANY_PARTITION, rate));
+      ValueParsers.share(setting).ifPresent(rate -> rates.put(JoinSpec.ANY_PARTITION, rate));
       return Map.copyOf(rates);
     }
-    for (Setting entry : setting.members()) {
+    for (HoconValue entry : setting.members()) {
       if (!entry.name().equals(JoinSpec.ANY_PARTITION)
           && !entry.name().matches("[^=/]+=[^=/]+(/[^=/]+=[^=/]+)*")) {
         entry.refuse("is not default, or a partition in quotes such as \"app_id=7001\".");
       }
-      Values.share(entry).ifPresent(rate -> rates.put(entry.name(), rate));
+      ValueParsers.share(entry).ifPresent(rate -> rates.put(entry.name(), rate));
     }
     return Map.copyOf(rates);
   }

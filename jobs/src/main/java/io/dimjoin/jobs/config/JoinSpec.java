@@ -15,8 +15,8 @@ public record JoinSpec(
     String name,
     String dimension,
     Type type,
-    Located key,
-    List<Located> select,
+    LocatedText key,
+    List<LocatedText> select,
     @Nullable List<ByteString> keys,
     Map<String, Double> minMatchRates,
     long minRows) {

@@ -108,7 +108,7 @@ public record Literals(ZoneId zone) {
         case "long" -> Long.valueOf(text);
         case "float" -> Float.valueOf(text);
         case "double" -> Double.valueOf(text);
-        case "date" -> Dates.parse(text);
+        case "date" -> DayParser.parse(text);
         case "timestamp" -> moment(text).toInstant();
         case "timestamp_ntz" -> new Literals(ZoneOffset.UTC).moment(text).toLocalDateTime();
         default -> throw notOfType(text, type);
@@ -140,7 +140,7 @@ public record Literals(ZoneId zone) {
     try {
       if (parts.matches()) {
         String clock = parts.group(2) == null ? "00:00" : parts.group(2);
-        return Dates.parse(parts.group(1))
+        return DayParser.parse(parts.group(1))
             .atTime(LocalTime.parse(clock.replaceFirst("^\\d:", "0$0")))
             .atZone(parts.group(3) == null ? zone : ZoneOffset.of(parts.group(3)));
       }

@@ -32,12 +32,12 @@ public final class Resolution {
   private static final String METADATA = "_metadata";
 
   /** An expression of the job with its names tied to columns. */
-  public record Sql(Located source, Resolved resolved) {}
+  public record Sql(LocatedText source, Resolved resolved) {}
 
   /** One column that a join adds. */
   public record Result(int join, String name, Sql value) {}
 
-  private record Item(int join, String name, Located source, Expression expression) {}
+  private record Item(int join, String name, LocatedText source, Expression expression) {}
 
   private final FactSpec fact;
   private final @Nullable List<String> dataColumns;
@@ -70,7 +70,7 @@ public final class Resolution {
                         spec.name(), spec.type().showsColumns(), dimensions.get(spec.dimension())))
             .toList();
     for (int join = 0; join < specs.size(); join++) {
-      for (Located item : specs.get(join).select()) {
+      for (LocatedText item : specs.get(join).select()) {
         addItem(join, item);
       }
     }
@@ -93,7 +93,7 @@ public final class Resolution {
   }
 
   /** Empty where it does not parse. */
-  public Optional<Sql> key(int join, Located key) {
+  public Optional<Sql> key(int join, LocatedText key) {
     return resolve(key, Use.KEY, join);
   }
 
@@ -107,12 +107,12 @@ public final class Resolution {
     return results;
   }
 
-  private Optional<Sql> resolve(Located sql, Use use, int join) {
+  private Optional<Sql> resolve(LocatedText sql, Use use, int join) {
     return Expression.parse(sql.text(), sql.origin(), use, mistakes)
         .map(expression -> new Sql(sql, scope.resolve(expression, join)));
   }
 
-  private void addItem(int join, Located item) {
+  private void addItem(int join, LocatedText item) {
     int before = mistakes.count();
     Expression expression =
         Expression.parse(item.text(), item.origin(), Use.SELECT, mistakes).orElse(null);
@@ -130,7 +130,7 @@ public final class Resolution {
     }
   }
 
-  private void addAllColumns(int join, String qualifier, Located item) {
+  private void addAllColumns(int join, String qualifier, LocatedText item) {
     Optional<Integer> named =
         qualifier.isEmpty() ? Optional.of(join) : Scope.find(joins, qualifier);
     if (named.isEmpty() || named.get() > join) {
@@ -146,14 +146,14 @@ public final class Resolution {
     if (source.dimension() != null) {
       for (DimensionColumn column : source.dimension().columns()) {
         String sql = Names.quote(source.name()) + "." + Names.quote(column.name());
-        addItem(join, new Located(sql, item.origin()));
+        addItem(join, new LocatedText(sql, item.origin()));
       }
     }
   }
 
   private void checkFactLists() {
     List<String> columns = factColumns();
-    for (Located name : Stream.concat(fact.select().stream(), fact.drop().stream()).toList()) {
+    for (LocatedText name : Stream.concat(fact.select().stream(), fact.drop().stream()).toList()) {
       if (columns != null && !contains(columns, name.text())) {
         mistakes.add(
             name.origin(),
@@ -161,7 +161,7 @@ public final class Resolution {
                 .formatted(quote(name.text()), choices(name.text(), "Its columns", columns)));
       }
     }
-    for (Located name : fact.drop()) {
+    for (LocatedText name : fact.drop()) {
       if (contains(partitionColumns, name.text())) {
         mistakes.add(
             name.origin(),
@@ -207,7 +207,7 @@ public final class Resolution {
         : Stream.concat(dataColumns.stream(), partitionColumns.stream()).toList();
   }
 
-  private static boolean lists(List<Located> names, String column) {
+  private static boolean lists(List<LocatedText> names, String column) {
     return names.stream().anyMatch(name -> name.text().equalsIgnoreCase(column));
   }
 

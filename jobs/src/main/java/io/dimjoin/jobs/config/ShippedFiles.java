@@ -23,16 +23,16 @@ public final class ShippedFiles {
   private ShippedFiles() {}
 
   /** The file that was shipped under the last name of this path: shipping drops directories. */
-  static Optional<Document> find(String path) {
+  static Optional<FileLocation> find(String path) {
     String name = lastName(path);
-    Optional<Document> onYarn = find(name, "spark.yarn.dist.files");
+    Optional<FileLocation> onYarn = find(name, "spark.yarn.dist.files");
     if (onYarn.isPresent() && "cluster".equals(System.getProperty("spark.submit.deployMode"))) {
-      return Optional.of(new Document.Local(Path.of(name).toAbsolutePath()));
+      return Optional.of(new FileLocation.Local(Path.of(name).toAbsolutePath()));
     }
     return onYarn.or(() -> find(name, "spark.files"));
   }
 
-  private static Optional<Document> find(String name, String setting) {
+  private static Optional<FileLocation> find(String name, String setting) {
     for (String entry : System.getProperty(setting, "").split(",")) {
       if (entry.isBlank()) {
         continue;
@@ -43,8 +43,8 @@ public final class ShippedFiles {
           && !JobFile.isOnTheWeb(entry)) {
         return Optional.of(
             uri.getScheme().matches("file|local")
-                ? new Document.Local(Path.of(path))
-                : new Document.Remote(
+                ? new FileLocation.Local(Path.of(path))
+                : new FileLocation.Remote(
                     new org.apache.hadoop.fs.Path(uri.getScheme(), uri.getAuthority(), path)
                         .toString()));
       }
@@ -58,7 +58,7 @@ public final class ShippedFiles {
 
   /** Adds a shipped {@code hbase-site.xml}, which Spark rarely puts on the driver's class path. */
   public static void addHBaseSite(Configuration hadoop) {
-    Optional<Document> site = find(HBASE_SITE);
+    Optional<FileLocation> site = find(HBASE_SITE);
     Optional<String> text = site.flatMap(HoconFile::read);
     if (text.isEmpty()) {
       return;

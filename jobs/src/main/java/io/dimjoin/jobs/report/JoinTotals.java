@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.report;
 
-import io.dimjoin.jobs.config.Words;
+import io.dimjoin.jobs.config.KebabCase;
 import io.dimjoin.jobs.report.Report.JoinReport;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;
@@ -56,7 +56,7 @@ public final class JoinTotals {
         badCells,
         bytesBroadcast,
         shuffled,
-        loads.methods().stream().sorted().map(Words::of).toList(),
+        loads.methods().stream().sorted().map(KebabCase::of).toList(),
         filled.entrySet().stream().filter(e -> !e.getValue()).map(Map.Entry::getKey).toList());
   }
 }

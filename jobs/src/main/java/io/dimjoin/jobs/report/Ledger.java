@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.report;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.Words;
+import io.dimjoin.jobs.config.KebabCase;
 import io.dimjoin.jobs.report.Report.Estimate;
 import io.dimjoin.jobs.report.Report.UnitReport;
 import java.time.Duration;
@@ -99,7 +99,7 @@ public final class Ledger {
     String verdict = "done";
     int exitCode = 0;
     if (failure instanceof DimjoinException known) {
-      verdict = Words.of(known.kind());
+      verdict = KebabCase.of(known.kind());
       exitCode = known.kind().exitCode();
     } else if (failure != null) {
       verdict = "failed";

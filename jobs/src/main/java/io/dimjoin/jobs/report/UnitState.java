@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.report;
 
-import io.dimjoin.jobs.config.Words;
+import io.dimjoin.jobs.config.KebabCase;
 
 /** What became of a unit. */
 public enum UnitState {
@@ -15,6 +15,6 @@ public enum UnitState {
   PLANNED;
 
   String label() {
-    return Words.of(this);
+    return KebabCase.of(this);
   }
 }

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.run;
 
-import io.dimjoin.jobs.config.Words;
+import io.dimjoin.jobs.config.KebabCase;
 import io.dimjoin.jobs.enrich.Enricher.Enriched;
 import io.dimjoin.jobs.enrich.Piece;
 import io.dimjoin.jobs.source.Unit;
@@ -23,7 +23,7 @@ record WrittenUnit(Unit unit, List<Enriched> files) {
   }
 
   List<String> writers() {
-    return files.stream().map(file -> Words.of(file.writer())).distinct().toList();
+    return files.stream().map(file -> KebabCase.of(file.writer())).distinct().toList();
   }
 
   /** The directories of the partitions that got rows. */

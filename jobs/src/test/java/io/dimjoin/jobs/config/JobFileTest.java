@@ -57,8 +57,8 @@ class JobFileTest {
                 "device",
                 "device",
                 JoinSpec.Type.LEFT,
-                new Located("tmp_id", line),
-                List.of(new Located("city", line)),
+                new LocatedText("tmp_id", line),
+                List.of(new LocatedText("city", line)),
                 null,
                 Map.of(),
                 100));
@@ -110,8 +110,8 @@ class JobFileTest {
     assertThat(fact.partitionBy()).containsExactly("dt", "hour");
     assertThat(fact.requiredHours()).isEqualTo(24);
     assertThat(fact.requiresSuccessFile()).isTrue();
-    assertThat(fact.select()).extracting(Located::text).containsExactly("a", "dt");
-    assertThat(fact.drop()).extracting(Located::text).containsExactly("b");
+    assertThat(fact.select()).extracting(LocatedText::text).containsExactly("a", "dt");
+    assertThat(fact.drop()).extracting(LocatedText::text).containsExactly("b");
     assertThat(fact.where().text()).isEqualTo("a > 0");
     assertThat(device(job))
         .isEqualTo(
@@ -195,11 +195,11 @@ class JobFileTest {
     assertThat(job.fact().location()).isEqualTo(new Location.Directory("/my data/a,b=c#d"));
     assertThat(job.fact().where()).isNull();
     assertThat(job.fact().drop())
-        .containsExactly(new Located("a", "--set"), new Located("b", "--set"));
+        .containsExactly(new LocatedText("a", "--set"), new LocatedText("b", "--set"));
     JoinSpec join = job.joins().get(0);
-    assertThat(join.key()).isEqualTo(new Located("concat(a, ', ', 01)", "--set"));
+    assertThat(join.key()).isEqualTo(new LocatedText("concat(a, ', ', 01)", "--set"));
     assertThat(join.keys()).map(ByteString::toString).containsExactly("01", "02");
-    assertThat(join.select()).containsExactly(new Located("city", job.file() + ":3"));
+    assertThat(join.select()).containsExactly(new LocatedText("city", job.file() + ":3"));
     assertThat(device(job).table()).isEqualTo("t_20180303");
     assertThat(job.spark()).isEqualTo(Map.of("spark.sql.shuffle.partitions", "8"));
   }
@@ -213,7 +213,7 @@ class JobFileTest {
 
     Job job = JobFile.read(file.toString(), List.of());
 
-    assertThat(job.fact().where()).isEqualTo(new Located("os = '安卓'\n or true", file + ":7"));
+    assertThat(job.fact().where()).isEqualTo(new LocatedText("os = '安卓'\n or true", file + ":7"));
     assertThat(job.fingerprint()).isEqualTo(clean.fingerprint());
     assertThat(read(text.replace('\n', '\r')).fingerprint()).isEqualTo(clean.fingerprint());
     Files.writeString(file, text, Charset.forName("GBK"));

@@ -37,9 +37,9 @@ class ShippedFilesTest {
         "file:/my%20jobs/a.conf,hdfs://127.0.0.1:1/jobs/b-v2.conf#b.conf,http://127.0.0.1:1/c.conf");
 
     assertThat(ShippedFiles.find("x/a.conf"))
-        .contains(new Document.Local(Path.of("/my jobs/a.conf")));
+        .contains(new FileLocation.Local(Path.of("/my jobs/a.conf")));
     assertThat(ShippedFiles.find("b.conf"))
-        .contains(new Document.Remote("hdfs://127.0.0.1:1/jobs/b-v2.conf"));
+        .contains(new FileLocation.Remote("hdfs://127.0.0.1:1/jobs/b-v2.conf"));
     assertThat(ShippedFiles.find("b-v2.conf")).isEmpty();
     assertThat(ShippedFiles.find("c.conf")).isEmpty();
   }
@@ -47,11 +47,12 @@ class ShippedFilesTest {
   @Test
   void takesYarnsCopyOnlyInClusterMode() {
     System.setProperty("spark.yarn.dist.files", "file:/jobs/a.conf");
-    assertThat(ShippedFiles.find("a.conf")).contains(new Document.Local(Path.of("/jobs/a.conf")));
+    assertThat(ShippedFiles.find("a.conf"))
+        .contains(new FileLocation.Local(Path.of("/jobs/a.conf")));
 
     System.setProperty("spark.submit.deployMode", "cluster");
     assertThat(ShippedFiles.find("a.conf"))
-        .contains(new Document.Local(Path.of("a.conf").toAbsolutePath()));
+        .contains(new FileLocation.Local(Path.of("a.conf").toAbsolutePath()));
   }
 
   @Test

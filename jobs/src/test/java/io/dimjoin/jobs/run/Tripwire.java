@@ -2,7 +2,7 @@ package io.dimjoin.jobs.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.jobs.local.LocalHBase;
+import io.dimjoin.jobs.cases.LocalHBase;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -12,7 +12,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The {@code path=value} arguments of {@code --set}. */
-final class Overrides {
+final class SetArguments {
   static final String ORIGIN = "--set";
 
   /**
@@ -23,7 +23,7 @@ final class Overrides {
 
   static final Pattern SUBSTITUTION = Pattern.compile("\\$\\{[^}]*}");
 
-  private Overrides() {}
+  private SetArguments() {}
 
   /** Later ones win. Substitutions are left open. */
   static Config parse(List<String> sets, ConfigParseOptions options, Mistakes mistakes) {
@@ -39,7 +39,7 @@ final class Overrides {
         String line = path(path) + " = " + value(set.substring(equals + 1));
         merged = ConfigFactory.parseString(line, options).withFallback(merged);
       } catch (ConfigException e) {
-        mistakes.add(ORIGIN, path + " cannot be read: " + Origins.problem(e));
+        mistakes.add(ORIGIN, path + " cannot be read: " + HoconOrigins.problem(e));
       }
     }
     return merged;

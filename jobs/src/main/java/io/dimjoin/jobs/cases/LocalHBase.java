@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.local;
+package io.dimjoin.jobs.cases;
 
 import io.dimjoin.HBaseSettings;
 import java.io.IOException;

@@ -34,14 +34,14 @@ import org.jspecify.annotations.Nullable;
  * One place in a job file, set or not. Reading a wrong value adds a mistake and gives nothing, so
  * that reading can go on. A block remembers the names asked of it: any other is a misspelling.
  */
-final class Setting {
+final class HoconValue {
   /** Spark has substitutions of its own, such as {@code ${env:HOME}}. */
   private static final Pattern QUOTED_SUBSTITUTION = Pattern.compile("\\$\\{(?!\\w+:)");
 
   private static final Pattern FOREIGN_QUOTES = Pattern.compile("(?s)'.*'|[“”‘’].*[“”‘’]");
 
   private final String name;
-  private final @Nullable Setting parent;
+  private final @Nullable HoconValue parent;
   private final @Nullable ConfigValue value;
 
   /** The value before substitution, whose line is where it is used, not where its parts are set. */
@@ -50,9 +50,9 @@ final class Setting {
   private final Mistakes mistakes;
   private final Set<String> asked = new LinkedHashSet<>();
 
-  private Setting(
+  private HoconValue(
       String name,
-      @Nullable Setting parent,
+      @Nullable HoconValue parent,
       @Nullable ConfigValue value,
       @Nullable ConfigValue written,
       Mistakes mistakes) {
@@ -63,8 +63,9 @@ final class Setting {
     this.mistakes = mistakes;
   }
 
-  static Setting root(String file, ConfigObject resolved, ConfigObject written, Mistakes mistakes) {
-    return new Setting(file, null, resolved, written, mistakes);
+  static HoconValue root(
+      String file, ConfigObject resolved, ConfigObject written, Mistakes mistakes) {
+    return new HoconValue(file, null, resolved, written, mistakes);
   }
 
   String name() {
@@ -76,7 +77,7 @@ final class Setting {
     if (parent == null || name.isEmpty()) {
       return parent == null ? "the job" : parent.path();
     }
-    if (name.equals(Overrides.JOINS)) {
+    if (name.equals(SetArguments.JOINS)) {
       return "joins";
     }
     return parent.parent == null ? name : parent.path() + "." + name;
@@ -91,7 +92,7 @@ final class Setting {
     if (place == null) {
       return parent.origin();
     }
-    return isBlock() ? Origins.ofBlock(place.origin()) : Origins.ofValue(place.origin());
+    return isBlock() ? HoconOrigins.ofBlock(place.origin()) : HoconOrigins.ofValue(place.origin());
   }
 
   /** Null counts as not set, which lets {@code --set} take a setting away. */
@@ -118,41 +119,42 @@ final class Setting {
   }
 
   /** Adds a mistake where it is not set, unless the block around it is wrong already. */
-  Setting required() {
+  HoconValue required() {
     if (!isSet() && (parent == null || parent.isBlock())) {
       refuse("is missing.");
     }
     return this;
   }
 
-  Setting get(String key) {
+  HoconValue get(String key) {
     asked.add(key);
-    return new Setting(key, this, member(value, key), member(written, key), mistakes);
+    return new HoconValue(key, this, member(value, key), member(written, key), mistakes);
   }
 
   /** A block's settings, by line. */
-  List<Setting> members() {
-    return membersAndNulls().stream().filter(Setting::isSet).toList();
+  List<HoconValue> members() {
+    return membersAndNulls().stream().filter(HoconValue::isSet).toList();
   }
 
-  List<Setting> membersAndNulls() {
+  List<HoconValue> membersAndNulls() {
     return keys().stream()
         .map(this::get)
         .sorted(
-            Comparator.comparing(Setting::origin, Mistakes.BY_PLACE).thenComparing(Setting::name))
+            Comparator.comparing(HoconValue::origin, Mistakes.BY_PLACE)
+                .thenComparing(HoconValue::name))
         .toList();
   }
 
   /** Refuses every setting of the block that {@link #get} was not asked for. */
   void refuseOthers() {
-    List<String> known = asked.stream().filter(key -> !key.equals(Overrides.JOINS)).toList();
+    List<String> known = asked.stream().filter(key -> !key.equals(SetArguments.JOINS)).toList();
     for (String key : keys().stream().filter(key -> !asked.contains(key)).sorted().toList()) {
       get(key).refuse("is not a setting." + choices(key, "Settings here", known));
     }
   }
 
   /** This block with another's settings laid over it. */
-  Setting overlaid(Setting other) {
+  HoconValue overlaid(HoconValue other) {
     if (value == null || other.value == null || !other.is(ConfigValueType.OBJECT, "a block")) {
       return this;
     }
@@ -160,16 +162,16 @@ final class Setting {
         written instanceof ConfigObject && other.written instanceof ConfigObject
             ? other.written.withFallback(written)
             : null;
-    return new Setting(name, parent, other.value.withFallback(value), both, mistakes);
+    return new HoconValue(name, parent, other.value.withFallback(value), both, mistakes);
   }
 
-  List<Setting> items() {
-    List<Setting> items = new ArrayList<>();
+  List<HoconValue> items() {
+    List<HoconValue> items = new ArrayList<>();
     if (is(ConfigValueType.LIST, "a list, as in [a, b]") && value instanceof ConfigList list) {
       List<ConfigValue> before =
           written instanceof ConfigList same && same.size() == list.size() ? same : list;
       for (int i = 0; i < list.size(); i++) {
-        Setting item = new Setting("", this, list.get(i), before.get(i), mistakes);
+        HoconValue item = new HoconValue("", this, list.get(i), before.get(i), mistakes);
         if (item.isSet()) {
           items.add(item);
         } else {
@@ -181,7 +183,7 @@ final class Setting {
   }
 
   /** The items of a list, each of which must be a block. */
-  List<Setting> blocks() {
+  List<HoconValue> blocks() {
     return items().stream()
         .filter(item -> item.is(ConfigValueType.OBJECT, "a list of blocks, as in [{ a = 1 }]"))
         .toList();
@@ -195,7 +197,7 @@ final class Setting {
     }
     if (value instanceof ConfigList list) {
       ArrayNode items = nodes.arrayNode();
-      list.forEach(item -> items.add(new Setting("", this, item, null, mistakes).data()));
+      list.forEach(item -> items.add(new HoconValue("", this, item, null, mistakes).data()));
       return items;
     }
     if (isBlock()) {
@@ -240,10 +242,10 @@ final class Setting {
   }
 
   /** SQL, in which single quotes have a meaning. */
-  Optional<Located> sql() {
+  Optional<LocatedText> sql() {
     return literal()
         .flatMap(text -> check(text, !text.isBlank(), "is empty."))
-        .map(text -> new Located(text, origin()));
+        .map(text -> new LocatedText(text, origin()));
   }
 
   /** A name, path or the like. */
@@ -258,9 +260,9 @@ final class Setting {
                     "has quotes that would be part of its value. Use straight double quotes."));
   }
 
-  List<Located> texts() {
+  List<LocatedText> texts() {
     return items().stream()
-        .flatMap(item -> item.text().map(text -> new Located(text, item.origin())).stream())
+        .flatMap(item -> item.text().map(text -> new LocatedText(text, item.origin())).stream())
         .toList();
   }
 
@@ -303,7 +305,7 @@ final class Setting {
 
   /** Adds a mistake unless exactly one of a block's alternatives is set. */
   void requireOneOf(String... keys) {
-    long set = Stream.of(keys).map(this::get).filter(Setting::isSet).count();
+    long set = Stream.of(keys).map(this::get).filter(HoconValue::isSet).count();
     if (isBlock() && set != 1) {
       refuse((set == 0 ? "needs one of: " : "takes only one of: ") + String.join(", ", keys) + ".");
     }
@@ -338,7 +340,7 @@ final class Setting {
       return false;
     }
     String names =
-        Overrides.SUBSTITUTION
+        SetArguments.SUBSTITUTION
             .matcher(value.render(ConfigRenderOptions.concise()))
             .results()
             .map(MatchResult::group)

@@ -9,19 +9,19 @@ import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the library's descriptions, such as {@code merge of a.conf: 3-5,b.conf: 1}, into ours. */
-final class Origins {
+final class HoconOrigins {
   private static final Pattern PLACE =
       Pattern.compile("\\G(?:merge of |,)*(.+?)(?:: (\\d+)(?:-(\\d+))?(?=,|$)|(?<=--set)(?=,)|$)");
 
-  private Origins() {}
+  private HoconOrigins() {}
 
   /** Where a block starts in a file, as {@code a.conf:3}; {@code --set} where it is in none. */
   static String ofBlock(ConfigOrigin origin) {
     return places(origin)
         .map(place -> format(place.group(1), place.group(2)))
-        .filter(place -> !place.equals(Overrides.ORIGIN))
+        .filter(place -> !place.equals(SetArguments.ORIGIN))
         .findFirst()
-        .orElse(Overrides.ORIGIN);
+        .orElse(SetArguments.ORIGIN);
   }
 
   /** Of a value that is set more than once, the place that wins: the first file's last line. */
@@ -47,6 +47,6 @@ final class Origins {
   }
 
   private static String format(String file, @Nullable String line) {
-    return line == null || file.equals(Overrides.ORIGIN) ? file : file + ":" + line;
+    return line == null || file.equals(SetArguments.ORIGIN) ? file : file + ":" + line;
   }
 }

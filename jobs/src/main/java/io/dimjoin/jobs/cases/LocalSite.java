@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.local;
+package io.dimjoin.jobs.cases;
 
 import java.io.IOException;
 import java.nio.file.Path;

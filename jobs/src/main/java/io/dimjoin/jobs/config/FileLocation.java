@@ -10,14 +10,14 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.SparkHadoopUtil;
 
 /** A place where a job file, or one that it includes, may be. {@code toString} names it. */
-sealed interface Document {
+sealed interface FileLocation {
   /** Throws {@link FileNotFoundException} where there is no such file. */
   InputStream open() throws IOException;
 
   /** The place of a path that is relative to this file's directory, or absolute. */
-  Document sibling(String path);
+  FileLocation sibling(String path);
 
-  record Local(Path path) implements Document {
+  record Local(Path path) implements FileLocation {
     @Override
     public InputStream open() throws IOException {
       if (Files.notExists(path) || Files.isDirectory(path)) {
@@ -27,7 +27,7 @@ sealed interface Document {
     }
 
     @Override
-    public Document sibling(String other) {
+    public FileLocation sibling(String other) {
       return new Local(path.resolveSibling(other));
     }
 
@@ -38,7 +38,7 @@ sealed interface Document {
   }
 
   /** On any of Hadoop's file systems. Hadoop is slow to load, and only this class loads it. */
-  record Remote(String uri) implements Document {
+  record Remote(String uri) implements FileLocation {
     @Override
     public InputStream open() throws IOException {
       var path = new org.apache.hadoop.fs.Path(uri);
@@ -48,7 +48,7 @@ sealed interface Document {
     }
 
     @Override
-    public Document sibling(String other) {
+    public FileLocation sibling(String other) {
       var directory = new org.apache.hadoop.fs.Path(uri).getParent();
       return new Remote(new org.apache.hadoop.fs.Path(directory, other).toString());
     }

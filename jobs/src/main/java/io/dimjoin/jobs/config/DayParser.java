@@ -9,12 +9,12 @@ import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
 /** Days as people type them. Only with the year first: 03/04/2018 is two different days. */
-public final class Dates {
+public final class DayParser {
   private static final Pattern COMPACT = Pattern.compile("(\\d{4})(\\d\\d)(\\d\\d)");
   private static final Pattern SEPARATED =
       Pattern.compile("(\\d{4})[-/.年](\\d\\d?)[-/.月](\\d\\d?)日?");
 
-  private Dates() {}
+  private DayParser() {}
 
   /**
    * @param forms what the error advises to write instead

@@ -5,4 +5,4 @@ package io.dimjoin.jobs.config;
  *
  * @param origin such as {@code enrich.conf:14}, or {@code --set}
  */
-public record Located(String text, String origin) {}
+public record LocatedText(String text, String origin) {}

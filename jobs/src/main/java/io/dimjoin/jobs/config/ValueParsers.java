@@ -23,7 +23,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 
 /** The kinds of value that a job file holds. A parser of text throws where the text is not one. */
-final class Values {
+final class ValueParsers {
   /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
   static final List<LocalDate> SAMPLE_DAYS =
       List.of(LocalDate.of(2018, 12, 31), LocalDate.of(2021, 1, 2));
@@ -32,7 +32,7 @@ final class Values {
   private static final Pattern SERVER =
       Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(:\\d{1,5})?(/\\S*)?");
 
-  private Values() {}
+  private ValueParsers() {}
 
   static Location.Table table(String text) {
     if (!text.matches("\\w+(\\.\\w+)?")) {
@@ -107,11 +107,11 @@ final class Values {
     throw DimjoinException.invalid(problem);
   }
 
-  static Optional<Boolean> flag(Setting setting) {
+  static Optional<Boolean> flag(HoconValue setting) {
     return setting.as("true or false", Config::getBoolean);
   }
 
-  static Optional<Double> share(Setting setting) {
+  static Optional<Double> share(HoconValue setting) {
     return setting.as(
         "a number from 0 to 1",
         (config, key) -> {
@@ -120,7 +120,7 @@ final class Values {
         });
   }
 
-  static Optional<Integer> wholeNumber(Setting setting, int least) {
+  static Optional<Integer> wholeNumber(HoconValue setting, int least) {
     return setting.as(
         "a whole number from " + least + " to " + Integer.MAX_VALUE,
         (config, key) -> {
@@ -131,13 +131,13 @@ final class Values {
   }
 
   /** {@code as-null} for {@code AS_NULL}. */
-  static <E extends Enum<E>> Optional<E> oneOf(Setting setting, Class<E> type) {
+  static <E extends Enum<E>> Optional<E> oneOf(HoconValue setting, Class<E> type) {
     List<E> constants = List.of(type.getEnumConstants());
-    List<String> words = constants.stream().map(Words::of).toList();
+    List<String> words = constants.stream().map(KebabCase::of).toList();
     return oneOf(setting, words).map(word -> constants.get(words.indexOf(word)));
   }
 
-  static Optional<String> oneOf(Setting setting, List<String> words) {
+  static Optional<String> oneOf(HoconValue setting, List<String> words) {
     return setting.parse(
         text -> {
           String word = text.toLowerCase(Locale.ROOT);
@@ -150,8 +150,8 @@ final class Values {
   }
 
   /** Another system's settings, whose dotted names may be in quotes or not. */
-  static Map<String, String> properties(Setting block, UnaryOperator<String> fullName) {
-    Map<String, Setting> leaves = new TreeMap<>();
+  static Map<String, String> properties(HoconValue block, UnaryOperator<String> fullName) {
+    Map<String, HoconValue> leaves = new TreeMap<>();
     flatten(block, "", fullName, leaves);
     Map<String, String> properties = new TreeMap<>();
     leaves.forEach((name, leaf) -> leaf.literal().ifPresent(text -> properties.put(name, text)));
@@ -159,8 +159,11 @@ final class Values {
   }
 
   private static void flatten(
-      Setting block, String prefix, UnaryOperator<String> fullName, Map<String, Setting> leaves) {
-    for (Setting member : block.members()) {
+      HoconValue block,
+      String prefix,
+      UnaryOperator<String> fullName,
+      Map<String, HoconValue> leaves) {
+    for (HoconValue member : block.members()) {
       if (member.isBlock()) {
         flatten(member, prefix + member.name() + ".", fullName, leaves);
       } else {
@@ -168,7 +171,7 @@ final class Values {
         leaves.merge(
             fullName.apply(prefix + member.name()),
             member,
-            (first, second) -> first.origin().equals(Overrides.ORIGIN) ? first : second);
+            (first, second) -> first.origin().equals(SetArguments.ORIGIN) ? first : second);
       }
     }
   }
