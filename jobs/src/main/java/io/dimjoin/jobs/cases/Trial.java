@@ -119,7 +119,8 @@ final class Trial {
 
   private Dataset<Row> published() {
     FactSource source = workspace.source(WHOLE_DAY);
-    Output output = new Destination(workspace, source).output();
+    Output output =
+        new Destination(workspace, source, Request.of(wanted.day(), WHOLE_DAY)).output();
     StructType schema = output.table().orElseThrow().schema();
     for (StructField partition : source.partitionSchema().fields()) {
       schema = schema.add(partition);

@@ -2,7 +2,7 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.inspect.Rehearsal;
+import io.dimjoin.jobs.run.Rehearsal;
 import io.dimjoin.jobs.run.Request;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

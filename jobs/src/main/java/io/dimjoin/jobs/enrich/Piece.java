@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param source as {@code _metadata.file_path} spells it
  * @param indexSum of the rows read, which with their count shows that none was lost or doubled
  * @param file its name in the scratch directory; null where no row was written
+ * @param bytes the length of that file
  * @param filledColumns the encoded columns that had a value in some written row
  * @param overflowed whether a row group outgrew the task's memory, so that the piece is of no use
  */
@@ -21,6 +22,7 @@ public record Piece(
     long indexSum,
     long rowsWritten,
     @Nullable String file,
+    long bytes,
     List<Tally> joins,
     Set<String> filledColumns,
     boolean overflowed)

@@ -1,15 +1,19 @@
 package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.spark.Names.column;
+import static java.util.Objects.requireNonNull;
 import static org.apache.spark.sql.functions.approx_count_distinct;
 
-import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.spark.Packed;
 import io.dimjoin.spark.SparkInternals;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -21,13 +25,13 @@ public final class Sample {
   private static final int FILES = 20;
   private static final int ROWS = 4_000;
 
-  /** What one join did in the sample. */
-  public record Trial(Tally tally, LoadedDimension load) {}
+  /** Facts of up to this many rows are tried whole. */
+  private static final int ALL_ROWS = 20_000;
 
   private final TypedJob job;
   private final Loads loads;
   private final List<FactFile> files;
-  private final List<Trial> trials;
+  private final Dataset<Row> rows;
 
   /**
    * @param files at least one
@@ -37,46 +41,65 @@ public final class Sample {
     this.job = job;
     this.loads = loads;
     this.files = files;
-    int count = Math.min(FILES, files.size());
+    boolean isWhole = isWhole(files);
+    int count = isWhole ? files.size() : Math.min(FILES, files.size());
     List<FactFile> spread =
         IntStream.range(0, count).mapToObj(i -> files.get(i * files.size() / count)).toList();
     // By position and not by limit(), which could pick other rows on the second pass.
-    Dataset<Row> rows =
-        job.facts().read(spread, job.usedColumns()).where(column(FactReader.ROW).lt(ROWS / count));
+    this.rows =
+        job.facts()
+            .read(spread, job.usedColumns())
+            .where(column(FactReader.ROW).lt(isWhole ? ALL_ROWS : ROWS / count));
     loads.loadSample(rows);
-    this.trials = tally(new Joined(job, rows, loads.byJoin()));
   }
 
-  private List<Trial> tally(Joined joined) {
+  /** Whether a sample of these files has all their rows. */
+  public static boolean isWhole(List<FactFile> files) {
+    return files.stream().mapToLong(file -> file.footer().rows()).sum() <= ALL_ROWS;
+  }
+
+  /** Joins the sampled rows. Each sampled file gets one tally for each join. */
+  public Map<FactFile, List<Tally>> tallies() {
+    Joined joined = new Joined(job, rows, loads.byJoin());
+    List<Column> columns = new ArrayList<>(List.of(column(FactReader.FILE)));
+    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.tallied(join)));
     List<Integer> cells = job.bound().cellCounts();
-    Column[] columns =
-        loads.byJoin().keySet().stream()
-            .flatMap(join -> joined.tallied(join).stream())
-            .toArray(Column[]::new);
     List<byte[]> parts =
         SparkInternals.execute(
-            joined.rows().select(columns),
+            joined.rows().select(columns.toArray(Column[]::new)),
             "try a sample",
-            rows -> rows.mapPartitions(some -> count(some, cells)).collect());
-    List<Trial> all = new ArrayList<>();
-    for (LoadedDimension load : loads.byJoin().values()) {
-      int join = all.size();
-      Tally tally = new Tally(cells.get(join));
-      parts.forEach(part -> tally.add(Packed.unpack(part, Tally[].class)[join]));
-      all.add(new Trial(tally, load));
+            all -> all.mapPartitions(some -> count(some, cells)).collect());
+    Map<String, FactFile> byPath =
+        files.stream().collect(Collectors.toMap(FactFile::sparkPath, file -> file));
+    Map<FactFile, List<Tally>> byFile = new HashMap<>();
+    for (byte[] part : parts) {
+      FileTallies counted = Packed.unpack(part, FileTallies.class);
+      List<Tally> sums =
+          byFile.computeIfAbsent(byPath.get(counted.path()), file -> Tally.forJoins(cells));
+      Tally.addAll(sums, counted.joins());
     }
-    return all;
+    return byFile;
   }
+
+  private record FileTallies(String path, List<Tally> joins) implements Serializable {}
 
   private static Iterator<byte[]> count(Iterator<InternalRow> rows, List<Integer> cells) {
-    Tally[] tallies = cells.stream().map(Tally::new).toArray(Tally[]::new);
-    rows.forEachRemaining(row -> Tally.count(tallies, row, 0));
-    return List.of(Packed.pack(tallies)).iterator();
+    Map<String, Tally[]> byPath = new HashMap<>();
+    rows.forEachRemaining(
+        row ->
+            Tally.count(
+                byPath.computeIfAbsent(
+                    row.getUTF8String(0).toString(),
+                    path -> Tally.forJoins(cells).toArray(Tally[]::new)),
+                row,
+                1));
+    return byPath.entrySet().stream()
+        .map(file -> Packed.pack(new FileTallies(file.getKey(), List.of(file.getValue()))))
+        .iterator();
   }
 
-  /** One for each join. */
-  public List<Trial> trials() {
-    return trials;
+  private long keysLoaded(int join) {
+    return requireNonNull(loads.byJoin().get(join)).stats().keys();
   }
 
   /**
@@ -85,7 +108,10 @@ public final class Sample {
    */
   public List<Long> estimateKeys() {
     List<Integer> direct =
-        IntStream.range(0, trials.size()).filter(j -> loads.needs(j).isEmpty()).boxed().toList();
+        IntStream.range(0, loads.byJoin().size())
+            .filter(j -> loads.needs(j).isEmpty())
+            .boxed()
+            .toList();
     Dataset<Row> keys = loads.keys(job.facts().read(files, job.usedColumns()), direct);
     Row counts =
         keys.select(
@@ -94,12 +120,11 @@ public final class Sample {
                     .toArray(Column[]::new))
             .first();
     List<Long> estimates = new ArrayList<>();
-    for (int join = 0; join < trials.size(); join++) {
-      long sampled = trials.get(join).load().stats().keys();
+    for (int join = 0; join < loads.byJoin().size(); join++) {
+      long sampled = keysLoaded(join);
       double growth =
           loads.needs(join).stream()
-              .mapToDouble(
-                  j -> (double) estimates.get(j) / Math.max(1, trials.get(j).load().stats().keys()))
+              .mapToDouble(j -> (double) estimates.get(j) / Math.max(1, keysLoaded(j)))
               .max()
               .orElse(1);
       if (job.bound().joins().get(join).spec().keys() != null) {

@@ -1,13 +1,18 @@
 package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.ByteString;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.jobs.report.Figures;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,9 +21,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Tally implements Serializable {
   private static final long serialVersionUID = 1L;
-
-  /** How many distinct keys it takes to call a join or a cell dead. */
-  public static final int EVIDENCE = 100;
 
   /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
   static final int FIELDS = 4;
@@ -29,11 +31,18 @@ public final class Tally implements Serializable {
   static final int NO_KEY = 2;
   static final int DROPPED_EARLIER = 3;
 
+  // The sets of keys that are counted: all, those found, and those that have each selected cell.
+  private static final int ALL = 0;
+  private static final int FOUND = 1;
+  private static final int FIRST_CELL = 2;
+
+  /** The keys of this many rows are kept, to explain a refusal with. */
+  private static final int EXAMPLES = 10;
+
   private final long[] outcomes = new long[DROPPED_EARLIER + 1];
-  private final BitSet unseenCells = new BitSet();
-  // Keys are kept only for as long as they could be evidence, so a healthy join pays for none.
-  private final Set<ByteString> missedKeys = new HashSet<>();
-  private final Set<ByteString> matchedKeys = new HashSet<>();
+  private final KeyCounter keys;
+  private final List<ByteString> missedKeys = new ArrayList<>();
+  private final List<ByteString> matchedKeys = new ArrayList<>();
   private long badCells;
   private @Nullable String firstBadCell;
 
@@ -41,7 +50,7 @@ public final class Tally implements Serializable {
    * @param cells how many the join selects
    */
   public Tally(int cells) {
-    unseenCells.set(0, cells);
+    keys = new KeyCounter(FIRST_CELL + cells);
   }
 
   /**
@@ -56,57 +65,84 @@ public final class Tally implements Serializable {
   private void count(InternalRow row, int first) {
     int outcome = row.getInt(first);
     outcomes[outcome]++;
-    if (outcome == MATCHED) {
-      if (!unseenCells.isEmpty()) {
-        unseenCells.and(
-            row.isNullAt(first + 2) ? new BitSet() : BitSet.valueOf(row.getBinary(first + 2)));
-        keep(matchedKeys, row, first + 1);
+    if (outcome > MISSED) {
+      return;
+    }
+    UTF8String key = row.getUTF8String(first + 1);
+    if (outcomes[outcome] <= EXAMPLES) {
+      (outcome == MATCHED ? matchedKeys : missedKeys).add(ByteString.copyOf(key.getBytes()));
+    }
+    long hash = KeyCounter.hash(key);
+    if (outcome == MISSED) {
+      if (keys.wants(hash, ALL)) {
+        keys.add(hash, set -> set == ALL);
       }
-      if (!row.isNullAt(first + 3)) {
-        badCells += row.getArray(first + 3).numElements();
-        if (firstBadCell == null) {
-          firstBadCell = row.getArray(first + 3).getUTF8String(0).toString();
-        }
+      return;
+    }
+    if (keys.wants(hash)) {
+      addFound(hash, row.isNullAt(first + 2) ? null : BitSet.valueOf(row.getBinary(first + 2)));
+    }
+    if (!row.isNullAt(first + 3)) {
+      badCells += row.getArray(first + 3).numElements();
+      if (firstBadCell == null) {
+        firstBadCell = row.getArray(first + 3).getUTF8String(0).toString();
       }
-    } else if (outcome == MISSED && matched() == 0) {
-      keep(missedKeys, row, first + 1);
     }
   }
 
-  private static void keep(Set<ByteString> keys, InternalRow row, int field) {
-    if (keys.size() < EVIDENCE) {
-      keys.add(ByteString.copyOf(row.getUTF8String(field).getBytes()));
+  private void addFound(long hash, @Nullable BitSet absent) {
+    keys.add(hash, set -> absent == null || set < FIRST_CELL || !absent.get(set - FIRST_CELL));
+  }
+
+  /** An empty tally for each join, given how many cells each selects. */
+  static List<Tally> forJoins(List<Integer> cells) {
+    return cells.stream().map(Tally::new).toList();
+  }
+
+  static void addAll(List<Tally> sums, List<Tally> joins) {
+    for (int join = 0; join < sums.size(); join++) {
+      sums.get(join).add(joins.get(join));
     }
   }
 
-  public void add(Tally other) {
+  private void add(Tally other) {
     for (int i = 0; i < outcomes.length; i++) {
       outcomes[i] += other.outcomes[i];
     }
-    unseenCells.and(other.unseenCells);
-    if (missedKeys.size() < EVIDENCE) {
+    keys.addAll(other.keys);
+    if (missedKeys.size() < EXAMPLES) {
       missedKeys.addAll(other.missedKeys);
     }
-    if (matchedKeys.size() < EVIDENCE) {
+    if (matchedKeys.size() < EXAMPLES) {
       matchedKeys.addAll(other.matchedKeys);
     }
     badCells += other.badCells;
     firstBadCell = firstBadCell != null ? firstBadCell : other.firstBadCell;
   }
 
-  public long matched() {
-    return outcomes[MATCHED];
+  /**
+   * @param cells those that the join selects
+   */
+  public Figures.Join figures(List<DimensionColumn> cells) {
+    Map<String, Long> withCell = new LinkedHashMap<>();
+    for (int cell = 0; cell < cells.size(); cell++) {
+      withCell.put(cells.get(cell).name(), keys.count(FIRST_CELL + cell));
+    }
+    long withKey = outcomes[MATCHED] + outcomes[MISSED];
+    return new Figures.Join(
+        withKey + outcomes[NO_KEY],
+        withKey,
+        outcomes[MATCHED],
+        Math.max(keys.count(ALL), keys.count(FOUND)),
+        keys.count(FOUND),
+        withCell);
   }
 
-  public long missed() {
-    return outcomes[MISSED];
+  long rowsRead() {
+    return Arrays.stream(outcomes).sum();
   }
 
-  public long noKey() {
-    return outcomes[NO_KEY];
-  }
-
-  /** Counted once for each fact row that met them. */
+  /** Counted once for each fact row that uses them. */
   public long badCells() {
     return badCells;
   }
@@ -115,22 +151,13 @@ public final class Tally implements Serializable {
     return Optional.ofNullable(firstBadCell);
   }
 
-  /**
-   * Distinct keys, sorted, where none at all matched: all of them, or {@link #EVIDENCE} at least.
-   */
-  public List<ByteString> keysIfNoneMatched() {
-    return matched() > 0 ? List.of() : missedKeys.stream().sorted().toList();
+  /** A few of the keys that missed. */
+  public List<ByteString> missedKeys() {
+    return missedKeys.stream().distinct().sorted().toList();
   }
 
-  /** Positions of the selected cells that no matched row has. */
-  public List<Integer> unseenCells() {
-    return unseenCells.stream().boxed().toList();
-  }
-
-  /**
-   * Distinct matched keys behind {@link #unseenCells}: all of them, or {@link #EVIDENCE} at least.
-   */
-  public List<ByteString> keysLackingCells() {
-    return matchedKeys.stream().sorted().toList();
+  /** A few of the keys that matched. */
+  public List<ByteString> matchedKeys() {
+    return matchedKeys.stream().distinct().sorted().toList();
   }
 }

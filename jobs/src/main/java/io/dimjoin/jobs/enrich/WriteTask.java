@@ -151,6 +151,7 @@ record WriteTask(
           indexSum,
           written,
           writer == null ? null : name,
+          writer == null ? 0 : writers.bytesWritten(),
           List.of(tallies),
           filled,
           overflowed);

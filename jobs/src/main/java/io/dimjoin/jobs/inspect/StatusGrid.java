@@ -40,7 +40,7 @@ public final class StatusGrid {
 
   private StatusGrid(Workspace workspace, Request request) {
     this.source = workspace.source(request.partitions());
-    this.destination = new Destination(workspace, source);
+    this.destination = new Destination(workspace, source, request);
   }
 
   public static void print(Workspace workspace, Request request, Consumer<String> out) {

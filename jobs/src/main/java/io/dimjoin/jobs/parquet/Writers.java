@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.parquet;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -8,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapreduce.Job;
@@ -24,6 +27,7 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetWriteSupport;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Map$;
 
 /** Opens one task's writers, one at a time, and closes what a failed task leaves open. */
@@ -40,6 +44,7 @@ public final class Writers implements Closeable {
   private final boolean isPlain;
   private final WriteSupport.WriteContext context;
   private final Map<String, String> sparkKeys = new HashMap<>();
+  private @Nullable FSDataOutputStream last;
   private final List<Closeable> open = new ArrayList<>();
 
   /**
@@ -75,6 +80,7 @@ public final class Writers implements Closeable {
     close();
     OpenFile file = new OpenFile(fs.create(target, false, BUFFER_BYTES));
     open.add(file.out());
+    last = file.out();
     if (plan.copied().isEmpty()) {
       return rewriter(file);
     }
@@ -91,6 +97,11 @@ public final class Writers implements Closeable {
             isPlain ? null : encoder, context.getSchema(), codecs.getCompressor(codec), properties);
     SplicedFile spliced = new SplicedFile(plan, input, file, encoded, sparkKeys);
     return plan.dropsRows() ? new ThinningWriter(spliced) : new SpliceWriter(spliced);
+  }
+
+  /** The length of the file that was opened last, once it is finished. */
+  public long bytesWritten() {
+    return requireNonNull(last).getPos();
   }
 
   private PieceWriter rewriter(OutputFile file) throws IOException {

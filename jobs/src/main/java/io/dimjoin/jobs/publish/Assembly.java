@@ -28,6 +28,7 @@ final class Assembly {
   void add(StagedUnit unit, Path directory) {
     Path record = new Path(directory, Layout.UNIT_RECORD);
     preparations.add(() -> storage.write(record, StoredJson.bytes(unit.record())));
+    preparations.add(() -> storage.write(new Path(directory, Layout.SUCCESS), new byte[0]));
     Set<Path> made = new HashSet<>(Set.of(directory));
     unit.files()
         .forEach(

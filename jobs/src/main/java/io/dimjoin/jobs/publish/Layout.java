@@ -10,6 +10,7 @@ import org.apache.hadoop.fs.Path;
 /** Where everything lies under an output's root. */
 record Layout(Path root) {
   static final String UNIT_RECORD = "_dimjoin.json";
+  static final String SUCCESS = "_SUCCESS";
   static final String HEARTBEAT = ".alive";
 
   /** Unlike {@code new Path(parent, text)}, does not take a colon for the end of a scheme. */

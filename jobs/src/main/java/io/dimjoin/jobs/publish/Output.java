@@ -3,14 +3,19 @@ package io.dimjoin.jobs.publish;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.parquet.FileCounts;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -116,6 +121,54 @@ public final class Output {
   /** Nothing where the unit is absent, not ours, or was not published whole at this depth. */
   public Optional<UnitRecord> record(String unit) {
     return read(layout.unitRecord(unit), UnitRecord.class);
+  }
+
+  /** Lists what is in a unit's place, and reads the records that concern it. */
+  public PublishedUnit unit(String unit) {
+    SortedMap<String, FileStatus> files = new TreeMap<>();
+    List<String> recorded = Layout.ancestors(unit);
+    Storage.run("list", layout.unit(unit), () -> walk(unit, files, recorded));
+    Map<String, UnitRecord> records = new HashMap<>();
+    recorded.forEach(directory -> record(directory).ifPresent(r -> records.put(directory, r)));
+    return new PublishedUnit(
+        unit,
+        files,
+        records,
+        file ->
+            Storage.get(
+                "read", file.getPath(), () -> FileCounts.read(file, storage.fs().getConf())));
+  }
+
+  private void walk(String directory, Map<String, FileStatus> files, List<String> recorded)
+      throws IOException {
+    for (FileStatus entry : storage.list(layout.unit(directory))) {
+      String name = entry.getPath().getName();
+      if (name.equals(Layout.UNIT_RECORD)) {
+        recorded.add(directory);
+      } else if (PartitionName.isHidden(name)) {
+        continue;
+      } else if (entry.isDirectory()) {
+        walk(below(directory, entry), files, recorded);
+      } else {
+        files.put(below(directory, entry), entry);
+      }
+    }
+  }
+
+  /**
+   * Whether a join has matched no row anywhere in the output. False if there are files of 0.1.0,
+   * which did not record that.
+   */
+  public boolean hasNeverMatched(String join) {
+    return !mayHaveMatched("", join);
+  }
+
+  /** Goes down only as far as it must: the first record usually decides. */
+  private boolean mayHaveMatched(String directory, String join) {
+    List<String> below = directories(directory, 1);
+    return !directory.isEmpty() && (below.isEmpty() || record(directory).isPresent())
+        ? unit(directory).mayHaveMatched(join)
+        : below.stream().anyMatch(child -> mayHaveMatched(child, join));
   }
 
   public boolean exists(String unit) {

@@ -3,10 +3,8 @@ package io.dimjoin.jobs.publish;
 import static org.apache.commons.lang3.Validate.validState;
 
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -185,22 +183,11 @@ public final class Session implements AutoCloseable {
 
   private void exchangeAll(
       Swap.Journal journal, List<StagedUnit> units, Consumer<StagedUnit> published) {
-    Set<String> cleared = new HashSet<>();
+
     for (int i = 0; i < units.size(); i++) {
       int slot = journal.first() + i;
       String unit = units.get(i).directory();
-      Storage.run(
-          "publish",
-          layout.unit(unit),
-          () -> {
-            // The record of a larger unit would no longer describe what is in it.
-            for (String ancestor : Layout.ancestors(unit)) {
-              if (cleared.add(ancestor)) {
-                storage.delete(layout.unitRecord(ancestor));
-              }
-            }
-            swap.exchange(slot, assembled(slot), unit);
-          });
+      Storage.run("publish", layout.unit(unit), () -> swap.exchange(slot, assembled(slot), unit));
       published.accept(units.get(i));
       Storage.tidy(() -> swap.dropOld(slot));
     }

@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.publish;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationContext;
@@ -24,13 +26,13 @@ import org.apache.spark.sql.types.StructType;
 
 /** Records as JSON files: a version, then the record's components under their own names. */
 final class StoredJson {
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   private static final ObjectMapper MAPPER =
       new ObjectMapper()
           .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
-          .enable(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
+          .setDefaultSetterInfo(JsonSetter.Value.forValueNulls(Nulls.FAIL))
           .registerModule(
               new SimpleModule()
                   .addSerializer(Instant.class, ToStringSerializer.instance)
@@ -61,6 +63,10 @@ final class StoredJson {
         throw DimjoinException.invalid(
             "%s has format version %d, and this dimjoin reads version %d. Use a newer dimjoin."
                 .formatted(file, version, VERSION));
+      }
+      if (version == 1 && tree instanceof ObjectNode fields) {
+        // The one difference of format 1: a unit's record has no files and figures.
+        fields.putNull("contents");
       }
       return MAPPER.treeToValue(tree, type);
     } catch (IOException | IllegalArgumentException | DateTimeException e) {

@@ -23,10 +23,10 @@ public final class JoinTotals {
     this.name = name;
   }
 
-  public void addRows(long matched, long missed, long noKey, long badCells) {
-    this.matched += matched;
-    this.missed += missed;
-    this.noKey += noKey;
+  public void addRows(Figures.Join figures, long badCells) {
+    this.matched += figures.rowsMatched();
+    this.missed += figures.rowsWithKey() - figures.rowsMatched();
+    this.noKey += figures.rows() - figures.rowsWithKey();
     this.badCells += badCells;
   }
 

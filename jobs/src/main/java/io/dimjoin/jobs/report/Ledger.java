@@ -62,14 +62,46 @@ public final class Ledger {
   }
 
   /** Replaces whatever was said of the unit before. */
-  public void unit(
+  public void unit(String unit, LocalDate day, UnitState state, long rows) {
+    add(
+        new UnitReport(
+            unit, day.toString(), state.label(), rows, List.of(), null, null, List.of()));
+  }
+
+  public void published(
+      String unit, LocalDate day, List<String> writers, Figures figures, List<String> losses) {
+    add(
+        new UnitReport(
+            unit,
+            day.toString(),
+            UnitState.PUBLISHED.label(),
+            figures.rowsWritten(),
+            writers,
+            null,
+            figures,
+            losses));
+  }
+
+  public void refused(
       String unit,
       LocalDate day,
-      UnitState state,
-      long rows,
-      List<String> writers,
-      @Nullable String reason) {
-    units.put(unit, new UnitReport(unit, day.toString(), state.label(), rows, writers, reason));
+      DimjoinException reason,
+      @Nullable Figures figures,
+      List<String> losses) {
+    add(
+        new UnitReport(
+            unit,
+            day.toString(),
+            UnitState.REFUSED.label(),
+            0,
+            List.of(),
+            reason.storableMessage(),
+            figures,
+            losses));
+  }
+
+  private void add(UnitReport report) {
+    units.put(report.unit(), report);
   }
 
   public boolean knows(String unit) {

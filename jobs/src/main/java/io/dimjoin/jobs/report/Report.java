@@ -41,6 +41,8 @@ public record Report(
    * One unit of publishing.
    *
    * @param rows written where it was published, in the source where it is planned, and else 0
+   * @param figures null unless its rows were joined
+   * @param losses what it has less of than the unit that it replaces or the day before, in words
    */
   public record UnitReport(
       String unit,
@@ -48,7 +50,9 @@ public record Report(
       String state,
       long rows,
       List<String> writers,
-      @Nullable String reason) {}
+      @Nullable String reason,
+      @Nullable Figures figures,
+      List<String> losses) {}
 
   /** One join, over all the units that were joined, refused ones included. */
   public record JoinReport(

@@ -8,14 +8,17 @@ import io.dimjoin.jobs.report.Report.Estimate;
 import io.dimjoin.jobs.report.Report.JoinReport;
 import io.dimjoin.jobs.report.Report.UnitReport;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A report as a person reads it. */
 public final class Summary {
   private static final int UNITS_LISTED = 20;
+  private static final int WORST_UNITS = 3;
 
   private final List<String> lines = new ArrayList<>();
 
@@ -57,7 +60,11 @@ public final class Summary {
     if (!report.dryRun()) {
       line("rows", "%,d read, %,d written", report.rowsRead(), report.rowsWritten());
     }
-    report.joins().forEach(this::add);
+    for (JoinReport join : report.joins()) {
+      add(join);
+      addWorstUnits(join.name(), report.units());
+    }
+    addLosses(report.units());
     report.estimates().forEach(this::add);
     List<String> writers =
         report.units().stream().flatMap(unit -> unit.writers().stream()).distinct().toList();
@@ -86,7 +93,11 @@ public final class Summary {
         "%s: %,d matched%s, %,d missed, %,d no key",
         join.name(),
         join.matched(),
-        keyed == 0 ? "" : " (" + share(join.matched(), keyed) + ")",
+        keyed == 0
+            ? ""
+            : " ("
+                + share(join.matched(), keyed)
+                + (join.noKey() > 0 ? " of those with a key)" : ")"),
         join.missed(),
         join.noKey());
     line(
@@ -102,6 +113,49 @@ public final class Summary {
     }
     if (!join.nullColumns().isEmpty()) {
       line("", "null throughout: %s", String.join(", ", join.nullColumns()));
+    }
+  }
+
+  /** Totals hide a small unit that matched badly. */
+  private void addWorstUnits(String join, List<UnitReport> units) {
+    Map<String, Figures.Join> figures = new TreeMap<>();
+    for (UnitReport unit : units) {
+      if (unit.figures() != null && unit.figures().join(join).rows() > 0) {
+        figures.put(unit.unit(), unit.figures().join(join));
+      }
+    }
+    figures.entrySet().stream()
+        .filter(
+            unit -> figures.size() > 1 && unit.getValue().rowsMatched() < unit.getValue().rows())
+        .sorted(
+            Map.Entry.comparingByValue(
+                Comparator.comparingDouble(own -> (double) own.rowsMatched() / own.rows())))
+        .limit(WORST_UNITS)
+        .forEach(
+            unit -> {
+              Figures.Join own = unit.getValue();
+              line(
+                  "",
+                  "worst: %s, %,d of %,d rows matched (%s)",
+                  unit.getKey(),
+                  own.rowsMatched(),
+                  own.rows(),
+                  share(own.rowsMatched(), own.rows()));
+            });
+  }
+
+  private void addLosses(List<UnitReport> units) {
+    List<UnitReport> worse =
+        units.stream()
+            .filter(
+                unit ->
+                    unit.state().equals(UnitState.PUBLISHED.label()) && !unit.losses().isEmpty())
+            .toList();
+    worse.stream()
+        .limit(UNITS_LISTED)
+        .forEach(unit -> line("lost", "%s: %s", unit.unit(), String.join("; ", unit.losses())));
+    if (worse.size() > UNITS_LISTED) {
+      line("", "and in %,d more units, which the report lists", worse.size() - UNITS_LISTED);
     }
   }
 

@@ -1,15 +1,22 @@
 package io.dimjoin.jobs.run;
 
+import static java.util.Objects.requireNonNull;
+
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Fingerprint;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.LocatedText;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.publish.Output;
+import io.dimjoin.jobs.publish.PublishedUnit;
 import io.dimjoin.jobs.publish.TableRecord;
 import io.dimjoin.jobs.publish.UnitRecord;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.Unit;
 import io.dimjoin.jobs.warehouse.OutputTable;
+import java.time.LocalDate;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -22,14 +29,27 @@ import org.jspecify.annotations.Nullable;
 
 /** A job's output as it stands: its directory, its Hive table if it has one, and what they hold. */
 public final class Destination {
+  /** The nearest earlier day on which the output has a unit's partition. */
+  record EarlierDay(LocalDate day, PublishedUnit unit) {}
+
   private final Job job;
+  private final Request request;
+  private final String hiveDimensions;
   private final FactSource source;
   private final Output output;
   private final @Nullable OutputTable table;
   private final Optional<TableRecord> recorded;
 
-  public Destination(Workspace workspace, FactSource source) {
+  public Destination(Workspace workspace, FactSource source, Request request) {
     this.job = workspace.job();
+    this.request = request;
+    this.hiveDimensions =
+        Fingerprint.ofDefinitions(
+            job.joins().stream()
+                .map(JoinSpec::dimension)
+                .filter(name -> requireNonNull(job.dimensions().get(name)).hiveTable() != null)
+                .map(name -> workspace.dimension(name, request.from()))
+                .toList());
     this.source = source;
     Path root;
     if (job.output() instanceof Location.Table name) {
@@ -91,23 +111,72 @@ public final class Destination {
     return schema.size() + "-" + DigestUtils.sha256Hex(job.fingerprint() + schema.catalogString());
   }
 
-  /** The unit's record, where this job made it from the files that the source has now. */
+  /**
+   * The unit's record, if this job made it from the source's present files and it is still whole.
+   */
   public Optional<UnitRecord> current(Unit unit) {
-    return recorded.flatMap(
-        known ->
-            output
-                .record(unit.directory())
-                .filter(record -> record.source().equals(unit.fingerprint()))
-                .filter(record -> record.job().equals(definitionLike(record, known.schema()))));
+    if (recorded.isEmpty()) {
+      return Optional.empty();
+    }
+    PublishedUnit published = output.unit(unit.directory());
+    return published
+        .record()
+        .filter(record -> record.source().equals(unit.fingerprint()))
+        .filter(record -> record.job().equals(definitionLike(record, recorded.get().schema())))
+        .filter(
+            record ->
+                record.contents() == null
+                    || record.contents().hiveDimensions().equals(hiveDimensions))
+        .filter(record -> published.isIntact());
+  }
+
+  /** What publishing a unit would replace. Refuses files of others, unless they are taken over. */
+  PublishedUnit replacedBy(Unit unit) {
+    PublishedUnit published = output.unit(unit.directory());
+    List<String> foreign = published.foreignFiles();
+    if (!foreign.isEmpty() && !request.has(Request.Option.TAKE_OVER)) {
+      throw DimjoinException.invalid(
+          "The output %s holds %s, which dimjoin did not publish or which has changed since. Move it away, or pass --take-over to replace %s."
+              .formatted(this, foreign.get(0), unit.directory()));
+    }
+    return published;
+  }
+
+  Optional<EarlierDay> dayBefore(Unit unit) {
+    return source
+        .sameUnitByDay(unit.directory(), directory -> output.directories(directory, 1))
+        .headMap(unit.day(), false)
+        .descendingMap()
+        .entrySet()
+        .stream()
+        .map(day -> new EarlierDay(day.getKey(), output.unit(day.getValue())))
+        .filter(day -> day.unit().exists())
+        .findFirst();
+  }
+
+  boolean hasNeverMatched(String join) {
+    return output.hasNeverMatched(join);
+  }
+
+  boolean acceptsLoss() {
+    return request.has(Request.Option.ACCEPT_LOSS);
+  }
+
+  String hiveDimensions() {
+    return hiveDimensions;
+  }
+
+  /** Empty for a job with no filter. White space does not count. */
+  String whereFingerprint() {
+    LocatedText where = job.fact().where();
+    return where == null ? "" : DigestUtils.sha256Hex(StringUtils.deleteWhitespace(where.text()));
   }
 
   /** Whether the output has this unit, and not from these very files. */
   boolean hasOtherwise(Unit unit) {
-    return output.exists(unit.directory())
-        && output
-            .record(unit.directory())
-            .filter(r -> r.source().equals(unit.fingerprint()))
-            .isEmpty();
+    PublishedUnit published = output.unit(unit.directory());
+    return published.exists()
+        && published.record().filter(r -> r.source().equals(unit.fingerprint())).isEmpty();
   }
 
   private String definitionLike(UnitRecord record, StructType schema) {

@@ -12,6 +12,7 @@ import io.dimjoin.load.LookupLoader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -21,40 +22,41 @@ import org.jspecify.annotations.Nullable;
  * found rows allow: that is measured, and a group that proves too large is done again in parts.
  */
 final class Grouper implements AutoCloseable {
-  private final TypedJob job;
-  private final Enricher enricher;
+  private final Function<TypedJob, Enricher> enrichers;
   private final LookupLoader loader;
   private final Ledger ledger;
   private long mostRows = Long.MAX_VALUE;
   private @Nullable Loads held;
 
-  Grouper(TypedJob job, Enricher enricher, LookupLoader loader, Ledger ledger) {
-    this.job = job;
-    this.enricher = enricher;
+  Grouper(Function<TypedJob, Enricher> enrichers, LookupLoader loader, Ledger ledger) {
+    this.enrichers = enrichers;
     this.loader = loader;
     this.ledger = ledger;
   }
 
   /** Writes one group from the head of the units, and returns those that were in it. */
-  List<WrittenUnit> writeSome(
-      List<PlannedUnit> units, Map<String, Dimension> dimensions, Path scratch) {
+  List<JoinedUnit> writeSome(
+      TypedJob job, List<PlannedUnit> units, Map<String, Dimension> dimensions, Path scratch) {
     while (true) {
       List<PlannedUnit> group = head(units);
       List<FactFile> files = PlannedUnit.filesOf(group);
       if (files.isEmpty()) {
-        return written(group, Map.of());
+        return written(job, group, Map.of());
       }
       Loads loads = new Loads(job, dimensions, loader, ledger.steps());
       try {
         if (loads.load(files, held, group.size() == 1 ? scratch : null)) {
           close();
           held = loads;
-          loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
+          loads.byJoin().forEach((join, rows) -> totals(job, join).addLoad(rows));
           return written(
+              job,
               group,
-              ledger.steps().time("join and write", () -> enricher.write(files, loads, scratch)));
+              ledger
+                  .steps()
+                  .time("join and write", () -> enrichers.apply(job).write(files, loads, scratch)));
         }
-        shrink(group, loads);
+        shrink(job, group, loads);
       } finally {
         if (held != loads) {
           loads.close();
@@ -72,8 +74,8 @@ final class Grouper implements AutoCloseable {
     return units.subList(0, count);
   }
 
-  private void shrink(List<PlannedUnit> group, Loads loads) {
-    loads.byJoin().forEach((join, rows) -> totals(join).addAbandoned(rows.stats()));
+  private void shrink(TypedJob job, List<PlannedUnit> group, Loads loads) {
+    loads.byJoin().forEach((join, rows) -> totals(job, join).addAbandoned(rows.stats()));
     long bytes =
         loads.byJoin().values().stream()
             .mapToLong(rows -> rows.stats().bytesForAllKeys())
@@ -84,15 +86,16 @@ final class Grouper implements AutoCloseable {
     mostRows = (long) (share * group.stream().mapToLong(PlannedUnit::rows).sum());
   }
 
-  private JoinTotals totals(int join) {
+  private JoinTotals totals(TypedJob job, int join) {
     return ledger.join(job.bound().joins().get(join).spec().name());
   }
 
-  private static List<WrittenUnit> written(List<PlannedUnit> group, Map<Path, Enriched> enriched) {
-    List<WrittenUnit> written = new ArrayList<>();
+  private static List<JoinedUnit> written(
+      TypedJob job, List<PlannedUnit> group, Map<Path, Enriched> enriched) {
+    List<JoinedUnit> written = new ArrayList<>();
     for (PlannedUnit unit : group) {
       Stream<Path> files = PlannedUnit.filesOf(List.of(unit)).stream().map(FactFile::path);
-      written.add(new WrittenUnit(unit.unit(), files.map(enriched::get).toList()));
+      written.add(JoinedUnit.written(unit, job, files.map(enriched::get).toList()));
     }
     return written;
   }

@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * The units that a run will do, and the one schema of their files. The whole range is surveyed
@@ -49,6 +50,9 @@ public final class Plan {
   private final List<LocalDate> surveyed = new ArrayList<>();
   private final Map<LocalDate, List<String>> directories = new HashMap<>();
   private final Set<FileTraits> merged = new HashSet<>();
+  private final Map<StructType, Unit> unitSchemas = new LinkedHashMap<>();
+  private final Map<Set<FileTraits>, TableSchema> schemasOfKinds = new HashMap<>();
+  private final TableSchema declared;
   private TableSchema schema;
   private long files;
   private long bytes;
@@ -64,11 +68,12 @@ public final class Plan {
     this.ledger = ledger;
     this.isDone = isDone;
     this.footers = workspace.footers(source);
-    this.schema =
+    this.declared =
         source
             .declaredSchema()
-            .map(declared -> TableSchema.declared(declared, source.identity()))
+            .map(columns -> TableSchema.declared(columns, source.identity()))
             .orElseGet(TableSchema::empty);
+    this.schema = declared;
   }
 
   /**
@@ -107,7 +112,7 @@ public final class Plan {
         .forEach(
             (unit, day) -> {
               if (!ledger.knows(unit)) {
-                ledger.unit(unit, day, UnitState.NO_SOURCE, 0, List.of(), null);
+                ledger.unit(unit, day, UnitState.NO_SOURCE, 0);
               }
             });
   }
@@ -132,7 +137,7 @@ public final class Plan {
     for (Unit unit : units) {
       if (unit.partitions().isEmpty() || isDone.test(unit)) {
         UnitState state = unit.partitions().isEmpty() ? UnitState.NO_SOURCE : UnitState.SKIPPED;
-        ledger.unit(unit.directory(), unit.day(), state, 0, List.of(), null);
+        ledger.unit(unit.directory(), unit.day(), state, 0);
       } else {
         wanted.add(unit);
       }
@@ -144,17 +149,35 @@ public final class Plan {
             .stream()
             .collect(Collectors.toMap(FactFile::source, file -> file));
     List<PlannedUnit> planned = new ArrayList<>();
+    TableSchema ofDay =
+        schemaOf(wanted.stream().flatMap(unit -> unit.files().stream()).map(read::get).toList());
     for (Unit unit : wanted) {
-      PlannedUnit next = new PlannedUnit(unit, unit.files().stream().map(read::get).toList());
+      List<FactFile> own = unit.files().stream().map(read::get).toList();
+      PlannedUnit next = new PlannedUnit(unit, own, ofDay.narrowedTo(schemaOf(own)));
+      unitSchemas.putIfAbsent(next.schema(), unit);
       for (FactFile file : next.files()) {
         if (merged.add(file.footer().traits())) {
           schema = schema.with(file.footer().traits().schema(), file.path().toString());
         }
       }
-      ledger.unit(unit.directory(), unit.day(), UnitState.PLANNED, next.rows(), List.of(), null);
+      ledger.unit(unit.directory(), unit.day(), UnitState.PLANNED, next.rows());
       planned.add(next);
     }
     return planned;
+  }
+
+  private TableSchema schemaOf(List<FactFile> some) {
+    Map<FileTraits, FactFile> kinds = new LinkedHashMap<>();
+    some.forEach(file -> kinds.putIfAbsent(file.footer().traits(), file));
+    return schemasOfKinds.computeIfAbsent(
+        Set.copyOf(kinds.keySet()),
+        unused -> {
+          TableSchema union = declared;
+          for (FactFile file : kinds.values()) {
+            union = union.with(file.footer().traits().schema(), file.path().toString());
+          }
+          return union;
+        });
   }
 
   private static Map<SourceFile, Partition> owners(List<Unit> units) {
@@ -231,6 +254,11 @@ public final class Plan {
   /** Reads any of the planned files. */
   public FactReader facts() {
     return new FactReader(workspace.spark(), schema.schema(), source.partitionSchema());
+  }
+
+  /** Each distinct {@link PlannedUnit#schema}, and the first unit that has it. */
+  Map<StructType, Unit> unitSchemas() {
+    return unitSchemas;
   }
 
   Set<String> directories() {

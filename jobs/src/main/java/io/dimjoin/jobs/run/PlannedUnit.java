@@ -3,9 +3,14 @@ package io.dimjoin.jobs.run;
 import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.source.Unit;
 import java.util.List;
+import org.apache.spark.sql.types.StructType;
 
-/** A unit that is to be done, with its files' footers. */
-public record PlannedUnit(Unit unit, List<FactFile> files) {
+/**
+ * A unit that is to be done, with its files' footers.
+ *
+ * @param schema the columns of its day, in the types that its own files have
+ */
+public record PlannedUnit(Unit unit, List<FactFile> files, StructType schema) {
 
   public long rows() {
     return files.stream().mapToLong(file -> file.footer().rows()).sum();

@@ -6,6 +6,9 @@ import io.dimjoin.jobs.publish.Session;
 import io.dimjoin.jobs.publish.StagedUnit;
 import io.dimjoin.jobs.publish.TableRecord;
 import io.dimjoin.jobs.publish.UnitRecord;
+import io.dimjoin.jobs.publish.UnitRecord.FigureHistory;
+import io.dimjoin.jobs.report.Figures;
+import io.dimjoin.jobs.run.UnitChecks.Verdict;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.Unit;
 import java.time.Instant;
@@ -16,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
@@ -28,6 +32,7 @@ final class Publisher implements AutoCloseable {
   private final String command;
   private final String attempt;
   private final Session session;
+  private final StructType schema;
   private boolean begun;
 
   /**
@@ -35,8 +40,11 @@ final class Publisher implements AutoCloseable {
    *
    * @param command names the job and range, for {@code --resume}
    * @param attempt is shared by a run and those that resume it
+   * @param schema the columns of the files that it publishes
    */
-  Publisher(Destination destination, String runId, String command, String attempt) {
+  Publisher(
+      Destination destination, String runId, String command, String attempt, StructType schema) {
+    this.schema = schema;
     this.destination = destination;
     this.runId = runId;
     this.command = command;
@@ -67,10 +75,9 @@ final class Publisher implements AutoCloseable {
   /**
    * Swaps the units in.
    *
-   * @param schema the columns of their files
    * @param published hears of each unit as soon as it is in place
    */
-  void publish(List<WrittenUnit> units, StructType schema, Consumer<WrittenUnit> published) {
+  void publish(List<Verdict> units, Consumer<Verdict> published) {
     if (units.isEmpty()) {
       return;
     }
@@ -82,14 +89,16 @@ final class Publisher implements AutoCloseable {
       begun = true;
     }
     String definition = destination.definition(schema);
-    Map<String, WrittenUnit> byDirectory = new HashMap<>();
-    units.forEach(unit -> byDirectory.put(unit.unit().directory(), unit));
+    Map<String, Verdict> byDirectory = new HashMap<>();
+    units.forEach(unit -> byDirectory.put(unit.unit().unit().directory(), unit));
     session.publish(
         units.stream().map(unit -> staged(unit, definition)).toList(),
         staged -> {
-          WrittenUnit unit = Objects.requireNonNull(byDirectory.get(staged.directory()));
+          Verdict unit = Objects.requireNonNull(byDirectory.get(staged.directory()));
           published.accept(unit);
-          destination.table().ifPresent(t -> t.sync(staged.directory(), unit.filledPartitions()));
+          destination
+              .table()
+              .ifPresent(t -> t.sync(staged.directory(), unit.unit().filledPartitions()));
         });
   }
 
@@ -109,26 +118,44 @@ final class Publisher implements AutoCloseable {
     return new TableRecord(destination.source().identity(), destination.partitionColumns(), merged);
   }
 
-  private StagedUnit staged(WrittenUnit written, String definition) {
+  private StagedUnit staged(Verdict verdict, String definition) {
+    JoinedUnit written = verdict.unit();
     Unit unit = written.unit();
     Map<Path, String> files = new LinkedHashMap<>();
+    Map<String, Long> lengths = new TreeMap<>();
     for (Enriched enriched : written.files()) {
       String below =
           (enriched.source().partition().directory() + "/")
               .substring(unit.directory().length() + 1);
       for (Piece piece : enriched.pieces()) {
         if (piece.file() != null) {
-          files.put(
-              new Path(session.scratch(), piece.file()),
-              String.format(Locale.ROOT, "%spart-%05d-%s.parquet", below, files.size(), runId));
+          String name =
+              String.format(Locale.ROOT, "%spart-%05d-%s.parquet", below, files.size(), runId);
+          files.put(new Path(session.scratch(), piece.file()), name);
+          lengths.put(unit.directory() + "/" + name, piece.bytes());
         }
       }
     }
+    Figures total = written.tallies().figures();
+    Map<String, Figures> partitions = written.tallies().figuresByPartition();
+    boolean forgets = destination.acceptsLoss();
+    var contents =
+        new UnitRecord.Contents(
+            destination.hiveDimensions(),
+            destination.whereFingerprint(),
+            lengths,
+            forgets ? FigureHistory.of(total) : verdict.before().followedBy(total),
+            FigureHistory.follow(forgets ? Map.of() : verdict.replaced().partitions(), partitions));
     return new StagedUnit(
         unit.directory(),
         files,
         new UnitRecord(
-            attempt, definition, unit.fingerprint(), written.rowsWritten(), Instant.now()));
+            attempt,
+            definition,
+            unit.fingerprint(),
+            written.rowsWritten(),
+            Instant.now(),
+            contents));
   }
 
   /** Nothing is left for {@code --resume}. */

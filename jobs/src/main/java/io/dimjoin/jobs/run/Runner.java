@@ -5,12 +5,12 @@ import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.enrich.Enricher;
-import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.run.Batches.Batch;
 import io.dimjoin.jobs.run.Request.Option;
+import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.Unit;
 import java.time.LocalDate;
 import java.util.List;
@@ -54,7 +54,8 @@ public final class Runner {
         execute(plan, destination, attempt, progress);
       } else if (!request.has(Option.DRY_RUN)) {
         // A killed run may still have left something to repair.
-        try (Publisher publisher = new Publisher(destination, ledger.runId(), command, attempt)) {
+        try (Publisher publisher =
+            new Publisher(destination, ledger.runId(), command, attempt, new StructType())) {
           publisher.claim(List.of());
           publisher.finish();
         }
@@ -63,7 +64,8 @@ public final class Runner {
   }
 
   private Destination destination() {
-    Destination destination = new Destination(workspace, workspace.source(request.partitions()));
+    Destination destination =
+        new Destination(workspace, workspace.source(request.partitions()), request);
     ledger.describe(job.file(), request.from(), request.to(), destination.toString());
     destination.check(request.has(Option.TAKE_OVER));
     ours = request.has(Option.DRY_RUN) ? null : destination.output();
@@ -90,6 +92,10 @@ public final class Runner {
       ours = null;
       throw e;
     }
+    // Files of others stop the run at its start. They are looked for again before each swap.
+    Parallel.map(
+        units.stream().filter(unit -> !unit.partitions().isEmpty()).toList(),
+        destination::replacedBy);
   }
 
   private boolean isDone(Destination destination, Unit unit, String attempt) {
@@ -103,23 +109,31 @@ public final class Runner {
 
   private void execute(Plan plan, Destination destination, String attempt, Progress progress) {
     LocalDate first = plan.days().get(0);
-    TypedJob typed = ledger.steps().time("plan", () -> workspace.type(plan.facts(), first));
-    StructType schema = destination.schemaWith(typed.output(), plan);
+    TypedJobs jobs = ledger.steps().time("plan", () -> new TypedJobs(workspace, plan));
+    StructType schema = destination.schemaWith(jobs.output(), plan);
+    UnitChecks checks = new UnitChecks(workspace, destination, schema);
     ledger.steps().run("read HBase", () -> workspace.reach(first));
     notePresentValues();
     if (request.has(Option.DRY_RUN)) {
-      ledger.steps().run("estimate", () -> DryRun.estimate(workspace, plan, typed, ledger));
+      ledger.steps().run("estimate", () -> DryRun.estimate(workspace, plan, jobs.widest(), ledger));
       return;
     }
     progress.expect(plan.bytes());
-    Enricher enricher = new Enricher(typed, schema, destination.table().isPresent());
-    Checks checks =
-        new Checks(typed.bound().joins(), destination.source(), workspace.loader(), ledger);
+    boolean forHive = destination.table().isPresent();
     Batches batches = new Batches(workspace, plan);
-    try (Publisher publisher = new Publisher(destination, ledger.runId(), command, attempt);
-        Grouper grouper = new Grouper(typed, enricher, workspace.loader(), ledger)) {
+    try (Publisher publisher =
+            new Publisher(destination, ledger.runId(), command, attempt, schema);
+        Grouper grouper =
+            new Grouper(job -> new Enricher(job, schema, forHive), workspace.loader(), ledger)) {
       Execution execution =
-          new Execution(grouper, checks, publisher, schema, request.has(Option.KEEP_GOING));
+          new Execution(
+              jobs,
+              grouper,
+              checks,
+              publisher,
+              destination.source(),
+              request.has(Option.KEEP_GOING),
+              ledger);
       while (batches.hasNext()) {
         Batch batch = ledger.steps().time("plan", batches::next);
         ledger.steps().run("publish", () -> publisher.claim(batch.units()));

@@ -73,6 +73,12 @@ public final class TableSchema {
             union, null, Stream.concat(witnesses.stream(), Stream.of(added)).toList());
   }
 
+  /** These columns and nested fields, each in the type that some of the files give it, if any. */
+  public StructType narrowedTo(TableSchema some) {
+    return Types.union(
+        schema, some.schema, (path, wide, own) -> own.equals(DataTypes.NullType) ? wide : own);
+  }
+
   /** The file's column as the wanted type: nested fields by name, missing ones null. */
   public static Column conform(String column, DataType inFile, DataType wanted) {
     return Casts.cast(Names.column(column), Types.plain(inFile), Types.plain(wanted));

@@ -104,14 +104,14 @@ class OutputTest {
     Path file = site.path("day=1/_dimjoin.json");
     String stored =
         """
-        {"version":1,"attempt":"v","job":"job","source":"source","rows":3,\
-        "published":"2018-03-04T01:02:03.456Z"}\
+        {"version":2,"attempt":"v","job":"job","source":"source","rows":3,\
+        "published":"2018-03-04T01:02:03.456Z","contents":null}\
         """;
     site.publish("v", HOURS, "day=1");
     assertThat(storage.read(file).orElseThrow()).asString(UTF_8).isEqualTo(stored);
 
-    storage.write(file, "{\"version\": 2}".getBytes(UTF_8));
-    assertInvalid(() -> site.output().record("day=1"), file + " has format version 2", "newer");
+    storage.write(file, "{\"version\": 3}".getBytes(UTF_8));
+    assertInvalid(() -> site.output().record("day=1"), file + " has format version 3", "newer");
     for (String damaged : List.of("", "{", "{\"version\":1}", stored.replace("2018", "x"))) {
       storage.write(file, damaged.getBytes(UTF_8));
       assertInvalid(() -> site.output().record("day=1"), file + " is damaged");

@@ -57,7 +57,7 @@ class SessionTest {
     Site site = disk.newSite();
     site.publish("day", HOURS, "day=1");
     site.publish("hour", List.of(), "day=1/hour=01");
-    assertThat(site.output().record("day=1")).isEmpty();
+    assertThat(site.output().unit("day=1").record()).isEmpty();
     assertThat(site.output().record("day=1/hour=01")).contains(Site.record("hour"));
     assertThat(site.visible("")).containsExactly("day=1/hour=00/day.parquet");
 

@@ -41,7 +41,8 @@ record Site(FileSystem fs, Path root) {
   }
 
   static UnitRecord record(String version) {
-    return new UnitRecord(version, "job", "source", 3, Instant.parse("2018-03-04T01:02:03.456Z"));
+    return new UnitRecord(
+        version, "job", "source", 3, Instant.parse("2018-03-04T01:02:03.456Z"), null);
   }
 
   static List<String> files(String version, List<String> hours) {

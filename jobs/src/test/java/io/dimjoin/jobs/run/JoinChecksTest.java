@@ -13,33 +13,33 @@ import org.apache.hadoop.fs.Path;
 import org.junit.jupiter.api.Test;
 
 /** No green run full of nulls. */
-class GuardsTest {
+class JoinChecksTest {
   private static final String AGE = "dimensions.users.columns.age = \"v:age\"";
 
   private final Scene scene = new Scene(200);
 
-  GuardsTest() throws IOException {}
+  JoinChecksTest() throws IOException {}
 
   private static String join(String settings) {
     return "joins = [{ dimension = users, key = uid, %s }]".formatted(settings);
   }
 
   @Test
-  void aHundredKeysOfADayThatAllMissAreRefusedBeforePublishing() throws IOException {
-    scene.add(unit(1, 1), 0, 0, 60);
-    scene.add(unit(2, 1), 0, 40, 100);
+  void aHundredKeysOfAUnitThatAllMissAreRefusedBeforePublishing() throws IOException {
+    scene.add(unit(1, 1), 0, 0, 100);
+    scene.add(unit(2, 1), 0, 40, 140);
     scene.run(1).exits(0);
     Map<Path, String> before = scene.digests(".");
 
     JobRun run = scene.run(1, "--set=joins.users.key=upper(uid)", "--keep-going").exits(5);
 
-    assertThat(run.err()).contains("2018-03-01", "asked for:    'U00000'", "table: 'u00000'");
+    assertThat(run.err()).contains(unit(1, 1), "asked for:    'U00000'", "table: 'u00000'");
     assertThat(run.states().values()).containsOnly("refused");
     assertThat(scene.digests(".")).isEqualTo(before);
   }
 
   @Test
-  void eachDayIsJudgedAloneByItsDistinctKeys() throws IOException {
+  void eachUnitIsJudgedAloneByItsDistinctKeys() throws IOException {
     scene.add(unit(1, 1), 0, 500, row -> Scene.uid(1_000 + row % 99));
     scene.add(unit(1, 2), 0, 1_000, 1_100);
     scene.add(unit(1, 3), 0, 1_000, 1_100);
@@ -47,8 +47,8 @@ class GuardsTest {
 
     JobRun run = scene.backfill(1, 3, "--keep-going").exits(5);
 
-    assertThat(run.states()).contains(entry(unit(1, 2), "refused"));
-    assertThat(scene.published()).containsOnlyKeys(unit(1, 1), unit(1, 3), unit(2, 3));
+    assertThat(run.states()).contains(entry(unit(1, 2), "refused"), entry(unit(1, 3), "refused"));
+    assertThat(scene.published()).containsOnlyKeys(unit(1, 1), unit(2, 3));
   }
 
   @Test
@@ -69,7 +69,7 @@ class GuardsTest {
     scene.add(unit(1, 1), 0, 1_000, 1_100);
     scene.job(join("select = [city], type = inner"));
 
-    assertThat(scene.run(1).exits(5).err()).contains("none of its 100 or more keys");
+    assertThat(scene.run(1).exits(5).err()).contains("none of its 100 keys");
   }
 
   @Test
@@ -78,7 +78,7 @@ class GuardsTest {
     scene.add(unit(1, 2), 0, 0, 100);
     scene.job(AGE, join("select = [city, age]"));
 
-    assertThat(scene.backfill(1, 2).exits(5).err()).contains("2018-03-02", "v:age", "have: v:city");
+    assertThat(scene.backfill(1, 2).exits(5).err()).contains(unit(1, 2), "v:age", "have: v:city");
     assertThat(scene.published()).containsOnlyKeys(unit(1, 1));
 
     scene.job(

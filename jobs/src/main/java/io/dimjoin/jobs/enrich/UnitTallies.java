@@ -1,0 +1,112 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.report.Figures;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.LongBinaryOperator;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The tallies of one unit's rows, by leaf partition, and the figures that follow from them. */
+public final class UnitTallies {
+  private final List<BoundJoin> joins;
+  private final Map<String, List<Tally>> byPartition = new TreeMap<>();
+  private @Nullable List<Tally> whole;
+  private double scale = 1;
+
+  public UnitTallies(List<BoundJoin> joins) {
+    this.joins = joins;
+  }
+
+  /**
+   * @param partition its directory under the output's root
+   * @param tallies one for each join
+   */
+  public void add(String partition, List<Tally> tallies) {
+    Tally.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), tallies);
+    whole = null;
+  }
+
+  /** These tallies of a sample, with figures that are scaled up to this many source rows. */
+  public UnitTallies scaledTo(long rows) {
+    UnitTallies scaled = new UnitTallies(joins);
+    scaled.byPartition.putAll(byPartition);
+    scaled.scale = (double) rows / of(any -> true).get(0).rowsRead();
+    return scaled;
+  }
+
+  public List<BoundJoin> joins() {
+    return joins;
+  }
+
+  /** The directories of the partitions that had rows in the source. */
+  public Set<String> partitions() {
+    return byPartition.keySet();
+  }
+
+  /** One tally for each join, of the partitions that pass the test. */
+  public List<Tally> of(Predicate<String> partitions) {
+    List<String> chosen = partitions().stream().filter(partitions).toList();
+    if (chosen.size() == 1) {
+      return requireNonNull(byPartition.get(chosen.get(0)));
+    }
+    if (chosen.size() < byPartition.size()) {
+      return merge(chosen);
+    }
+    if (whole == null) {
+      whole = merge(chosen);
+    }
+    return whole;
+  }
+
+  public Figures figures() {
+    return figures(partition -> true);
+  }
+
+  public Figures figures(Predicate<String> partitions) {
+    return figures(of(partitions));
+  }
+
+  public Map<String, Figures> figuresByPartition() {
+    Map<String, Figures> figures = new TreeMap<>();
+    byPartition.forEach((partition, tallies) -> figures.put(partition, figures(tallies)));
+    return figures;
+  }
+
+  /** The rows that pass {@code where} reach the first join, and those of the last are written. */
+  private Figures figures(List<Tally> tallies) {
+    Map<String, Figures.Join> byName = new LinkedHashMap<>();
+    long written = 0;
+    for (int position = 0; position < joins.size(); position++) {
+      BoundJoin join = joins.get(position);
+      Figures.Join figures = tallies.get(position).figures(join.cells());
+      byName.put(join.spec().name(), figures);
+      written =
+          switch (join.spec().type()) {
+            case LEFT -> figures.rows();
+            case INNER, SEMI -> figures.rowsMatched();
+            case ANTI -> figures.rows() - figures.rowsMatched();
+          };
+    }
+    Figures counted = new Figures(byName.values().iterator().next().rows(), written, byName);
+    LongBinaryOperator scaled = (count, same) -> Math.round(count * scale);
+    return counted.combine(counted, scaled, scaled);
+  }
+
+  private List<Tally> merge(List<String> partitions) {
+    List<Tally> merged = empty();
+    partitions.forEach(
+        partition -> Tally.addAll(merged, requireNonNull(byPartition.get(partition))));
+    return merged;
+  }
+
+  private List<Tally> empty() {
+    return Tally.forJoins(joins.stream().map(join -> join.cells().size()).toList());
+  }
+}

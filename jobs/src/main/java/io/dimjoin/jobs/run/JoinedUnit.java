@@ -1,0 +1,74 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.jobs.config.KebabCase;
+import io.dimjoin.jobs.enrich.Enricher.Enriched;
+import io.dimjoin.jobs.enrich.Piece;
+import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.enrich.UnitTallies;
+import io.dimjoin.jobs.source.Unit;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * A unit whose rows have been joined and counted, and that waits for its checks.
+ *
+ * @param files what was written to the scratch directory; nothing for a sample
+ */
+record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<Enriched> files) {
+
+  static JoinedUnit written(PlannedUnit planned, TypedJob job, List<Enriched> files) {
+    UnitTallies tallies = new UnitTallies(job.bound().joins());
+    for (Enriched file : files) {
+      file.pieces()
+          .forEach(piece -> tallies.add(file.source().partition().directory(), piece.joins()));
+    }
+    return new JoinedUnit(planned, job, tallies, files);
+  }
+
+  Unit unit() {
+    return planned.unit();
+  }
+
+  /** A sample as if it were the whole unit. Keys repeat, so it has more of them than the unit. */
+  JoinedUnit scaledUp() {
+    return new JoinedUnit(planned, job, tallies.scaledTo(planned.rows()), files);
+  }
+
+  Stream<Piece> pieces() {
+    return files.stream().flatMap(file -> file.pieces().stream());
+  }
+
+  long rowsWritten() {
+    return pieces().mapToLong(Piece::rowsWritten).sum();
+  }
+
+  /** The output's columns that get their values from this unit's files or from a join. */
+  Set<String> writtenColumns() {
+    Set<String> kept = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    kept.addAll(job.bound().keptColumns());
+    Set<String> written = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    written.addAll(List.of(job.results().fieldNames()));
+    planned.files().stream()
+        .map(file -> file.footer().traits().schema())
+        .distinct()
+        .flatMap(schema -> Stream.of(schema.fieldNames()))
+        .filter(kept::contains)
+        .forEach(written::add);
+    return written;
+  }
+
+  List<String> writers() {
+    return files.stream().map(file -> KebabCase.of(file.writer())).distinct().toList();
+  }
+
+  /** The directories of the partitions that got rows. */
+  List<String> filledPartitions() {
+    return files.stream()
+        .filter(file -> file.pieces().stream().anyMatch(piece -> piece.rowsWritten() > 0))
+        .map(file -> file.source().partition().directory())
+        .distinct()
+        .toList();
+  }
+}

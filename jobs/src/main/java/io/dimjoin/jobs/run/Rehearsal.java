@@ -1,0 +1,114 @@
+package io.dimjoin.jobs.run;
+
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.enrich.FactFile;
+import io.dimjoin.jobs.enrich.Loads;
+import io.dimjoin.jobs.enrich.Sample;
+import io.dimjoin.jobs.enrich.Tally;
+import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.enrich.UnitTallies;
+import io.dimjoin.jobs.report.Figures;
+import io.dimjoin.jobs.report.Summary;
+import io.dimjoin.jobs.run.UnitChecks.Verdict;
+import io.dimjoin.jobs.source.FactSource;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** {@code check --day}: a job against the real tables and a sample of rows, writing nothing. */
+public final class Rehearsal {
+  private Rehearsal() {}
+
+  /** Says what it finds, and fails if the sample shows that a run would. */
+  public static void run(Workspace workspace, Request request, Consumer<String> out) {
+    LocalDate day = request.from();
+    FactSource source = workspace.source(request.partitions());
+    Destination destination = new Destination(workspace, source, request);
+    Plan plan = new Plan(workspace, source);
+    plan.survey(request, destination::checkApartFrom);
+    List<PlannedUnit> units = plan.take(day);
+    TypedJobs jobs = new TypedJobs(workspace, plan);
+    out.accept(
+        String.format(
+            Locale.ROOT,
+            "facts   %,d rows of %d columns, in %,d units",
+            units.stream().mapToLong(PlannedUnit::rows).sum(),
+            plan.facts().data().size(),
+            units.size()));
+    for (StructField column : jobs.widest().results().fields()) {
+      out.accept("adds    " + column.name() + " " + column.dataType().simpleString());
+    }
+    workspace.reach(day);
+    destination.check(false);
+    StructType schema = destination.schemaWith(jobs.output(), plan);
+    UnitChecks checks = new UnitChecks(workspace, destination, schema);
+
+    Map<TypedJob, List<PlannedUnit>> byJob = new LinkedHashMap<>();
+    units.forEach(unit -> byJob.computeIfAbsent(jobs.of(unit), job -> new ArrayList<>()).add(unit));
+    List<JoinedUnit> sampled = new ArrayList<>();
+    byJob.forEach((job, alike) -> sampled.addAll(sample(workspace, job, alike)));
+    UnitTallies all = new UnitTallies(jobs.widest().bound().joins());
+    for (JoinedUnit unit : sampled) {
+      unit.tallies().partitions().forEach(p -> all.add(p, unit.tallies().of(p::equals)));
+    }
+    checks.joinChecks(sampled.get(0)).forEach(join -> describe(join, all.figures(), out));
+
+    List<DimjoinException> refusals =
+        Sample.isWhole(PlannedUnit.filesOf(units))
+            ? checks.judge(sampled).stream().map(Verdict::refusal).filter(Objects::nonNull).toList()
+            : checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
+    if (!refusals.isEmpty()) {
+      throw Execution.summary(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
+    }
+  }
+
+  private static List<JoinedUnit> sample(
+      Workspace workspace, TypedJob job, List<PlannedUnit> units) {
+    List<FactFile> files = PlannedUnit.filesOf(units);
+    try (Loads loads = workspace.loads(job, workspace.dimensions(units.get(0).unit().day()))) {
+      Map<FactFile, List<Tally>> byFile =
+          files.isEmpty() ? Map.of() : new Sample(job, files, loads).tallies();
+      List<JoinedUnit> sampled = new ArrayList<>();
+      for (PlannedUnit unit : units) {
+        UnitTallies tallies = new UnitTallies(job.bound().joins());
+        for (FactFile file : unit.files()) {
+          List<Tally> own = byFile.get(file);
+          if (own != null) {
+            tallies.add(file.partition().directory(), own);
+          }
+        }
+        sampled.add(new JoinedUnit(unit, job, tallies, List.of()));
+      }
+      return sampled;
+    }
+  }
+
+  private static void describe(JoinChecks join, Figures sample, Consumer<String> out) {
+    String name = join.join().spec().name();
+    Figures.Join figures = sample.join(name);
+    out.accept(
+        String.format(
+            Locale.ROOT,
+            "join    %s: %,d of %,d sampled keys found%s; %,d rows matched, %,d missed, %,d no key",
+            name,
+            figures.keysFound(),
+            figures.keys(),
+            figures.keys() == 0
+                ? ""
+                : " (" + Summary.share(figures.keysFound(), figures.keys()) + ")",
+            figures.rowsMatched(),
+            figures.rowsWithKey() - figures.rowsMatched(),
+            figures.rows() - figures.rowsWithKey()));
+    for (DimensionColumn unseen : join.unseenCells(figures)) {
+      out.accept("        never seen: " + JoinChecks.describe(List.of(unseen)));
+    }
+  }
+}
