@@ -48,10 +48,12 @@ final class CaseFacts {
 
   private List<String> partitions(FactSpec spec) {
     if (!partitionBy.isSet()) {
-      return Objects.requireNonNullElse(spec.partitionBy(), FactSpec.DEFAULT_PARTITIONS);
+      return Objects.requireNonNullElse(
+          spec.partitionBy(),
+          spec.hasDefaultDayColumn() ? FactSpec.DEFAULT_PARTITIONS : spec.dayColumns());
     }
-    if (spec.location() instanceof Location.Directory) {
-      partitionBy.refuse("is for a job with fact.table. That of fact.path is in the job file.");
+    if (spec.location() instanceof Location.Directory && spec.partitionBy() != null) {
+      partitionBy.refuse("is for a job without fact.partition-by. Leave it out here.");
     }
     List<String> names = partitionBy.texts().stream().map(LocatedText::text).toList();
     if (names.isEmpty() || caseless(names).size() < names.size()) {
@@ -100,8 +102,10 @@ final class CaseFacts {
       Optional<Object> value = Optional.empty();
       if (column != null && !column.data().isNull()) {
         value = column.attempt(column.data(), data -> parse(literals, data, type));
-      } else if (column == null && field.name().equalsIgnoreCase(spec.dayColumn())) {
-        String spelt = spec.dayFormatFor(type).format(day);
+      } else if (column == null && caseless(spec.dayColumns()).contains(field.name())) {
+        Map<String, String> ofDay = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        ofDay.putAll(FactSpec.dayValues(spec.dayColumns(), spec.dayFormatFor(type), day));
+        String spelt = ofDay.get(field.name());
         value = row.attempt(new TextNode(spelt), data -> parse(literals, data, type));
       }
       values.add(value.orElse(null));

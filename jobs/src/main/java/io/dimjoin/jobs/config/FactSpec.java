@@ -1,7 +1,12 @@
 package io.dimjoin.jobs.config;
 
+import java.time.DateTimeException;
+import java.time.LocalDate;
 import java.time.format.DateTimeFormatter;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
@@ -10,13 +15,14 @@ import org.jspecify.annotations.Nullable;
  * The {@code fact} block.
  *
  * @param partitionBy null where the job file is silent
+ * @param dayColumns their values, joined by "/", have the format {@code dayFormat}
  * @param requiredHours how many distinct hours each app's day must have; 0 asks for none
  * @param select empty keeps every column
  */
 public record FactSpec(
     Location location,
     @Nullable List<String> partitionBy,
-    String dayColumn,
+    List<String> dayColumns,
     DateTimeFormatter dayFormat,
     int requiredHours,
     boolean requiresSuccessFile,
@@ -24,11 +30,51 @@ public record FactSpec(
     List<LocatedText> drop,
     @Nullable LocatedText where) {
 
-  /** Those of a directory whose job file names none. A table knows its own. */
+  /** The usual layout. A case file has it unless it names another. */
   public static final List<String> DEFAULT_PARTITIONS = List.of("app_id", "day", "hour");
 
-  /** The metastore has one spelling for a day column of type date, whatever the job's format. */
+  public static final List<String> DEFAULT_DAY_COLUMNS = List.of("day");
+  public static final DateTimeFormatter DEFAULT_DAY_FORMAT =
+      DateTimeFormatter.ofPattern("yyyyMMdd", Locale.ROOT);
+
+  public boolean hasDefaultDayColumn() {
+    return dayColumns.equals(DEFAULT_DAY_COLUMNS);
+  }
+
+  /** The metastore has one format for a day column of type date, whatever the job's format. */
   public DateTimeFormatter dayFormatFor(DataType column) {
-    return column.equals(DataTypes.DateType) ? DateTimeFormatter.ISO_LOCAL_DATE : dayFormat;
+    return column.equals(DataTypes.DateType) && dayColumns.size() == 1
+        ? DateTimeFormatter.ISO_LOCAL_DATE
+        : dayFormat;
+  }
+
+  /** The format of {@code ${day}}. A table's name has no place for an hour or a slash. */
+  DateTimeFormatter dayFormatInNames() {
+    return dayColumns.size() > 1 || holdsTime(dayFormat) ? DEFAULT_DAY_FORMAT : dayFormat;
+  }
+
+  /** Whether a format needs more than a date, as {@code yyyyMMddHH} does. */
+  public static boolean holdsTime(DateTimeFormatter format) {
+    try {
+      format.formatTo(LocalDate.EPOCH, new StringBuilder());
+      return false;
+    } catch (DateTimeException needsATime) {
+      return true;
+    }
+  }
+
+  /** The value of each of these columns at the start of a day, in their order. */
+  public static Map<String, String> dayValues(
+      List<String> columns, DateTimeFormatter format, LocalDate day) {
+    String[] parts = formatDay(format, day).split("/", columns.size());
+    Map<String, String> values = new LinkedHashMap<>();
+    for (int i = 0; i < parts.length; i++) {
+      values.put(columns.get(i), parts[i]);
+    }
+    return values;
+  }
+
+  static String formatDay(DateTimeFormatter format, LocalDate day) {
+    return format.format(holdsTime(format) ? day.atStartOfDay() : day);
   }
 }

@@ -78,8 +78,10 @@ public final class Fingerprint {
     }
     add(
         fact.partitionBy(),
-        fact.dayColumn(),
-        ValueParsers.SAMPLE_DAYS.stream().map(fact.dayFormat()::format).toList());
+        String.join("/", fact.dayColumns()),
+        ValueParsers.SAMPLE_DAYS.stream()
+            .map(day -> FactSpec.formatDay(fact.dayFormat(), day))
+            .toList());
     add(nameSet(fact.select()), nameSet(fact.drop()));
     add(fact.where() == null ? null : fact.where().text().strip());
   }

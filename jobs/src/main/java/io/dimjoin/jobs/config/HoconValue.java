@@ -109,6 +109,10 @@ final class HoconValue {
     return value != null && type(value) == ConfigValueType.OBJECT;
   }
 
+  boolean isList() {
+    return value instanceof ConfigList;
+  }
+
   boolean isEmptyList() {
     return value instanceof ConfigList list && list.isEmpty();
   }

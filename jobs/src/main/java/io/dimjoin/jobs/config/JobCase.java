@@ -63,7 +63,7 @@ public record JobCase(
         new FactSpec(
             moved(fact.location(), folder + "/facts"),
             fact.partitionBy(),
-            fact.dayColumn(),
+            fact.dayColumns(),
             fact.dayFormat(),
             0,
             false,

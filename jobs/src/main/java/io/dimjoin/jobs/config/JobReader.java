@@ -7,6 +7,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.jobs.expression.Mistakes;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Collections;
@@ -23,8 +24,7 @@ import org.apache.hadoop.fs.Path;
 
 /** Turns a job file's settings into a {@link Job}. A wrong setting reads as its default. */
 final class JobReader {
-  private static final String DEFAULT_DAY_COLUMN = "day";
-  private static final DateTimeFormatter DEFAULT_DAY_FORMAT = ValueParsers.dayFormat("yyyyMMdd");
+  private static final DateTimeFormatter YEAR_MONTH_DAY = ValueParsers.dayFormat("yyyy/MM/dd");
   private static final double DEFAULT_MAX_LOSS = 0.1;
   private static final Location.Directory NOWHERE = new Location.Directory("");
 
@@ -44,7 +44,7 @@ final class JobReader {
     HBaseSettings hbase = hbase(root.get("hbase"));
     FactSpec fact = fact(root.get("fact").required());
     Map<String, DimensionSpec> dimensions = new LinkedHashMap<>();
-    DimensionReader reader = new DimensionReader(fact.dayFormat(), mistakes);
+    DimensionReader reader = new DimensionReader(fact.dayFormatInNames(), mistakes);
     for (HoconValue dimension : root.get("dimensions").required().members()) {
       dimensions.put(dimension.name(), reader.read(dimension));
     }
@@ -122,14 +122,18 @@ final class JobReader {
     Location location = location(block);
     HoconValue partitionBy = block.get("partition-by");
     HoconValue require = block.get("require");
+    List<String> dayColumns = dayColumns(block.get("day-column"));
     FactSpec fact =
         new FactSpec(
             location,
             partitionBy.isSet()
                 ? partitionBy.texts().stream().map(LocatedText::text).toList()
                 : null,
-            block.get("day-column").text().orElse(DEFAULT_DAY_COLUMN),
-            block.get("day-format").parse(ValueParsers::dayFormat).orElse(DEFAULT_DAY_FORMAT),
+            dayColumns,
+            block
+                .get("day-format")
+                .parse(ValueParsers::dayFormat)
+                .orElse(dayColumns.size() == 3 ? YEAR_MONTH_DAY : FactSpec.DEFAULT_DAY_FORMAT),
             ValueParsers.wholeNumber(require.get("hours"), 0).orElse(0),
             ValueParsers.flag(require.get("success-file")).orElse(false),
             block.get("select").texts(),
@@ -144,6 +148,17 @@ final class JobReader {
     return fact;
   }
 
+  private static List<String> dayColumns(HoconValue setting) {
+    if (setting.isEmptyList()) {
+      setting.refuse("is empty. Name the partition columns that hold the day.");
+    }
+    List<String> names =
+        setting.isList()
+            ? setting.texts().stream().map(LocatedText::text).toList()
+            : setting.text().stream().toList();
+    return names.isEmpty() ? FactSpec.DEFAULT_DAY_COLUMNS : names;
+  }
+
   private static void checkPartitions(HoconValue block, FactSpec fact) {
     HoconValue partitionBy = block.get("partition-by");
     List<String> partitions = knownPartitions(fact);
@@ -154,22 +169,28 @@ final class JobReader {
     }
     if (partitionBy.isEmptyList()) {
       partitionBy.refuse("is empty. The facts must be partitioned by day at least.");
-    } else if (!partitions.isEmpty() && !distinct.contains(fact.dayColumn())) {
-      block
-          .get("day-column")
-          .refuse(
-              "is %s, which is not in fact.partition-by.%s"
-                  .formatted(
-                      quote(fact.dayColumn()),
-                      choices(fact.dayColumn(), "Partition columns", partitions)));
+    }
+    HoconValue dayColumn = block.get("day-column");
+    for (String column : fact.dayColumns()) {
+      // Without the setting, a run finds the day's columns.
+      if (dayColumn.isSet() && !partitions.isEmpty() && !distinct.contains(column)) {
+        dayColumn.refuse(
+            "is %s, which is not in fact.partition-by.%s"
+                .formatted(quote(column), choices(column, "Partition columns", partitions)));
+      }
+    }
+    int columns = fact.dayColumns().size();
+    String day = FactSpec.formatDay(fact.dayFormat(), LocalDate.EPOCH);
+    if (columns > 1 && day.split("/").length != columns) {
+      dayColumn.refuse(
+          "has %d columns, so fact.day-format needs as many parts, joined by \"/\", as in \"yyyy/MM/dd\"."
+              .formatted(columns));
     }
   }
 
-  /** Empty where only the metastore knows them. */
+  /** Empty if only the directories or the metastore can tell. */
   private static List<String> knownPartitions(FactSpec fact) {
-    return Objects.requireNonNullElse(
-        fact.partitionBy(),
-        fact.location() instanceof Location.Table ? List.of() : FactSpec.DEFAULT_PARTITIONS);
+    return Objects.requireNonNullElse(fact.partitionBy(), List.of());
   }
 
   private static Location location(HoconValue block) {

@@ -98,7 +98,7 @@ final class ValueParsers {
       // D is the day of the year: beside a month it reads back, but is never what was meant.
       if (!(pattern.contains("D") && pattern.contains("M"))
           && SAMPLE_DAYS.stream()
-              .allMatch(d -> LocalDate.parse(format.format(d), format).equals(d))) {
+              .allMatch(d -> LocalDate.parse(FactSpec.formatDay(format, d), format).equals(d))) {
         return format;
       }
     } catch (DateTimeException | IllegalArgumentException e) {

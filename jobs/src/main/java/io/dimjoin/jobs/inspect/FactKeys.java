@@ -8,7 +8,6 @@ import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.bind.BoundJoin;
 import io.dimjoin.jobs.bind.BoundSql;
-import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
@@ -36,7 +35,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** {@code lookup --fact}: the row keys that the job's joins would make of one fact row. */
@@ -61,15 +59,11 @@ public final class FactKeys {
           "No join uses dimension '%s', so --fact has no key to work out. Give row keys instead."
               .formatted(dimension));
     }
-    TypedJob job = workspace.type(facts(workspace, day), day).withoutWhere();
+    FactSource source = workspace.source(PartitionFilter.ALL);
+    TypedJob job = workspace.type(facts(workspace, source, day), day).withoutWhere();
     requireColumns(job.facts().schema(), values.keySet());
     Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    FactSpec fact = workspace.job().fact();
-    for (StructField column : job.facts().partitions().fields()) {
-      if (column.name().equalsIgnoreCase(fact.dayColumn())) {
-        given.put(column.name(), fact.dayFormatFor(column.dataType()).format(day));
-      }
-    }
+    given.putAll(source.dayValues(day));
     given.putAll(values);
     Dataset<Row> row = row(job, given);
 
@@ -90,8 +84,7 @@ public final class FactKeys {
   }
 
   /** A key may depend on its column's type, which only a Hive table or a real file can tell. */
-  private static FactReader facts(Workspace workspace, LocalDate day) {
-    FactSource source = workspace.source(PartitionFilter.ALL);
+  private static FactReader facts(Workspace workspace, FactSource source, LocalDate day) {
     StructType data =
         source.declaredSchema().orElseGet(() -> schemaOfFiles(workspace, source, day));
     return new FactReader(workspace.spark(), data, source.partitionSchema());

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Column;
@@ -30,7 +31,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedTableOrView;
 import org.apache.spark.sql.catalyst.parser.ParseException;
-import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 import scala.Product;
 
@@ -120,7 +121,7 @@ public final class QueryViews {
     FactSource source = workspace.source(PartitionFilter.ALL);
     if (job.fact().location() instanceof Location.Table name) {
       Dataset<Row> table = spark.table(name.quoted());
-      return day == null ? table : onDay(table, day);
+      return day == null ? table : onDay(table, source, day);
     }
     Path root = new Path(((Location.Directory) job.fact().location()).path());
     // Listed even without a day, to refuse a directory that is not a plain Parquet table.
@@ -131,7 +132,9 @@ public final class QueryViews {
     Stream<Path> paths =
         day == null
             ? Stream.of(root)
-            : units.stream().map(unit -> new Path(root + "/" + unit.directory()));
+            : units.stream()
+                .flatMap(unit -> unit.files().stream())
+                .map(file -> new Path(file.uri()));
     return spark
         .read()
         .option("mergeSchema", true)
@@ -139,9 +142,20 @@ public final class QueryViews {
         .parquet(paths.map(FactReader::withoutGlobs).toArray(String[]::new));
   }
 
-  private Dataset<Row> onDay(Dataset<Row> table, LocalDate day) {
-    Column column = Names.column(job.fact().dayColumn());
-    DataType type = table.select(column).schema().fields()[0].dataType();
-    return table.where(column.equalTo(job.fact().dayFormatFor(type).format(day)));
+  /** A day can have many values, such as one for each hour, so they come from its partitions. */
+  private static Dataset<Row> onDay(Dataset<Row> table, FactSource source, LocalDate day) {
+    List<String> columns = List.of(source.partitionSchema().fieldNames());
+    List<String> ofDay = List.copyOf(source.dayValues(day).keySet());
+    return table.where(
+        source.units(day).stream()
+            .flatMap(unit -> unit.partitions().stream())
+            .map(p -> ofDay.stream().map(name -> p.values().get(columns.indexOf(name))).toList())
+            .distinct()
+            .map(
+                values ->
+                    IntStream.range(0, ofDay.size())
+                        .mapToObj(i -> Names.column(ofDay.get(i)).equalTo(values.get(i)))
+                        .reduce(functions.lit(true), Column::and))
+            .reduce(functions.lit(false), Column::or));
   }
 }

@@ -60,6 +60,7 @@ public final class Destination {
       root = new Path(((Location.Directory) job.output()).path());
     }
     this.output = Output.at(root, workspace.hadoop());
+    source.nameUnitsAsIn(directory -> output.directories(directory, 1));
     checkApartFrom(List.of());
     this.recorded = output.table();
   }

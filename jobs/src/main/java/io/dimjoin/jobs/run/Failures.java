@@ -2,7 +2,9 @@ package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.InvalidPathException;
 import java.util.Arrays;
 import java.util.List;
@@ -13,6 +15,7 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
+import org.apache.hadoop.security.AccessControlException;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.SparkUpgradeException;
@@ -25,6 +28,8 @@ public final class Failures {
   private static final Pattern READING =
       Pattern.compile("(?:reading|in) file (\\S+?)\\.?(?:\\s|$)");
 
+  private static final String DENIED = "Permission denied";
+
   private Failures() {}
 
   /** A {@link DimjoinException} for a failure of a known kind; any other as it is. */
@@ -36,6 +41,15 @@ public final class Failures {
           Kind.INVALID,
           "%s. Correct the path, or point HADOOP_CONF_DIR at the cluster's settings."
               .formatted(firstLine(unknown.get())),
+          failure);
+    }
+    Optional<Throwable> denied = causes.stream().filter(Failures::isDenied).findFirst();
+    if (denied.isPresent()) {
+      String reason = firstLine(denied.get());
+      return new DimjoinException(
+          Kind.INVALID,
+          "%s%s. Run as a user who has that permission, or ask the owner of the path for it."
+              .formatted(reason.contains(DENIED) ? "" : DENIED + ": ", reason),
           failure);
     }
     Optional<DimjoinException> ours = DimjoinException.behind(failure);
@@ -113,6 +127,15 @@ public final class Failures {
   private static boolean namesNoFileSystem(Throwable cause) {
     return cause instanceof UnsupportedFileSystemException
         || String.valueOf(cause.getMessage()).startsWith("Incomplete HDFS URI");
+  }
+
+  /**
+   * A file system's refusal, which no retry would change. Java's old file API has only a message.
+   */
+  private static boolean isDenied(Throwable cause) {
+    return cause instanceof AccessDeniedException
+        || ((cause instanceof AccessControlException || cause instanceof FileNotFoundException)
+            && String.valueOf(cause.getMessage()).contains(DENIED));
   }
 
   private static boolean isDamage(Throwable cause) {

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.source;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.warehouse.PartitionName;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -21,8 +22,12 @@ final class Completeness {
   Completeness(Partitioning partitioning, int requiredHours) {
     this.partitioning = partitioning;
     this.requiredHours = requiredHours;
-    this.hourLevel =
-        partitioning.level("hour") >= 0 ? partitioning.level("hour") : partitioning.dayLevel() + 1;
+    if (partitioning.day().holdsTime()) {
+      this.hourLevel = partitioning.dayLevel();
+    } else {
+      int named = partitioning.level("hour");
+      this.hourLevel = named >= 0 ? named : partitioning.dayLevel() + 1;
+    }
     if (requiredHours > 0 && hourLevel == partitioning.columns().size()) {
       throw DimjoinException.invalid(
           "fact.require.hours needs a partition column for the hour, but the facts have only %s."
@@ -61,8 +66,8 @@ final class Completeness {
       }
       for (Partition partition : unit.partitions()) {
         hours
-            .computeIfAbsent(owner(partition), unused -> new HashSet<>())
-            .add(text(partition, hourLevel));
+            .computeIfAbsent(owner(partition, unit.day()), unused -> new HashSet<>())
+            .add(hour(partition));
       }
     }
     List<String> lines = new ArrayList<>();
@@ -79,11 +84,22 @@ final class Completeness {
   }
 
   /** Whose hours a partition counts towards: the levels above the hour, and those of its unit. */
-  private String owner(Partition partition) {
-    return IntStream.range(0, Math.max(hourLevel, partitioning.unitDepth()))
-        .filter(level -> level != hourLevel)
-        .mapToObj(level -> partitioning.describe(level, text(partition, level)))
-        .collect(Collectors.joining("/"));
+  private String owner(Partition partition, LocalDate day) {
+    String levels =
+        IntStream.range(0, Math.max(hourLevel, partitioning.unitDepth()))
+            .filter(level -> level != hourLevel)
+            .mapToObj(level -> partitioning.describe(level, text(partition, level)))
+            .collect(Collectors.joining("/"));
+    return partitioning.day().holdsTime() ? (levels + " " + day).strip() : levels;
+  }
+
+  private String hour(Partition partition) {
+    if (!partitioning.day().holdsTime()) {
+      return text(partition, hourLevel);
+    }
+    List<String> values =
+        IntStream.rangeClosed(0, hourLevel).mapToObj(level -> text(partition, level)).toList();
+    return Integer.toString(partitioning.day().time(values).orElseThrow().getHour());
   }
 
   private static String text(Partition partition, int level) {

@@ -4,13 +4,14 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.warehouse.PartitionName;
+import java.time.LocalDate;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
@@ -20,12 +21,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Facts in a tree of {@code column=value} directories, listed a level at a time. */
 final class DirectoryFacts extends PartitionedFacts {
-  private static final String ADVICE = "correct fact.partition-by";
-
-  /** Beside these, some of the files are not rows of the table, and only the log knows which. */
-  private static final List<String> COMMIT_LOGS =
-      List.of("_delta_log", ".hoodie", "_spark_metadata");
-
   /**
    * A directory that the filter wants.
    *
@@ -34,28 +29,65 @@ final class DirectoryFacts extends PartitionedFacts {
    */
   private record Branch(List<String> values, String directory, boolean marked) {}
 
-  private @Nullable Map<String, List<Branch>> days;
+  /** What was listed while the source was opened. It serves for the levels above the day. */
+  private final Map<Path, Listing> listed;
 
-  private DirectoryFacts(FactSpec spec, Partitioning partitioning, FactStorage storage, Path root) {
+  private @Nullable List<Branch> dayDirectories;
+  private final Map<LocalDate, List<Branch>> byDay = new HashMap<>();
+
+  private DirectoryFacts(
+      FactSpec spec,
+      Partitioning partitioning,
+      FactStorage storage,
+      Path root,
+      Map<Path, Listing> listed) {
     super(spec, partitioning, storage, root);
+    this.listed = listed;
   }
 
   static DirectoryFacts open(
       FactSpec spec, PartitionFilter filter, FactStorage storage, Location.Directory location) {
-    StructType schema = new StructType();
-    for (String column :
-        Objects.requireNonNullElse(spec.partitionBy(), FactSpec.DEFAULT_PARTITIONS)) {
-      schema = schema.add(column, DataTypes.StringType);
+    Path root = root(storage, location);
+    Listing top =
+        storage
+            .list(root)
+            .orElseThrow(
+                () -> DimjoinException.inputMissing("fact.path " + root + " does not exist."));
+    if (top.files().stream().anyMatch(file -> new Path(file.uri()).equals(root))) {
+      throw DimjoinException.invalid(
+          "fact.path %s is a file. Name the root of a partitioned table.".formatted(root));
     }
-    Partitioning partitioning = new Partitioning(spec, filter, schema);
-    Path root;
+    new CommitLogs(storage).checkAround(root);
+    List<String> columns = spec.partitionBy();
+    List<List<String>> samples = List.of();
+    Map<Path, Listing> listed = Map.of(root, top);
+    if (columns == null || DayColumns.needsSamples(spec, asStrings(columns))) {
+      DirectoryLevels levels = new DirectoryLevels(storage, root, top, filter);
+      columns = Objects.requireNonNullElseGet(columns, levels::columns);
+      samples = levels.values(columns);
+      listed = levels.listings();
+    }
+    StructType schema = asStrings(columns);
+    Partitioning partitioning =
+        new Partitioning(schema, DayColumns.of(spec, schema, samples), filter);
+    return new DirectoryFacts(spec, partitioning, storage, root, listed);
+  }
+
+  private static Path root(FactStorage storage, Location.Directory location) {
     try {
-      root = storage.qualified(new Path(location.path()));
+      return storage.qualified(new Path(location.path()));
     } catch (IllegalArgumentException e) {
       throw DimjoinException.invalid(
           "fact.path '%s' is not a path: %s".formatted(location.path(), e.getMessage()));
     }
-    return new DirectoryFacts(spec, partitioning, storage, root);
+  }
+
+  private static StructType asStrings(List<String> columns) {
+    StructType schema = new StructType();
+    for (String column : columns) {
+      schema = schema.add(column, DataTypes.StringType);
+    }
+    return schema;
   }
 
   @Override
@@ -69,17 +101,17 @@ final class DirectoryFacts extends PartitionedFacts {
   }
 
   @Override
-  Stream<String> dayValues() {
-    return days().keySet().stream();
+  List<List<String>> valuesDownToTheDay() {
+    return dayDirectories().stream().map(Branch::values).toList();
   }
 
   @Override
-  List<Found> find(String day) {
+  List<Found> find(LocalDate day) {
     List<Found> found = new ArrayList<>();
-    List<Branch> branches = days().getOrDefault(day, List.of());
+    List<Branch> branches = directoriesOf(day);
     for (int depth = partitioning.dayLevel() + 1; depth < partitioning.columns().size(); depth++) {
       if (depth >= partitioning.unitDepth()) {
-        branches.forEach(b -> found.add(new Found(b.values(), b.directory(), List.of(), null)));
+        branches.forEach(b -> found.add(new Found(b.values(), List.of(), null)));
       }
       branches = visit(branches, this::children);
     }
@@ -87,48 +119,37 @@ final class DirectoryFacts extends PartitionedFacts {
     return found;
   }
 
-  /** The directories of every day, by its value. What lies above them is listed once. */
-  private synchronized Map<String, List<Branch>> days() {
-    if (days == null) {
-      List<Branch> branches = children(new Branch(List.of(), "", false), listRoot());
-      for (int level = 0; level < partitioning.dayLevel(); level++) {
+  private synchronized List<Branch> directoriesOf(LocalDate day) {
+    dayDirectories();
+    return byDay.getOrDefault(day, List.of());
+  }
+
+  /** The directories of every day. What lies above them is listed once. */
+  private synchronized List<Branch> dayDirectories() {
+    if (dayDirectories == null) {
+      List<Branch> branches = List.of(new Branch(List.of(), "", false));
+      for (int level = 0; level <= partitioning.dayLevel(); level++) {
         branches = visit(branches, this::children);
       }
-      days =
-          branches.stream()
-              .collect(Collectors.groupingBy(b -> b.values().get(partitioning.dayLevel())));
+      byDay.putAll(byDay(branches, Branch::values));
+      dayDirectories = branches;
     }
-    return days;
+    return dayDirectories;
   }
 
-  private Listing listRoot() {
-    Listing listing =
-        storage
-            .list(root)
-            .orElseThrow(
-                () -> DimjoinException.inputMissing("fact.path " + root + " does not exist."));
-    for (String log : COMMIT_LOGS) {
-      if (listing.hidden().contains(log)) {
-        throw DimjoinException.invalid(
-            "%s has a commit log, %s, so its files are not its rows. Use a plain Parquet table."
-                .formatted(root, log));
-      }
-    }
-    return listing;
-  }
-
-  /** Skips a directory that has gone since its parent was listed. */
   private <T> List<T> visit(List<Branch> branches, BiFunction<Branch, Listing, List<T>> visitor) {
-    return Parallel.map(
-            branches,
-            branch ->
-                storage
-                    .list(new Path(root + "/" + branch.directory()))
-                    .map(listing -> visitor.apply(branch, listing))
-                    .orElse(List.of()))
-        .stream()
+    return Parallel.map(branches, branch -> visitor.apply(branch, list(branch))).stream()
         .flatMap(List::stream)
         .toList();
+  }
+
+  private Listing list(Branch branch) {
+    Path directory = branch.values().isEmpty() ? root : new Path(root + "/" + branch.directory());
+    Listing known =
+        branch.values().size() <= partitioning.dayLevel() ? listed.get(directory) : null;
+    Listing listing = known != null ? known : storage.listKnown(directory);
+    CommitLogs.checkIn(directory, listing);
+    return listing;
   }
 
   private List<Branch> children(Branch parent, Listing listing) {
@@ -141,9 +162,7 @@ final class DirectoryFacts extends PartitionedFacts {
       String name = entry.getPath().getName();
       Optional<String> value = PartitionName.value(column, name);
       if (!entry.isDirectory() || value.isEmpty()) {
-        String found = entry.isDirectory() ? "a directory" : "a file";
-        throw Listing.misplaced(
-            entry.getPath(), found, "directories named " + column + "=VALUE", ADVICE);
+        throw misplaced(entry, "directories named " + column + "=VALUE");
       }
       if (partitioning.wants(level, value.get())) {
         children.add(
@@ -158,6 +177,25 @@ final class DirectoryFacts extends PartitionedFacts {
 
   private Found leaf(Branch branch, Listing listing) {
     boolean marked = branch.marked() || listing.hasSuccessFile();
-    return partition(branch.values(), branch.directory(), listing.files(ADVICE), marked);
+    for (FileStatus entry : listing.directories()) {
+      // Its rows would lose that column.
+      if (PartitionName.column(entry.getPath().getName()).isPresent()) {
+        throw misplaced(entry, "data files");
+      }
+    }
+    return partition(branch.values(), branch.directory(), filesUnder(listing), marked);
+  }
+
+  private DimjoinException misplaced(FileStatus entry, String expected) {
+    return DimjoinException.invalid(
+        ("%s is %s, where only %s belong: the facts are taken to be partitioned by %s. If that is"
+                + " wrong, %s fact.partition-by. Otherwise move it into a partition, or out of the"
+                + " table if it holds none of its rows.")
+            .formatted(
+                entry.getPath(),
+                entry.isDirectory() ? "a directory" : "a file",
+                expected,
+                String.join(", ", partitioning.columns()),
+                spec.partitionBy() == null ? "set" : "remove or correct"));
   }
 }

@@ -42,6 +42,17 @@ public interface FactSource {
   /** The days that have a directory or a partition, with or without files. */
   List<LocalDate> daysNewestFirst();
 
+  /** The day's value in each of its columns, such as year and month. An hour in it is 00. */
+  Map<String, String> dayValues(LocalDate day);
+
+  /**
+   * From now on, a unit that the output has gets the directory that it has there, even if that
+   * escapes its values in another way.
+   *
+   * @param children as in {@link #unitsIn}
+   */
+  void nameUnitsAsIn(Function<String, List<String>> children);
+
   /** Lists and pins a day's files, sorted. Empty where the day has none at all. */
   List<Unit> units(LocalDate day);
 

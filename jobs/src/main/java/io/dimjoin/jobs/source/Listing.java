@@ -1,6 +1,5 @@
 package io.dimjoin.jobs.source;
 
-import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -8,7 +7,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.Path;
 
 /**
  * One directory's entries.
@@ -36,23 +34,15 @@ record Listing(List<FileStatus> visible, Set<String> hidden) {
     return hidden.contains(SUCCESS);
   }
 
-  /** The files of a partition's own directory, which may hold nothing else. */
-  List<SourceFile> files(String advice) {
-    for (FileStatus entry : visible) {
-      if (entry.isDirectory()) {
-        throw misplaced(entry.getPath(), "a directory", "data files", advice);
-      }
-    }
-    return visible.stream().map(Listing::pin).toList();
+  List<FileStatus> directories() {
+    return visible.stream().filter(FileStatus::isDirectory).toList();
+  }
+
+  List<SourceFile> files() {
+    return visible.stream().filter(entry -> !entry.isDirectory()).map(Listing::pin).toList();
   }
 
   static SourceFile pin(FileStatus file) {
     return new SourceFile(file.getPath().toUri(), file.getLen(), file.getModificationTime());
-  }
-
-  static DimjoinException misplaced(Path path, String found, String expected, String advice) {
-    return DimjoinException.invalid(
-        "%s is %s, where only %s belong. Move it away, start its name with a dot, or %s."
-            .formatted(path, found, expected, advice));
   }
 }

@@ -52,6 +52,10 @@ public record PartitionFilter(Map<String, Set<String>> values) {
     return values.getOrDefault(column.toLowerCase(Locale.ROOT), Set.of());
   }
 
+  boolean accepts(String column, String value) {
+    return valuesOf(column).isEmpty() || valuesOf(column).contains(value);
+  }
+
   /** The same for equal filters, and different for others; empty for {@link #ALL}. */
   @Override
   public String toString() {

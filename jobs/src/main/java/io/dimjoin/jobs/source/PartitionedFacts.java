@@ -6,7 +6,6 @@ import io.dimjoin.jobs.warehouse.PartitionName;
 import java.net.URI;
 import java.time.LocalDate;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -14,12 +13,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -29,11 +30,11 @@ abstract class PartitionedFacts implements FactSource {
   /**
    * A directory of the day, at the depth of a unit or below.
    *
-   * @param directory its place under the output's root
    * @param fault why the day is incomplete, where this directory shows it
    */
-  record Found(
-      List<String> values, String directory, List<SourceFile> files, @Nullable String fault) {}
+  record Found(List<String> values, List<SourceFile> files, @Nullable String fault) {}
+
+  private static final int SAMPLES_AT_EACH_END = 50;
 
   final FactSpec spec;
   final Partitioning partitioning;
@@ -44,7 +45,8 @@ abstract class PartitionedFacts implements FactSource {
   /** Noted while listing: a marker that is seen later says nothing of the files that we pinned. */
   private final Map<LocalDate, List<String>> faults = new ConcurrentHashMap<>();
 
-  private @Nullable String otherSpelling;
+  private volatile OutputNames names;
+  private @Nullable String formatAdvice;
 
   PartitionedFacts(FactSpec spec, Partitioning partitioning, FactStorage storage, Path root) {
     this.spec = spec;
@@ -52,20 +54,54 @@ abstract class PartitionedFacts implements FactSource {
     this.storage = storage;
     this.root = root;
     this.completeness = new Completeness(partitioning, spec.requiredHours());
+    this.names = new OutputNames(partitioning.columns(), directory -> List.of());
   }
 
-  /** The directories that the filter wants, for a day as its partition spells it. */
-  abstract List<Found> find(String day);
+  /** The day's directories that the filter wants. */
+  abstract List<Found> find(LocalDate day);
 
-  /** Every value of the day column. */
-  abstract Stream<String> dayValues();
+  /** The values of the partitions of all days, at least down to the day's deepest level. */
+  abstract List<List<String>> valuesDownToTheDay();
+
+  /** Groups by day, and leaves out what has none. Each distinct value is parsed once. */
+  final <T> Map<LocalDate, List<T>> byDay(List<T> items, Function<T, List<String>> values) {
+    DayColumns columns = partitioning.day();
+    Map<List<String>, Optional<LocalDate>> parsed = new HashMap<>();
+    Map<LocalDate, List<T>> byDay = new HashMap<>();
+    for (T item : items) {
+      List<String> own = values.apply(item);
+      parsed
+          .computeIfAbsent(columns.valuesIn(own), unused -> columns.day(own))
+          .ifPresent(day -> byDay.computeIfAbsent(day, unused -> new ArrayList<>()).add(item));
+    }
+    return byDay;
+  }
+
+  /** The first and last few, which are enough to show a format. */
+  static List<List<String>> samples(List<List<String>> partitions) {
+    return IntStream.range(0, partitions.size())
+        .filter(i -> i < SAMPLES_AT_EACH_END || i >= partitions.size() - SAMPLES_AT_EACH_END)
+        .mapToObj(partitions::get)
+        .toList();
+  }
+
+  /** A partition's files, with those in directories below it, as Hive writes for a union. */
+  final List<SourceFile> filesUnder(Listing listing) {
+    List<SourceFile> files = new ArrayList<>(listing.files());
+    for (FileStatus directory : listing.directories()) {
+      Listing below = storage.listKnown(directory.getPath());
+      CommitLogs.checkIn(directory.getPath(), below);
+      files.addAll(filesUnder(below));
+    }
+    return files;
+  }
 
   /** A partition, with the fault of lacking a {@code _SUCCESS} file where one is required. */
   final Found partition(
       List<String> values, String directory, List<SourceFile> files, boolean marked) {
     boolean unmarked = spec.requiresSuccessFile() && !marked && !files.isEmpty();
     String fault = directory + " has no _SUCCESS file, which fact.require.success-file asks for";
-    return new Found(values, directory, files, unmarked ? fault : null);
+    return new Found(values, files, unmarked ? fault : null);
   }
 
   @Override
@@ -80,36 +116,44 @@ abstract class PartitionedFacts implements FactSource {
 
   @Override
   public final List<LocalDate> daysNewestFirst() {
-    return dayValues()
-        .distinct()
-        .flatMap(value -> partitioning.day(value).stream())
+    return byDay(valuesDownToTheDay(), values -> values).keySet().stream()
         .sorted(Comparator.reverseOrder())
         .toList();
   }
 
   @Override
+  public final Map<String, String> dayValues(LocalDate day) {
+    return partitioning.day().values(day);
+  }
+
+  @Override
+  public final void nameUnitsAsIn(Function<String, List<String>> children) {
+    names = new OutputNames(partitioning.columns(), children);
+  }
+
+  @Override
   public final List<Unit> units(LocalDate day) {
-    List<Found> found = new ArrayList<>(find(partitioning.spell(day)));
-    found.sort(Comparator.comparing(Found::directory));
     List<String> dayFaults = new ArrayList<>();
-    Map<List<String>, String> spellings = new HashMap<>();
-    Map<String, List<Partition>> byUnit = new TreeMap<>();
-    for (Found each : found) {
-      String twin = spellings.put(each.values(), each.directory());
-      if (twin != null) {
-        throw DimjoinException.invalid(
-            "%s and %s in %s are two spellings of one partition. Move the files into one of them."
-                .formatted(twin, each.directory(), identity()));
-      }
+    // Directories that write one value in two ways are one partition.
+    Map<List<String>, List<SourceFile>> files = new HashMap<>();
+    for (Found each : find(day)) {
+      files.computeIfAbsent(each.values(), unused -> new ArrayList<>()).addAll(each.files());
       if (each.fault() != null) {
         dayFaults.add(each.fault());
       }
-      String unit = String.join("/", Arrays.copyOf(each.directory().split("/"), unitDepth()));
-      List<Partition> partitions = byUnit.computeIfAbsent(unit, unused -> new ArrayList<>());
-      if (!each.files().isEmpty()) {
-        partitions.add(new Partition(withNulls(each.values()), each.directory(), each.files()));
-      }
     }
+    Collections.sort(dayFaults);
+    Map<String, List<Partition>> byUnit = new TreeMap<>();
+    files.forEach(
+        (values, own) -> {
+          String unit = names.directory(values.subList(0, unitDepth()));
+          List<Partition> partitions = byUnit.computeIfAbsent(unit, unused -> new ArrayList<>());
+          if (!own.isEmpty()) {
+            String directory = names.below(unit, unitDepth(), values);
+            partitions.add(new Partition(withNulls(values), directory, List.copyOf(own)));
+          }
+        });
+    byUnit.values().forEach(unit -> unit.sort(Comparator.comparing(Partition::directory)));
     faults.put(day, dayFaults);
     if (byUnit.values().stream().allMatch(List::isEmpty)) {
       return List.of();
@@ -121,15 +165,11 @@ abstract class PartitionedFacts implements FactSource {
 
   @Override
   public final List<String> shortfalls(LocalDate day, List<Unit> units) {
-    String none =
-        "%s has no files for %s"
-            .formatted(
-                identity(),
-                partitioning.describe(partitioning.dayLevel(), partitioning.spell(day)));
+    String none = "%s has no files for %s".formatted(identity(), partitioning.day().describe(day));
     List<String> lines = new ArrayList<>();
     completeness.absentValues(units).forEach(value -> lines.add(none + " and " + value));
     if (lines.isEmpty() && units.stream().allMatch(unit -> unit.partitions().isEmpty())) {
-      lines.add(none + otherSpelling());
+      lines.add(none + formatAdvice());
     }
     lines.addAll(completeness.missingHours(units));
     lines.addAll(faults.getOrDefault(day, List.of()));
@@ -137,16 +177,18 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   /** Tells a wrong {@code day-format} from a day that has not arrived. */
-  private synchronized String otherSpelling() {
-    if (otherSpelling == null) {
-      List<String> values = dayValues().toList();
-      otherSpelling =
-          values.isEmpty() || values.stream().anyMatch(value -> partitioning.day(value).isPresent())
+  private synchronized String formatAdvice() {
+    if (formatAdvice == null) {
+      List<List<String>> partitions = valuesDownToTheDay();
+      formatAdvice =
+          partitions.isEmpty() || !daysNewestFirst().isEmpty()
               ? ""
-              : ". Its days are spelled like %s: set fact.day-format to match."
-                  .formatted(Collections.min(values));
+              : ". Its days are spelled like %s, which does not fit fact.day-format. %s"
+                  .formatted(
+                      String.join("/", partitioning.day().valuesIn(partitions.get(0))),
+                      DayColumns.advice(partitioning.schema(), samples(partitions)));
     }
-    return otherSpelling;
+    return formatAdvice;
   }
 
   @Override
@@ -193,26 +235,36 @@ abstract class PartitionedFacts implements FactSource {
   @Override
   public final void checkApartFrom(Path output, List<Unit> units) {
     // Any level may be a link or, in a table, lie anywhere: the two roots do not settle it.
-    Set<Path> inputs = new HashSet<>(Set.of(storage.real(root)));
-    Set<Path> outputs = new HashSet<>(Set.of(storage.real(output)));
+    Set<Path> inputs = new HashSet<>(Set.of(root));
+    Set<Path> outputs = new HashSet<>(Set.of(output));
     for (Unit unit : units) {
-      outputs.add(storage.real(new Path(output + "/" + unit.directory())));
-      for (Partition partition : unit.partitions()) {
-        inputs.add(storage.real(new Path(partition.files().get(0).uri()).getParent()));
-        partition.files().forEach(file -> inputs.add(storage.real(new Path(file.uri()))));
+      outputs.add(new Path(output + "/" + unit.directory()));
+      for (SourceFile file : unit.files()) {
+        Path path = new Path(file.uri());
+        inputs.add(path.getParent());
+        if ("file".equals(file.uri().getScheme())) {
+          inputs.add(path);
+        }
       }
     }
-    refuseAnyInside(outputs, inputs, output);
-    refuseAnyInside(inputs, outputs, output);
+    List<Path> realInputs = inputs.stream().map(storage::resolved).toList();
+    List<Path> realOutputs = outputs.stream().map(storage::resolved).toList();
+    refuseAnyInside(realOutputs, realInputs, output);
+    refuseAnyInside(realInputs, realOutputs, output);
   }
 
-  private void refuseAnyInside(Set<Path> paths, Set<Path> others, Path output) {
+  private void refuseAnyInside(List<Path> paths, List<Path> others, Path output) {
+    Map<String, List<Path>> byPath =
+        others.stream().collect(Collectors.groupingBy(other -> other.toUri().getPath()));
+    Set<Path> seen = new HashSet<>();
     for (Path path : paths) {
-      for (Path above = path; above != null; above = above.getParent()) {
-        if (others.contains(above)) {
-          throw DimjoinException.invalid(
-              "The output %s overlaps the facts of %s, at %s. Choose an output apart from them."
-                  .formatted(output, identity(), above));
+      for (Path above = path; above != null && seen.add(above); above = above.getParent()) {
+        for (Path other : byPath.getOrDefault(above.toUri().getPath(), List.of())) {
+          if (storage.isSame(above, other)) {
+            throw DimjoinException.invalid(
+                "The output %s overlaps the facts of %s, at %s. Choose an output apart from them."
+                    .formatted(output, identity(), above));
+          }
         }
       }
     }

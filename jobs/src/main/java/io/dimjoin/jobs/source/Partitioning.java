@@ -1,43 +1,43 @@
 package io.dimjoin.jobs.source;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import java.time.LocalDate;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeParseException;
-import java.util.HashMap;
+import java.time.LocalTime;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
 
 /** The facts' partition columns, and which of their values a run wants. Levels count from 0. */
 final class Partitioning {
-  private final FactSpec spec;
   private final PartitionFilter filter;
   private final StructType schema;
   private final List<String> columns;
-  private final int dayLevel;
+  private final DayColumns day;
   private final int unitDepth;
 
-  Partitioning(FactSpec spec, PartitionFilter filter, StructType schema) {
-    this.spec = spec;
+  Partitioning(StructType schema, DayColumns day, PartitionFilter filter) {
     this.filter = filter;
     this.schema = schema;
     this.columns = List.of(schema.fieldNames());
-    this.dayLevel = requiredLevel("fact.day-column", spec.dayColumn());
-    int deepest = dayLevel;
+    this.day = day;
+    int deepest = day.lastLevel();
     for (String column : filter.values().keySet()) {
-      int level = requiredLevel("--partition", column);
-      if (level == dayLevel) {
+      int level = level(column);
+      if (level < 0) {
+        throw DimjoinException.invalid(
+            "--partition names '%s', but the facts are partitioned by %s."
+                .formatted(column, String.join(", ", columns)));
+      }
+      // If the day's format has an hour, that is the way to name one hour.
+      if (day.includes(level) && !day.holdsTime()) {
         throw DimjoinException.invalid(
             "--partition cannot name the day column '%s'. Use --day, or --from and --to."
                 .formatted(column));
@@ -55,37 +55,22 @@ final class Partitioning {
     return columns;
   }
 
+  DayColumns day() {
+    return day;
+  }
+
+  /** The deepest of the day's levels. */
   int dayLevel() {
-    return dayLevel;
+    return day.lastLevel();
   }
 
   int unitDepth() {
     return unitDepth;
   }
 
-  /** Negative where there is no such column. */
+  /** Negative if there is no such column. */
   int level(String column) {
-    return IntStream.range(0, columns.size())
-        .filter(level -> columns.get(level).equalsIgnoreCase(column))
-        .findFirst()
-        .orElse(-1);
-  }
-
-  String spell(LocalDate day) {
-    return dayFormat().format(day);
-  }
-
-  /** Empty for a value that spells no day. */
-  Optional<LocalDate> day(String value) {
-    try {
-      return Optional.of(LocalDate.parse(value, dayFormat()));
-    } catch (DateTimeParseException e) {
-      return Optional.empty();
-    }
-  }
-
-  private DateTimeFormatter dayFormat() {
-    return spec.dayFormatFor(schema.fields()[dayLevel].dataType());
+    return DayColumns.level(schema, column);
   }
 
   /** The values that {@code --partition} gives a level; empty takes any. */
@@ -94,7 +79,7 @@ final class Partitioning {
   }
 
   boolean wants(int level, String value) {
-    return named(level).isEmpty() || named(level).contains(value);
+    return filter.accepts(columns.get(level), value);
   }
 
   boolean wants(List<String> values) {
@@ -102,57 +87,63 @@ final class Partitioning {
   }
 
   Map<String, LocalDate> unitsIn(Function<String, List<String>> children, List<LocalDate> days) {
-    Map<String, LocalDate> spelled = new HashMap<>();
-    days.forEach(day -> spelled.put(spell(day), day));
-    List<String> directories = List.of("");
-    for (int level = 0; level < unitDepth; level++) {
-      directories =
-          Parallel.map(directories, children).stream()
-              .flatMap(List::stream)
-              .filter(directory -> leadsTo(directory, spelled.keySet()))
-              .toList();
-    }
+    Set<LocalDate> wanted = Set.copyOf(days);
+    Predicate<List<String>> onTheseDays =
+        values ->
+            values.size() != dayLevel() + 1 || day.day(values).filter(wanted::contains).isPresent();
     Map<String, LocalDate> units = new TreeMap<>();
-    for (String unit : directories) {
-      String day = PartitionName.values(columns, unit).orElseThrow().get(dayLevel);
-      units.put(unit, Objects.requireNonNull(spelled.get(day)));
+    for (String unit : descend("", 0, unitDepth, children, onTheseDays.and(this::wants))) {
+      units.put(unit, day.day(values(unit)).orElseThrow());
     }
     return units;
   }
 
   NavigableMap<LocalDate, String> sameUnitByDay(
       String unit, Function<String, List<String>> children) {
+    List<String> own = values(unit);
+    LocalTime ownTime = day.time(own).orElseThrow().toLocalTime();
     List<String> names = List.of(unit.split("/"));
+    String above = String.join("/", names.subList(0, day.firstLevel()));
     String below =
-        names.stream().skip(dayLevel + 1L).map(name -> "/" + name).collect(Collectors.joining());
+        names.stream().skip(dayLevel() + 1L).map(name -> "/" + name).collect(Collectors.joining());
+    Predicate<List<String>> samePartition =
+        values -> {
+          int level = values.size() - 1;
+          return day.includes(level) || values.get(level).equals(own.get(level));
+        };
     NavigableMap<LocalDate, String> byDay = new TreeMap<>();
-    for (String directory : children.apply(String.join("/", names.subList(0, dayLevel)))) {
-      PartitionName.values(columns, directory)
-          .flatMap(values -> day(values.get(dayLevel)))
-          .ifPresent(day -> byDay.put(day, directory + below));
+    for (String other : descend(above, day.firstLevel(), dayLevel() + 1, children, samePartition)) {
+      day.time(values(other))
+          .filter(time -> time.toLocalTime().equals(ownTime))
+          .ifPresent(time -> byDay.put(time.toLocalDate(), other + below));
     }
     return byDay;
   }
 
-  private boolean leadsTo(String directory, Set<String> days) {
-    return PartitionName.values(columns, directory)
-        .filter(this::wants)
-        .filter(values -> values.size() <= dayLevel || days.contains(values.get(dayLevel)))
-        .isPresent();
+  /** The directories at a depth of another tree, below those whose values pass the test. */
+  private List<String> descend(
+      String start,
+      int startDepth,
+      int depth,
+      Function<String, List<String>> children,
+      Predicate<List<String>> test) {
+    List<String> directories = List.of(start);
+    for (int level = startDepth; level < depth; level++) {
+      directories =
+          Parallel.map(directories, children).stream()
+              .flatMap(List::stream)
+              .filter(child -> PartitionName.values(columns, child).filter(test).isPresent())
+              .toList();
+    }
+    return directories;
+  }
+
+  private List<String> values(String directory) {
+    return PartitionName.values(columns, directory).orElseThrow();
   }
 
   /** Such as {@code hour=01}, for messages. */
   String describe(int level, String value) {
     return columns.get(level) + "=" + value;
-  }
-
-  private int requiredLevel(String setting, String column) {
-    int level = level(column);
-    if (level < 0) {
-      throw DimjoinException.invalid(
-          "%s names '%s', but the facts are partitioned by %s."
-              .formatted(setting, column, String.join(", ", columns)));
-    }
-    return level;
   }
 }

@@ -8,20 +8,23 @@ import io.dimjoin.jobs.warehouse.Metastore;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import io.dimjoin.jobs.warehouse.Partitions;
 import io.dimjoin.jobs.warehouse.Partitions.Registered;
+import java.time.LocalDate;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Facts whose partitions the metastore knows, wherever they lie. */
 final class TableFacts extends PartitionedFacts {
   private final Partitions partitions;
   private final HiveTable table;
+  private final CommitLogs commitLogs;
+  private @Nullable Map<LocalDate, List<List<String>>> valuesByDay;
 
   private TableFacts(
       FactSpec spec,
@@ -32,6 +35,7 @@ final class TableFacts extends PartitionedFacts {
     super(spec, partitioning, storage, table.location());
     this.partitions = new Partitions(metastore, table);
     this.table = table;
+    this.commitLogs = new CommitLogs(storage);
   }
 
   static TableFacts open(
@@ -53,7 +57,13 @@ final class TableFacts extends PartitionedFacts {
           "fact.partition-by is %s, but table %s is partitioned by %s. A table needs no such setting."
               .formatted(stated, table, columns));
     }
-    Partitioning partitioning = new Partitioning(spec, filter, table.partitionSchema());
+    StructType schema = table.partitionSchema();
+    List<List<String>> samples =
+        DayColumns.needsSamples(spec, schema)
+            ? samples(new Partitions(metastore, table).allValues())
+            : List.of();
+    Partitioning partitioning =
+        new Partitioning(schema, DayColumns.of(spec, schema, samples), filter);
     return new TableFacts(spec, partitioning, storage, metastore, table);
   }
 
@@ -68,23 +78,51 @@ final class TableFacts extends PartitionedFacts {
   }
 
   @Override
-  Stream<String> dayValues() {
-    return partitions.matching(Map.of()).stream().map(p -> p.values().get(partitioning.dayLevel()));
+  List<List<String>> valuesDownToTheDay() {
+    return partitions.allValues();
   }
 
   @Override
-  List<Found> find(String day) {
+  List<Found> find(LocalDate day) {
+    List<Registered> wanted =
+        valuesOf(day).stream().flatMap(values -> registered(values).stream()).toList();
+    // One look above the table is enough for the partitions that lie in it.
+    wanted.stream()
+        .map(Registered::location)
+        .map(location -> (location + "/").startsWith(root + "/") ? root : location)
+        .distinct()
+        .forEach(commitLogs::checkAround);
+    Map<Path, Boolean> markers = new ConcurrentHashMap<>();
+    return Parallel.map(wanted, partition -> read(partition, markers));
+  }
+
+  /** The values of the day's columns that mean this day. */
+  private synchronized List<List<String>> valuesOf(LocalDate day) {
+    DayColumns columns = partitioning.day();
+    if (columns.hasOneValueForADay()) {
+      return List.of(List.copyOf(columns.values(day).values()));
+    }
+    if (valuesByDay == null) {
+      valuesByDay = byDay(valuesDownToTheDay(), values -> values);
+    }
+    return valuesByDay.getOrDefault(day, List.of()).stream()
+        .filter(partitioning::wants)
+        .map(columns::valuesIn)
+        .distinct()
+        .toList();
+  }
+
+  private List<Registered> registered(List<String> dayValues) {
     Map<String, String> known = new HashMap<>();
-    known.put(partitioning.columns().get(partitioning.dayLevel()), day);
+    for (int i = 0; i < dayValues.size(); i++) {
+      known.put(partitioning.day().names().get(i), dayValues.get(i));
+    }
     for (int level = 0; level < partitioning.unitDepth(); level++) {
       if (partitioning.named(level).size() == 1) {
         known.put(partitioning.columns().get(level), partitioning.named(level).iterator().next());
       }
     }
-    List<Registered> wanted =
-        partitions.matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
-    Map<Path, Boolean> markers = new ConcurrentHashMap<>();
-    return Parallel.map(wanted, partition -> read(partition, markers));
+    return partitions.matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
   }
 
   private Found read(Registered partition, Map<Path, Boolean> markers) {
@@ -102,9 +140,10 @@ final class TableFacts extends PartitionedFacts {
       String fault =
           "partition %s of table %s is registered at %s, which does not exist"
               .formatted(directory, table, partition.location());
-      return new Found(values, directory, List.of(), fault);
+      return new Found(values, List.of(), fault);
     }
-    List<SourceFile> files = listing.get().files("move its files up into the partition");
+    CommitLogs.checkIn(partition.location(), listing.get());
+    List<SourceFile> files = filesUnder(listing.get());
     return partition(values, directory, files, marked || listing.get().hasSuccessFile());
   }
 

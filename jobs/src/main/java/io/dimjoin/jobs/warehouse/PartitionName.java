@@ -1,8 +1,14 @@
 package io.dimjoin.jobs.warehouse;
 
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.spark.sql.catalyst.catalog.ExternalCatalogUtils;
 
 /** Hive's names for partition directories: {@code column=value}, both escaped. */
@@ -10,16 +16,23 @@ public final class PartitionName {
   /** The value that stands for null. */
   public static final String DEFAULT_VALUE = "__HIVE_DEFAULT_PARTITION__";
 
+  private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})+");
+
   private PartitionName() {}
+
+  /** The column, if this is the name of a partition's directory. */
+  public static Optional<String> column(String name) {
+    int equals = name.indexOf('=');
+    return equals > 0 && equals < name.length() - 1
+        ? Optional.of(unescape(name.substring(0, equals)))
+        : Optional.empty();
+  }
 
   /** The unescaped value, where this is the name of one of the column's directories. */
   public static Optional<String> value(String column, String name) {
-    int equals = name.indexOf('=');
-    boolean named =
-        equals > 0
-            && equals < name.length() - 1
-            && unescape(name.substring(0, equals)).equalsIgnoreCase(column);
-    return named ? Optional.of(unescape(name.substring(equals + 1))) : Optional.empty();
+    return column(name)
+        .filter(column::equalsIgnoreCase)
+        .map(unused -> unescape(name.substring(name.indexOf('=') + 1)));
   }
 
   /** The values of a relative path, where its levels are the first of these columns. */
@@ -50,7 +63,22 @@ public final class PartitionName {
         || (name.startsWith("_") && !name.contains("="));
   }
 
+  /**
+   * Escaped bytes are UTF-8, as pyarrow and DuckDB write them. Hive and Spark escape only ASCII.
+   */
   public static String unescape(String text) {
-    return text.contains("%") ? ExternalCatalogUtils.unescapePathName(text) : text;
+    return text.contains("%")
+        ? ESCAPES.matcher(text).replaceAll(run -> Matcher.quoteReplacement(decode(run.group())))
+        : text;
+  }
+
+  private static String decode(String escapes) {
+    byte[] bytes = HexFormat.of().withPrefix("%").parseHex(escapes);
+    try {
+      return StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException notUtf8) {
+      // One character for each byte, as Hive reads it. That keeps different values apart.
+      return new String(bytes, StandardCharsets.ISO_8859_1);
+    }
   }
 }

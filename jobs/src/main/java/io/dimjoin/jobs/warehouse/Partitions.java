@@ -53,6 +53,20 @@ public record Partitions(Metastore metastore, HiveTable hive) {
         .toList();
   }
 
+  /** The values of every partition. This reads only names, which is far cheaper than matching. */
+  public List<List<String>> allValues() {
+    List<String> columns = hive.partitionColumns();
+    return metastore
+        .attempt(
+            "list the partitions of",
+            () ->
+                SparkInternals.list(
+                    String.class, metastore.call("listPartitionNames", Option.empty()), "toList"))
+        .stream()
+        .map(name -> PartitionName.values(columns, name).orElseThrow())
+        .toList();
+  }
+
   /** Leaves those alone that exist. */
   void add(Collection<Registered> partitions) {
     if (!partitions.isEmpty()) {

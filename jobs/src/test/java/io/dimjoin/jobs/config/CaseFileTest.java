@@ -65,7 +65,7 @@ class CaseFileTest {
           types.k = boolean, facts = [{ k = no }] | facts.k: 'no' is not a value of type boolean.
           types.k = timestamp, facts = [{ k = "2018-03-03 25:00" }] | facts.k: '2018-03-03 25:00' is not a time.
           types.k = "struct<a:int>", facts = [{ k.b = 1 }] | facts.k: 'b' is not a field.
-          partition-by = [day] | partition-by is for a job with fact.table.
+          partition-by = [day, DAY] | partition-by must list each partition column once.
           hbase."a b" = [] | hbase.a b cannot be 'a b'
           hbase.t = [{ "v:c" = 1 }] | hbase.t.key is missing.
           hbase.t = [{ key = "", "v:c" = 1 }] | hbase.t.key must have 1 to 32,767 bytes.

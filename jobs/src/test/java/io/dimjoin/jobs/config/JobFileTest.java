@@ -45,7 +45,7 @@ class JobFileTest {
 
     assertThat(job.hbase()).isEqualTo(HBaseSettings.DEFAULTS);
     assertThat(job.fact().partitionBy()).isNull();
-    assertThat(job.fact().dayColumn()).isEqualTo("day");
+    assertThat(job.fact().dayColumns()).containsExactly("day");
     assertThat(job.fact().dayFormat().format(DAY)).isEqualTo("20180303");
     assertThat(job.timeZone()).isNull();
     assertThat(job.broadcastMaxBytes()).isNull();

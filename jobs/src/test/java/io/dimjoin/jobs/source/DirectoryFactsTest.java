@@ -118,7 +118,7 @@ class DirectoryFactsTest {
     write(folder, "last/Region=eu/DAY=2018-03-03/a");
     FactSpec dayLast =
         spec(at(folder.resolve("last")), List.of("region", "day"), "yyyy-MM-dd", 0, false);
-    assertThat(directories(open(dayLast).units(DAY))).containsExactly("Region=eu/DAY=2018-03-03");
+    assertThat(directories(open(dayLast).units(DAY))).containsExactly("region=eu/day=2018-03-03");
   }
 
   @Test
@@ -148,7 +148,11 @@ class DirectoryFactsTest {
     "app_id=1/day=20180303/stray, day=20180303/stray",
     "app_id=1/day=20180303/hour=01, hour=01 is a file",
     "app_id=1/day=20180303/hour=00/minute=5/a, hour=00/minute=5",
-    "app_id=1/day=20180303/hour=%300/a, two spellings",
+    "app_id=1/day=20180303/hour=00/delta_0000001_0000001_0000/a, commit log",
+    "app_id=1/_delta_log/0.json, _delta_log",
+    "../_delta_log/0.json, _delta_log",
+    "../.hoodie/hoodie.properties, .hoodie",
+    "metadata/v1.metadata.json, v1.metadata.json",
     "_delta_log/0.json, _delta_log"
   })
   void namesWhatTheLayoutDoesNotAllow(String file, String named) throws IOException {
@@ -166,13 +170,15 @@ class DirectoryFactsTest {
       }
     }
     WatchedFileSystem.listed.clear();
-    FactSource source = open("app_id=1");
+    FactSource source =
+        open(spec(at(root), FactSpec.DEFAULT_PARTITIONS, "yyyyMMdd", 0, false), "app_id=1");
     source.units(DAY);
     source.verify(source.units(DAY.plusDays(1)).get(0));
 
     assertThat(WatchedFileSystem.listed)
         .containsExactly(
             root.getFileName().toString(),
+            "metadata",
             "app_id=1",
             "day=20180303",
             "hour=00",
@@ -275,7 +281,8 @@ class DirectoryFactsTest {
   }
 
   @Test
-  void hasOneIdentityForAllSpellings() {
+  void hasOneIdentityForAllSpellings() throws IOException {
+    write(root, HOUR + "a");
     for (String path : List.of(root + "/", "file:" + root, "file://" + root + "/x/..")) {
       FactSpec spec = spec(new Location.Directory(path), null, "yyyyMMdd", 0, false);
       assertThat(open(spec).identity()).isEqualTo("file:" + root);
@@ -283,7 +290,8 @@ class DirectoryFactsTest {
   }
 
   @Test
-  void knowsWhichOutputUnitsAreItsOwn() {
+  void knowsWhichOutputUnitsAreItsOwn() throws IOException {
+    write(root, HOUR + "a");
     Map<String, List<String>> tree =
         Map.of(
             "", List.of("app_id=69", "app_id=0069", "x=0069"),
@@ -291,6 +299,28 @@ class DirectoryFactsTest {
 
     assertThat(open("app_id=0069").unitsIn(tree::get, List.of(DAY)))
         .isEqualTo(Map.of("app_id=0069/day=20180303", DAY));
+  }
+
+  @Test
+  void findsTheSameHourOnOtherDays() throws IOException {
+    write(root, "app=1/dt=2018030301/a");
+    FactSpec silent =
+        new FactSpec(
+            at(root),
+            null,
+            FactSpec.DEFAULT_DAY_COLUMNS,
+            FactSpec.DEFAULT_DAY_FORMAT,
+            0,
+            false,
+            List.of(),
+            List.of(),
+            null);
+    Map<String, List<String>> tree =
+        Map.of(
+            "app=1", List.of("app=1/dt=2018030201", "app=1/dt=2018030202", "app=1/dt=2018023001"));
+
+    assertThat(open(silent).sameUnitByDay("app=1/dt=2018030301", tree::get))
+        .isEqualTo(Map.of(DAY.minusDays(1), "app=1/dt=2018030201"));
   }
 
   @Test
@@ -305,7 +335,8 @@ class DirectoryFactsTest {
   @ParameterizedTest
   @ValueSource(
       strings = {"6069", "=1", "app_id=", "app_id=1,", "app_id=1/hour=2", "app=1", "day=20180303"})
-  void refusesAWrongFilter(String option) {
+  void refusesAWrongFilter(String option) throws IOException {
+    write(root, HOUR + "a");
     assertFails(INVALID, () -> open(option)).hasMessageStartingWith("--partition");
   }
 

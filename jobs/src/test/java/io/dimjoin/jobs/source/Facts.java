@@ -25,7 +25,7 @@ final class Facts {
     return new FactSpec(
         location,
         columns,
-        "day",
+        List.of("day"),
         DateTimeFormatter.ofPattern(dayFormat),
         hours,
         success,
