@@ -73,12 +73,18 @@ public final class HiveOnHBase {
     SparkInternals.call(client, "withHiveState", store);
   }
 
-  /** Creating a table would load its handler's class; altering one does not. */
+  /**
+   * Changes the mapping of a table that exists. Creating a table would load its handler's class;
+   * altering one does not.
+   */
   private static Table store(Table record) {
     try {
       IMetaStoreClient metastore = Hive.get(false).getMSC();
-      metastore.createTable(record);
+      if (!metastore.tableExists(record.getDbName(), record.getTableName())) {
+        metastore.createTable(record);
+      }
       Table stored = metastore.getTable(record.getDbName(), record.getTableName());
+      stored.getSd().setSerdeInfo(record.getSd().getSerdeInfo());
       stored.putToParameters("storage_handler", PACKAGE + "HBaseStorageHandler");
       metastore.alter_table(stored.getDbName(), stored.getTableName(), stored);
       return stored;

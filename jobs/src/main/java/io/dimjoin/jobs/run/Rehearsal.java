@@ -10,7 +10,6 @@ import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.enrich.UnitTallies;
 import io.dimjoin.jobs.report.Figures;
 import io.dimjoin.jobs.report.Summary;
-import io.dimjoin.jobs.run.UnitChecks.Verdict;
 import io.dimjoin.jobs.source.FactSource;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -18,7 +17,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -62,9 +60,7 @@ public final class Rehearsal {
     checks.joinChecks(sampled.get(0)).forEach(join -> describe(join, all.figures(), out));
 
     List<DimjoinException> refusals =
-        Sample.isWhole(PlannedUnit.filesOf(units))
-            ? checks.judge(sampled).stream().map(Verdict::refusal).filter(Objects::nonNull).toList()
-            : checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
+        checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
     if (!refusals.isEmpty()) {
       throw Execution.summary(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
     }

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.enrich.Sample;
 import io.dimjoin.jobs.enrich.Tally;
 import io.dimjoin.jobs.enrich.UnitTallies;
 import io.dimjoin.jobs.publish.PublishedUnit;
@@ -15,6 +16,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -79,6 +81,10 @@ final class UnitChecks {
 
   /** Judges all units that the run has of one day. The verdicts are in their order. */
   List<Verdict> judge(List<JoinedUnit> day) {
+    return judge(day, /* appliesRates= */ true);
+  }
+
+  private List<Verdict> judge(List<JoinedUnit> day, boolean appliesRates) {
     List<JoinChecks> joins = joinChecks(day.get(0));
     Optional<DimjoinException> noKeys = noKeys(day, joins);
     return Parallel.map(
@@ -91,7 +97,10 @@ final class UnitChecks {
           Findings findings = compare(unit, replaced, before, joins);
           Optional<DimjoinException> refusal =
               byItself(unit.unit().directory(), unit.tallies(), joins)
-                  .or(() -> lowRate(unit.unit().directory(), unit.tallies(), joins))
+                  .or(
+                      () ->
+                          lowRate(unit.unit().directory(), unit.tallies(), joins)
+                              .filter(any -> appliesRates))
                   .or(() -> noKeys)
                   .or(() -> refusal(unit.unit(), findings));
           return new Verdict(unit, replaced, before, findings.losses, refusal.orElse(null));
@@ -99,8 +108,9 @@ final class UnitChecks {
   }
 
   /**
-   * Judges a day by the first rows of some of its files. They are not a random sample, so rates
-   * that are worked out from them give only warnings.
+   * Judges a day for {@code check}, which only warns of a low {@code min-match-rate}. Of a large
+   * day it has the first rows of some files. They are not random, so what is scaled up from them is
+   * a warning too.
    *
    * @param all the sampled rows of all units
    */
@@ -108,9 +118,16 @@ final class UnitChecks {
       List<JoinedUnit> day, UnitTallies all, Consumer<String> warnings) {
     List<JoinChecks> joins = joinChecks(day.get(0));
     String name = day.get(0).unit().day().toString();
+    lowRate(name, all, joins)
+        .ifPresent(low -> warnings.accept(StringUtils.removeStart(low.getMessage(), name + ": ")));
+    if (Sample.isWhole(PlannedUnit.filesOf(day.stream().map(JoinedUnit::planned).toList()))) {
+      return judge(day, /* appliesRates= */ false).stream()
+          .map(Verdict::refusal)
+          .filter(Objects::nonNull)
+          .toList();
+    }
     List<DimjoinException> refusals = new ArrayList<>();
     byItself(name, all, joins).or(() -> noKeys(day, joins)).ifPresent(refusals::add);
-    lowRate(name, all, joins).map(DimjoinException::getMessage).ifPresent(warnings);
     for (JoinedUnit unit : day) {
       PublishedUnit replaced = destination.replacedBy(unit.unit());
       Figures atMost = new Figures(unit.planned().rows(), unit.planned().rows(), Map.of());

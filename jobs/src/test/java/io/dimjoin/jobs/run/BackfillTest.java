@@ -75,7 +75,7 @@ class BackfillTest {
     scene.job(DAY_BY_DAY);
     Counters counters = Counters.start(scene.table);
 
-    JobRun run = scene.backfill(1, 3).exits(0);
+    JobRun run = scene.backfill(1, 3, "--accept-loss").exits(0);
 
     scene.assertAllPublished();
     assertThat(run.join(0).get("keys").asInt()).isEqualTo(300);
@@ -199,7 +199,7 @@ class BackfillTest {
   void resumesWhatTheSameCommandLeftUnfinished() throws IOException {
     addDays(1, 2, 3);
     scene.backfill(1, 3).exits(0);
-    scene.add(unit(3, 2), 0, 1_000, 1_100);
+    scene.add(unit(3, 2), 0, 199, 299);
     String rate = "--set=joins.users.min-match-rate=0.5";
     assertThat(units(scene.backfill(1, 3, rate).exits(5), "published")).hasSize(2);
     assertThat(units(scene.backfill(1, 3, rate, "--resume").exits(5), "skipped")).hasSize(2);

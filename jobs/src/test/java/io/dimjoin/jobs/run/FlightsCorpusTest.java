@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.run;
 
+import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
@@ -30,7 +31,7 @@ class FlightsCorpusTest {
                 .toList());
   }
 
-  private static Dataset<Row> flights() {
+  private static Dataset<Row> flights(String app) {
     return Shared.spark()
         .read()
         .option("header", true)
@@ -40,7 +41,7 @@ class FlightsCorpusTest {
             "tailnum",
             "int(flight)",
             "dest",
-            "origin as app_id",
+            app + " as app_id",
             "concat(year, lpad(month, 2, '0'), lpad(day, 2, '0')) as day",
             "lpad(hour, 2, '0') as hour");
   }
@@ -85,7 +86,7 @@ class FlightsCorpusTest {
 
   @Test
   void theFirstWeekByAirportDayAndHour() {
-    Sandbox box = sandbox(flights().where("day <= '20130108'"), "app_id", "day", "hour");
+    Sandbox box = sandbox(flights("origin").where("day <= '20130108'"), "app_id", "day", "hour");
 
     JobRun run = box.dimjoin("backfill", "--from=2013-01-01", "--to=2013-01-07").exits(0);
 
@@ -95,14 +96,15 @@ class FlightsCorpusTest {
         .isDirectory();
   }
 
-  /** By hour too it would be 22,000 files, which take longer to make than the suite may. */
+  /** Carriers match from 4% to 100%, and the loss checks refuse none of their days. */
   @Test
-  void theWholeYearByAirportAndDay() {
-    Sandbox box = sandbox(flights(), "app_id", "day");
+  void theWholeYearByCarrierAndDay() {
+    Sandbox box = sandbox(flights("carrier").repartition(2, col("day")), "app_id", "day");
 
     JobRun run = box.dimjoin("backfill", "--from=20130101", "--to=20131231").exits(0);
 
     assertFigures(box, run, "336776|2512|284170|50094|4043|38851317|5306");
-    assertThat(run.states()).hasSize(3 * 365);
+    assertThat(run.states())
+        .hasSize((int) flights("carrier").select("app_id", "day").distinct().count());
   }
 }

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.run;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
@@ -22,6 +23,9 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.client.Delete;
+import org.apache.hadoop.hbase.client.Table;
 import org.apache.parquet.column.page.PageReadStore;
 import org.apache.parquet.example.data.Group;
 import org.apache.parquet.example.data.simple.SimpleGroup;
@@ -93,6 +97,19 @@ final class Scene {
       rows.add(uid(user) + " city=" + prefix + user);
     }
     Sandbox.put(table, rows);
+  }
+
+  /** Deletes these users from the dimension. */
+  void removeUsers(IntStream users) throws IOException {
+    List<Delete> deletes = new ArrayList<>();
+    users.forEach(
+        user -> {
+          cities.remove(uid(user));
+          deletes.add(new Delete(uid(user).getBytes(UTF_8)));
+        });
+    try (Table open = Shared.hbase().connection().getTable(TableName.valueOf(table))) {
+      open.delete(deletes);
+    }
   }
 
   /** Writes the job file anew, with these further lines. */
