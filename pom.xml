@@ -12,6 +12,7 @@
   <modules>
     <module>core</module>
     <module>jobs/spark4</module>
+    <module>jobs/hbase25</module>
     <module>jobs</module>
   </modules>
 
@@ -21,7 +22,7 @@
     <scala.binary.version>2.12</scala.binary.version>
     <spark.version>3.5.10</spark.version>
     <hadoop.version>3.3.4</hadoop.version>
-    <hbase.version>2.5.13-hadoop3</hbase.version>
+    <hbase.version>2.6.4-hadoop3</hbase.version>
     <!-- Off: a Javadoc rule, and one that asks for Guava in place of String.split. -->
     <errorprone>-Xplugin:ErrorProne -Xep:MissingSummary:OFF -Xep:StringSplitter:OFF</errorprone>
     <test.excluded />
@@ -62,7 +63,7 @@
       </dependency>
       <dependency>
         <groupId>org.apache.hbase</groupId>
-        <artifactId>hbase-mapreduce</artifactId>
+        <artifactId>hbase-server</artifactId>
         <version>${hbase.version}</version>
         <exclusions>
           <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>

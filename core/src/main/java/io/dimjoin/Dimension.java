@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param table the HBase table, as {@code name} or {@code namespace:name}
  * @param snapshot a snapshot whose files are read in place of the live table
  * @param asOf read only cells written before this instant
+ * @param history what {@code asOf} may rely on
  */
 public record Dimension(
     String table,
@@ -22,7 +23,8 @@ public record Dimension(
     OnBadCell onBadCell,
     Read read,
     @Nullable String snapshot,
-    @Nullable Instant asOf)
+    @Nullable Instant asOf,
+    History history)
     implements Serializable {
 
   /** The name of the row key, unless a declared column has taken it. */
@@ -48,7 +50,8 @@ public record Dimension(
   /** A live table with Hive's text format in the JVM's time zone, where a bad cell fails. */
   public static Dimension of(String table, DimensionColumn... columns) {
     TextFormat text = TextFormat.standard(ZoneId.systemDefault());
-    return new Dimension(table, List.of(columns), text, OnBadCell.FAIL, Read.AUTO, null, null);
+    return new Dimension(
+        table, List.of(columns), text, OnBadCell.FAIL, Read.AUTO, null, null, History.UNDECLARED);
   }
 
   /** Finds a declared column in any letter case, as Spark SQL would. */
@@ -56,23 +59,31 @@ public record Dimension(
     return columns.stream().filter(column -> column.name().equalsIgnoreCase(name)).findFirst();
   }
 
+  public Dimension withColumns(List<DimensionColumn> columns) {
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
+  }
+
+  public Dimension withHistory(History history) {
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
+  }
+
   public Dimension withText(TextFormat text) {
-    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf);
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
   }
 
   public Dimension withOnBadCell(OnBadCell onBadCell) {
-    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf);
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
   }
 
   public Dimension withRead(Read read) {
-    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf);
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
   }
 
   public Dimension withSnapshot(@Nullable String snapshot) {
-    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf);
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
   }
 
   public Dimension withAsOf(@Nullable Instant asOf) {
-    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf);
+    return new Dimension(table, columns, text, onBadCell, read, snapshot, asOf, history);
   }
 }

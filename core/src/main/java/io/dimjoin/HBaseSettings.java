@@ -28,6 +28,10 @@ public record HBaseSettings(
       new HBaseSettings(null, Duration.ofSeconds(30), 1000, 0, Map.of());
 
   public HBaseSettings {
+    if (timeout.compareTo(Duration.ZERO) <= 0 || batchSize < 1 || maxRowsPerSecond < 0) {
+      throw DimjoinException.invalid(
+          "HBase's timeout and batch size must be above 0, and its rate limit must be 0 or more.");
+    }
     properties = Map.copyOf(properties);
   }
 

@@ -41,6 +41,15 @@ final class BadCells {
     add(column, cell, what, "timestamp", fault);
   }
 
+  void lost(DimensionColumn column, Cell cell) {
+    add(
+        column,
+        cell,
+        "cell " + name(cell),
+        "it was then",
+        new BadValue("a version from before as-of, but all that its family keeps are newer"));
+  }
+
   /** The messages since the last call, or null for none. */
   @Nullable ArrayData take() {
     if (messages.isEmpty()) {

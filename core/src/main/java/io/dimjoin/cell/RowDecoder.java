@@ -11,7 +11,11 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.hadoop.hbase.Cell;
+import org.apache.hadoop.hbase.CellUtil;
+import org.apache.hadoop.hbase.HConstants;
+import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
@@ -42,6 +46,8 @@ public final class RowDecoder {
   private final Stored[] stored;
   private final Derived[] derived;
   private final List<CellRange> declared;
+  private final List<DimensionColumn> selectedThenDeclared;
+  private final boolean readsThePast;
   private final BadCells bad;
   private final BitSet absent = new BitSet();
   private final @Nullable Object[] values;
@@ -72,6 +78,9 @@ public final class RowDecoder {
             .flatMap(column -> CellRange.of(column.cell()).stream())
             .sorted(CellRange.ORDER)
             .toList();
+    this.selectedThenDeclared =
+        Stream.concat(selected.stream(), dimension.columns().stream()).toList();
+    this.readsThePast = dimension.asOf() != null;
     this.bad = new BadCells(dimension.table());
     this.values = new Object[FIRST_CELL + selected.size()];
     this.row = new GenericInternalRow(values);
@@ -110,7 +119,7 @@ public final class RowDecoder {
    * values may point into {@code result}.
    */
   public InternalRow decode(Result result) {
-    Cell[] cells = result.rawCells();
+    Cell[] cells = readsThePast ? withoutLost(result.rawCells()) : result.rawCells();
     absent.clear();
     int from = 0;
     for (Stored column : stored) {
@@ -140,6 +149,42 @@ public final class RowDecoder {
     values[ABSENT] = absent.isEmpty() ? null : absent.toByteArray();
     values[BAD] = bad.take();
     return row;
+  }
+
+  /** Stands for a cell whose version as of an instant is gone. No read returns a delete marker. */
+  public static Cell lost(Cell cell) {
+    return new KeyValue(
+        CellUtil.cloneRow(cell),
+        CellUtil.cloneFamily(cell),
+        CellUtil.cloneQualifier(cell),
+        0,
+        KeyValue.Type.DeleteColumn);
+  }
+
+  /** Keeps a row in existence, and is no column's cell. */
+  public static Cell placeholder(byte[] key) {
+    byte[] none = HConstants.EMPTY_BYTE_ARRAY;
+    return new KeyValue(key, none, none, none);
+  }
+
+  private Cell[] withoutLost(Cell[] cells) {
+    List<Cell> kept = new ArrayList<>(cells.length);
+    for (Cell cell : cells) {
+      if (CellUtil.isDelete(cell)) {
+        CellAddress.Cell address = CellAddress.Cell.of(cell);
+        bad.lost(
+            selectedThenDeclared.stream()
+                .filter(column -> column.cell().covers(address))
+                .findFirst()
+                .orElseThrow(),
+            cell);
+      } else {
+        kept.add(cell);
+      }
+    }
+    return kept.isEmpty()
+        ? new Cell[] {placeholder(CellUtil.cloneRow(cells[0]))}
+        : kept.toArray(Cell[]::new);
   }
 
   /** The index of the newest declared cell, or -1. Where none is declared, every cell counts. */

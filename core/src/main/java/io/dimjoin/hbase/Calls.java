@@ -3,10 +3,13 @@ package io.dimjoin.hbase;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.security.PrivilegedExceptionAction;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -14,6 +17,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.ObjectUtils;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.hbase.TableNotEnabledException;
@@ -21,7 +26,9 @@ import org.apache.hadoop.hbase.TableNotFoundException;
 import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
 import org.apache.hadoop.hbase.regionserver.NoSuchColumnFamilyException;
 import org.apache.hadoop.hbase.security.AccessDeniedException;
+import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs calls to one table under {@code hbase.timeout}, and words their failures. The client's own
@@ -29,9 +36,28 @@ import org.apache.hadoop.security.UserGroupInformation;
  * say; hence the second thread.
  */
 final class Calls {
+  private static final String THREAD = "dimjoin-hbase-";
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(
-          new BasicThreadFactory.Builder().namingPattern("dimjoin-hbase-%d").daemon(true).build());
+          new BasicThreadFactory.Builder().namingPattern(THREAD + "%d").daemon(true).build());
+
+  /** A family, as the server describes its table in an error. */
+  private static final Pattern FAMILY = Pattern.compile("\\{NAME => '(.*?)'[,}]");
+
+  // The client calls printStackTrace on each failure of a scan, even one that it recovers from.
+  // That
+  // prints each line as an object. The failure still reaches the caller.
+  static {
+    System.setErr(
+        new PrintStream(System.err, true) {
+          @Override
+          public void println(@Nullable Object line) {
+            if (!Thread.currentThread().getName().startsWith(THREAD)) {
+              super.println(line);
+            }
+          }
+        });
+  }
 
   /** Work against HBase. */
   interface Call<T> {
@@ -56,24 +82,43 @@ final class Calls {
 
   <T> T run(Call<T> call) {
     heard();
+    try {
+      return await(call, timeout);
+    } catch (TimeoutException e) {
+      throw DimjoinException.unavailable(
+          "%s gave no answer for table '%s' in %s s. Check that it is up, and that the quorum and any TLS settings are right; if it is only slow, raise hbase.timeout."
+              .formatted(
+                  server,
+                  table,
+                  BigDecimal.valueOf(timeout.toMillis(), 3).stripTrailingZeros().toPlainString()),
+          e);
+    }
+  }
+
+  /**
+   * Within a {@link #run}, gives a call up after an eighth of the timeout, which leaves time to try
+   * something smaller.
+   */
+  <T> Optional<T> unlessStalled(Call<T> call) {
+    try {
+      return Optional.of(await(call, ObjectUtils.max(timeout.dividedBy(8), Duration.ofSeconds(1))));
+    } catch (TimeoutException e) {
+      return Optional.empty();
+    }
+  }
+
+  private <T> T await(Call<T> call, Duration silence) throws TimeoutException {
+    long since = System.nanoTime();
     Future<T> answer = THREADS.submit(asCaller(call));
     try {
       while (true) {
-        long heard = lastHeard;
         try {
-          return answer.get(heard + timeout.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS);
+          return answer.get(since + silence.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS);
         } catch (TimeoutException e) {
-          if (heard == lastHeard) {
-            throw DimjoinException.unavailable(
-                "%s gave no answer for table '%s' in %s s. Check that it is up and that the quorum is right; if it is only slow, raise hbase.timeout."
-                    .formatted(
-                        server,
-                        table,
-                        BigDecimal.valueOf(timeout.toMillis(), 3)
-                            .stripTrailingZeros()
-                            .toPlainString()),
-                e);
+          if (lastHeard - since <= 0) {
+            throw e;
           }
+          since = lastHeard;
         }
       }
     } catch (ExecutionException e) {
@@ -90,12 +135,8 @@ final class Calls {
 
   /** A pooled thread would otherwise act as whoever first made it. */
   private static <T> Callable<T> asCaller(Call<T> call) {
-    try {
-      UserGroupInformation caller = UserGroupInformation.getCurrentUser();
-      return () -> caller.doAs((PrivilegedExceptionAction<T>) call::run);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    UserGroupInformation caller = Login.current();
+    return () -> caller.doAs((PrivilegedExceptionAction<T>) call::run);
   }
 
   private DimjoinException worded(IOException failure) {
@@ -110,7 +151,15 @@ final class Calls {
       String family =
           String.valueOf(cause.getMessage())
               .replaceFirst("(?s).*Column family (\\S+) does not exist.*", "$1");
-      return noSuchFamily(table, family);
+      return noSuchFamily(
+          table,
+          family,
+          FAMILY
+              .matcher(String.valueOf(cause.getMessage()))
+              .results()
+              .map(name -> name.group(1))
+              .distinct()
+              .toList());
     }
     if (has(cause, AccessDeniedException.class)) {
       return new DimjoinException(
@@ -119,15 +168,22 @@ final class Calls {
               .formatted(server, table),
           cause);
     }
+    String root = ExceptionUtils.getRootCauseMessage(cause).lines().findFirst().orElse("");
+    if (has(cause, AccessControlException.class)
+        || has(cause, java.nio.file.AccessDeniedException.class)
+        || root.contains("(Permission denied)")) {
+      return new DimjoinException(
+          Kind.INVALID,
+          "%s: this user may not read the files of table '%s' (%s). Ask for read permission on them."
+              .formatted(server, table, root),
+          cause);
+    }
     if (ExceptionUtils.getRootCause(cause) instanceof NumberFormatException wrong) {
       return DimjoinException.invalid(
           "A setting of the HBase client is not a plain number (%s). Check hbase.properties and hbase-site.xml."
               .formatted(wrong.getMessage()));
     }
-    String reason =
-        has(cause, TableNotEnabledException.class)
-            ? "the table is disabled"
-            : ExceptionUtils.getRootCauseMessage(cause).lines().findFirst().orElse("");
+    String reason = has(cause, TableNotEnabledException.class) ? "the table is disabled" : root;
     // The batch exception holds rows and is not serializable, so it could not leave an executor.
     return DimjoinException.unavailable(
         "%s could not read table '%s': %s. Try again once it is back."
@@ -135,10 +191,10 @@ final class Calls {
         ExceptionUtils.getRootCause(cause));
   }
 
-  static DimjoinException noSuchFamily(String table, String family) {
+  static DimjoinException noSuchFamily(String table, String family, List<String> families) {
     return DimjoinException.invalid(
-        "Table '%s' has no column family '%s'. Correct the dimension's cells."
-            .formatted(table, family));
+        "Table '%s' has no column family '%s'. Its families are: %s. Correct the dimension's cells."
+            .formatted(table, family, String.join(", ", families)));
   }
 
   private static boolean has(Throwable failure, Class<? extends Throwable> type) {

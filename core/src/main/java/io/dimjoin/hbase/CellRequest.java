@@ -32,15 +32,24 @@ import org.jspecify.annotations.Nullable;
 final class CellRequest {
   private final Set<CellAddress> cells;
   private final boolean keysOnly;
+  private final long from;
   private final long before;
+  private final int versions;
   // Null asks for the whole family.
   private final Map<byte[], @Nullable NavigableSet<byte[]>> families =
       new TreeMap<>(Bytes.BYTES_COMPARATOR);
 
   private CellRequest(Dimension dimension, List<DimensionColumn> columns, boolean keysOnly) {
+    this(columns, keysOnly, 0, before(dimension), 1);
+  }
+
+  private CellRequest(
+      List<DimensionColumn> columns, boolean keysOnly, long from, long before, int versions) {
     this.cells = stored(columns);
     this.keysOnly = keysOnly;
-    this.before = before(dimension);
+    this.from = from;
+    this.before = before;
+    this.versions = versions;
     for (CellAddress address : cells) {
       if (address instanceof CellAddress.Cell cell) {
         families
@@ -76,6 +85,16 @@ final class CellRequest {
     return new CellRequest(dimension, dimension.columns(), true);
   }
 
+  /** Every version of the declared cells from the dimension's instant on, without its value. */
+  static CellRequest laterVersions(Dimension dimension) {
+    return new CellRequest(
+        dimension.columns(), true, before(dimension), Long.MAX_VALUE, Integer.MAX_VALUE);
+  }
+
+  boolean wantsValueOf(CellAddress.Cell cell) {
+    return !keysOnly && cells.stream().anyMatch(address -> address.covers(cell));
+  }
+
   private static Set<CellAddress> stored(List<DimensionColumn> columns) {
     return columns.stream()
         .map(c -> c.cell() instanceof CellAddress.Entry entry ? entry.cell() : c.cell())
@@ -96,7 +115,12 @@ final class CellRequest {
     Filter filter = filter(null);
     List<Get> gets = new ArrayList<>(keys.size());
     for (byte[] key : keys) {
-      Get get = new Get(key).setCacheBlocks(false).setTimeRange(0, before).setFilter(filter);
+      Get get =
+          new Get(key)
+              .setCacheBlocks(false)
+              .setTimeRange(from, before)
+              .readVersions(versions)
+              .setFilter(filter);
       get.getFamilyMap().putAll(families);
       gets.add(get);
     }
@@ -104,7 +128,12 @@ final class CellRequest {
   }
 
   Scan scan(@Nullable Filter rows) throws IOException {
-    Scan scan = new Scan().setCacheBlocks(false).setTimeRange(0, before).setFilter(filter(rows));
+    Scan scan =
+        new Scan()
+            .setCacheBlocks(false)
+            .setTimeRange(from, before)
+            .readVersions(versions)
+            .setFilter(filter(rows));
     scan.getFamilyMap().putAll(families);
     return scan;
   }
@@ -127,8 +156,10 @@ final class CellRequest {
           new FilterList(
               FilterList.Operator.MUST_PASS_ONE, cells.stream().map(CellRequest::only).toList()));
     }
-    if (keysOnly) {
+    if (keysOnly && versions == 1) {
       all.add(new FirstKeyOnlyFilter());
+    }
+    if (keysOnly) {
       all.add(new KeyOnlyFilter());
     }
     return all.isEmpty() ? null : all.size() == 1 ? all.get(0) : new FilterList(all);

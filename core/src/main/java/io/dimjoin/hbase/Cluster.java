@@ -4,10 +4,14 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.HBaseSettings;
 import java.io.Serializable;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.HBaseConfiguration;
 import org.apache.hadoop.hbase.HConstants;
+import org.apache.hadoop.hbase.client.ConnectionConfiguration;
+import org.apache.hadoop.hbase.util.VersionInfo;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,11 +19,17 @@ import org.jspecify.annotations.Nullable;
  * of their own.
  *
  * @param properties whatever differs from Hadoop's and HBase's defaults
+ * @param user the driver's user, as whom the tasks read
  * @param token what tasks show to a secured HBase; null where the JVM's own login serves
  */
 public record Cluster(
-    HBaseSettings settings, Map<String, String> properties, @Nullable DelegationToken token)
+    HBaseSettings settings,
+    Map<String, String> properties,
+    String user,
+    @Nullable DelegationToken token)
     implements Serializable {
+
+  private static final String TLS = "hbase.client.netty.tls.enabled";
 
   /** Lays the settings over Spark's Hadoop configuration, and that over {@code hbase-site.xml}. */
   public static Cluster of(HBaseSettings settings, Configuration hadoop) {
@@ -30,14 +40,28 @@ public record Cluster(
     if (settings.quorum() != null) {
       properties.put(HConstants.ZOOKEEPER_QUORUM, settings.quorum());
     }
-    // A scan that finds nothing for a while sends a sign of life at half of this time.
-    long silence = Math.min(settings.timeout().toMillis(), HConstants.DEFAULT_HBASE_RPC_TIMEOUT);
-    properties.putIfAbsent(HConstants.HBASE_RPC_TIMEOUT_KEY, Long.toString(silence));
+    // A scan that finds nothing for a while sends a sign of life at half of its RPC timeout, so
+    // that timeout may not be longer than ours. To HBase, 0 is no timeout.
+    long silence = Math.min(settings.timeout().toMillis(), Integer.MAX_VALUE);
+    properties.putIfAbsent(
+        HConstants.HBASE_RPC_TIMEOUT_KEY, Long.toString(HConstants.DEFAULT_HBASE_RPC_TIMEOUT));
+    for (String name :
+        List.of(HConstants.HBASE_RPC_TIMEOUT_KEY, HConstants.HBASE_RPC_READ_TIMEOUT_KEY)) {
+      properties.computeIfPresent(
+          name,
+          (key, text) -> {
+            long millis = NumberUtils.toLong(text.strip(), -1);
+            return millis == 0 || millis > silence ? Long.toString(silence) : text;
+          });
+    }
+    properties.remove(
+        ConnectionConfiguration.HBASE_CLIENT_USE_SCANNER_TIMEOUT_PERIOD_FOR_NEXT_CALLS);
+    String user = Login.current().getUserName();
     // These paths may hold ${user.name}, which is often another name on an executor.
-    Configuration conf = new Cluster(settings, properties, null).configuration();
+    Configuration conf = new Cluster(settings, properties, user, null).configuration();
     properties.computeIfPresent(HConstants.HBASE_DIR, (key, unexpanded) -> conf.get(key));
     properties.compute(HConstants.TEMPORARY_FS_DIRECTORY_KEY, (key, unexpanded) -> conf.get(key));
-    return new Cluster(settings, Map.copyOf(properties), null);
+    return new Cluster(settings, Map.copyOf(properties), user, null);
   }
 
   private static void addChosen(Configuration conf, Map<String, String> properties) {
@@ -50,13 +74,36 @@ public record Cluster(
   }
 
   Cluster with(@Nullable DelegationToken token) {
-    return new Cluster(settings, properties, token);
+    return new Cluster(settings, properties, user, token);
   }
 
   Configuration configuration() {
     Configuration conf = HBaseConfiguration.create();
     properties.forEach(conf::set);
     return conf;
+  }
+
+  /** HBase's client falls back to plain text in each of these cases, and says nothing. */
+  void checkTls() {
+    String tls = properties.getOrDefault(TLS, "false").strip();
+    if (tls.equalsIgnoreCase("false")) {
+      return;
+    }
+    if (!tls.equalsIgnoreCase("true")) {
+      throw DimjoinException.invalid("%s is '%s'. Write true or false.".formatted(TLS, tls));
+    }
+    if (properties
+        .getOrDefault("hbase.rpc.client.impl", "")
+        .matches("(?s).*\\.(BlockingRpcClient|RpcClientImpl)\\s*")) {
+      throw DimjoinException.invalid(
+          "%s is set, but hbase.rpc.client.impl names a client that has no TLS. Remove that setting."
+              .formatted(TLS));
+    }
+    if (VersionInfo.compareVersion(VersionInfo.getVersion(), "2.6") < 0) {
+      throw DimjoinException.invalid(
+          "%s is set, but HBase %s, which has no TLS, comes before dimjoin on the class path. Remove its jars."
+              .formatted(TLS, VersionInfo.getVersion()));
+    }
   }
 
   /** HBase's default is this machine, which would look like a cluster that is down. */

@@ -6,7 +6,9 @@ import java.util.Optional;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.exceptions.UnknownProtocolException;
 import org.apache.hadoop.hbase.security.User;
+import org.apache.hadoop.hbase.security.token.AuthenticationTokenIdentifier;
 import org.apache.hadoop.hbase.security.token.TokenUtil;
+import org.apache.hadoop.hbase.util.Writables;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.token.Token;
 import org.jspecify.annotations.Nullable;
@@ -43,12 +45,22 @@ record DelegationToken(String user, String secret) implements Serializable {
     return TokenUtil.obtainToken(connection);
   }
 
-  /** This JVM's user where Spark gave it a token, which Spark also renews; else one with ours. */
+  private static String owner(Token<?> token) throws IOException {
+    AuthenticationTokenIdentifier identifier = new AuthenticationTokenIdentifier();
+    Writables.getWritable(token.getIdentifier(), identifier);
+    return identifier.getUsername();
+  }
+
+  /**
+   * This JVM's user if Spark gave it a token of the same user, which Spark also renews; else one
+   * with ours.
+   */
   User holder() throws IOException {
     Token<?> token = new Token<>();
     token.decodeFromUrlString(secret);
     User own = User.getCurrent();
-    if (heldBy(own, token.getService().toString()).isPresent()) {
+    Optional<? extends Token<?>> held = heldBy(own, token.getService().toString());
+    if (held.isPresent() && owner(held.get()).equals(owner(token))) {
       return own;
     }
     UserGroupInformation holder = UserGroupInformation.createRemoteUser(user);

@@ -3,19 +3,18 @@ package io.dimjoin.hbase;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.OptionalLong;
-import java.util.UUID;
-import org.apache.hadoop.hbase.HConstants;
-import org.apache.hadoop.hbase.client.ColumnFamilyDescriptor;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.filter.FirstKeyOnlyFilter;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The driver's hold on a dimension's table. Opening it proves that the table can be reached, so
@@ -33,9 +32,9 @@ public final class DimensionTable implements AutoCloseable {
   }
 
   public static DimensionTable open(Cluster cluster, Dimension dimension) {
-    DimensionTable table = new DimensionTable(new Source(cluster, dimension, UUID.randomUUID()));
+    DimensionTable table = new DimensionTable(new Source(cluster, dimension, null, Map.of()));
     try {
-      table.calls.run(table::prepare).ifPresent(table::check);
+      table.source = table.calls.run(table::prepare);
       return table;
     } catch (RuntimeException e) {
       table.close();
@@ -43,11 +42,11 @@ public final class DimensionTable implements AutoCloseable {
     }
   }
 
-  private Optional<TableDescriptor> prepare() throws IOException {
+  private Source prepare() throws IOException {
+    Cluster cluster = source.cluster();
     if (store instanceof SnapshotFiles snapshot) {
-      TableDescriptor descriptor = snapshot.descriptor();
-      snapshot.restore();
-      return Optional.of(descriptor);
+      snapshot.check();
+      return checked(cluster, snapshot.descriptor(), snapshot.taken());
     }
     LiveTable live = (LiveTable) store;
     if (live.lacksKerberosSettings()) {
@@ -58,12 +57,29 @@ public final class DimensionTable implements AutoCloseable {
     live.locate();
     if (live.isSecured()) {
       // A missing permission is then found once, and not by every attempt of every task.
-      live.get(CellRequest.existence(source.dimension()).gets(List.of(new byte[1])));
-      Cluster withToken = source.cluster().with(live.tokenForExecutors());
-      source = new Source(withToken, source.dimension(), source.id());
+      live.get(CellRequest.existence(source.dimension()).gets(List.of(new byte[1])), 1);
+      cluster = cluster.with(live.tokenForExecutors());
     }
     // Only as-of needs the master, which reads do without.
-    return source.dimension().asOf() == null ? Optional.empty() : live.descriptor();
+    return checked(
+        cluster, source.dimension().asOf() == null ? null : live.descriptor().orElse(null), null);
+  }
+
+  private Source checked(
+      Cluster cluster, @Nullable TableDescriptor descriptor, @Nullable Instant snapshotTaken) {
+    if (descriptor != null) {
+      check(descriptor);
+    }
+    Instant asOf = source.dimension().asOf();
+    Instant present = snapshotTaken == null ? Instant.now() : snapshotTaken;
+    return new Source(
+        cluster,
+        source.dimension(),
+        snapshotTaken,
+        asOf == null
+            ? Map.of()
+            : PastValues.keptVersions(
+                source.dimension(), descriptor, Duration.between(asOf, present)));
   }
 
   private void check(TableDescriptor descriptor) {
@@ -74,28 +90,12 @@ public final class DimensionTable implements AutoCloseable {
               .formatted(dimension.snapshot(), descriptor.getTableName(), dimension.table()));
     }
     for (byte[] name : CellRequest.existence(dimension).families()) {
-      ColumnFamilyDescriptor family = descriptor.getColumnFamily(name);
-      if (family == null) {
-        throw Calls.noSuchFamily(dimension.table(), Bytes.toStringBinary(name));
+      if (!descriptor.hasColumnFamily(name)) {
+        throw Calls.noSuchFamily(
+            dimension.table(),
+            Bytes.toStringBinary(name),
+            descriptor.getColumnFamilyNames().stream().map(Bytes::toStringBinary).toList());
       }
-      if (dimension.asOf() != null) {
-        checkHistory(family, dimension.asOf());
-      }
-    }
-  }
-
-  private void checkHistory(ColumnFamilyDescriptor family, Instant asOf) {
-    boolean expired =
-        family.getTimeToLive() != HConstants.FOREVER
-            && asOf.plusSeconds(family.getTimeToLive()).isBefore(Instant.now());
-    if (family.getMaxVersions() == 1 || expired) {
-      throw DimjoinException.invalid(
-          "Family '%s' of table '%s' keeps %s, so its values as of %s may be gone. Keep more history, read a dated snapshot, or remove as-of."
-              .formatted(
-                  family.getNameAsString(),
-                  source.dimension().table(),
-                  expired ? "cells for " + family.getTimeToLive() + " s" : "one version",
-                  asOf));
     }
   }
 
@@ -149,8 +149,5 @@ public final class DimensionTable implements AutoCloseable {
   @Override
   public void close() {
     store.close();
-    if (store instanceof SnapshotFiles snapshot) {
-      calls.run(snapshot::discard);
-    }
   }
 }

@@ -35,6 +35,7 @@ public final class KeyReader implements AutoCloseable {
 
   private static final long BATCH_BYTES = 16 << 20;
 
+  private final Source source;
   private final Dimension.Read read;
   private final int batchSize;
   private final CellRequest values;
@@ -52,6 +53,7 @@ public final class KeyReader implements AutoCloseable {
    * @param rowsPerSecond this reader's share of the rate limit; 0 is no limit
    */
   public KeyReader(Source source, List<DimensionColumn> selected, double rowsPerSecond) {
+    this.source = source;
     this.read = source.dimension().read();
     this.batchSize = source.cluster().settings().batchSize();
     this.values = CellRequest.values(source.dimension(), selected);
@@ -72,6 +74,9 @@ public final class KeyReader implements AutoCloseable {
     keysUntilProbe -= rows.length;
     if (!values.findsAllOf(existence)) {
       findOtherCells(keys, rows);
+    }
+    if (source.dimension().asOf() != null) {
+      markLostVersions(keys, rows);
     }
     rowBytes = Arrays.stream(rows).mapToLong(Result::getTotalSizeOfCells).sum() / rows.length + 1;
     return rows;
@@ -154,13 +159,27 @@ public final class KeyReader implements AutoCloseable {
     }
   }
 
+  /** Runs after the values are read, so that a version which is dropped in between is noticed. */
+  private void markLostVersions(List<byte[]> keys, Result[] rows) {
+    CellRequest request = CellRequest.laterVersions(source.dimension());
+    for (int done = 0; done < rows.length; ) {
+      for (Result later : fetch(method, request, keys.subList(done, rows.length))) {
+        rows[done] = PastValues.markLost(rows[done], later, values, source);
+        done++;
+      }
+    }
+  }
+
+  /**
+   * A result for each of the first keys: at least one, and fewer than all if the rows are large.
+   */
   private Result[] fetch(ReadMethod how, CellRequest request, List<byte[]> keys) {
     if (request == values) {
       used.add(how);
     }
     if (how == ReadMethod.GET) {
       pace.await(keys.size());
-      return calls.run(() -> ((LiveTable) store).get(request.gets(keys)));
+      return calls.run(() -> ((LiveTable) store).get(request.gets(keys), 2 * BATCH_BYTES));
     }
     return calls.run(() -> scan(how, request, keys));
   }

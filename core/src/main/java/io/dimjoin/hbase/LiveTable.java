@@ -20,8 +20,10 @@ import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableDescriptor;
+import org.apache.hadoop.hbase.client.metrics.ScanMetrics;
 import org.apache.hadoop.hbase.security.AccessDeniedException;
 import org.apache.hadoop.hbase.security.User;
+import org.apache.hadoop.hbase.util.Bytes;
 import org.jspecify.annotations.Nullable;
 
 /** A table as its region servers serve it. */
@@ -32,31 +34,85 @@ final class LiveTable implements RowStore {
   /** What {@code hbase:meta} adds to a table's name and a key, with room to spare. */
   private static final int REGION_NAME_BYTES = 20;
 
+  private static final int MOST_RESCANS = 10;
+
   private final SharedConnection connection;
   private final TableName name;
-  private final Runnable heard;
+  private final Calls calls;
+  private final MultiGets multiGets;
   private boolean closed;
 
   /**
-   * @param heard told of each sign of life during a scan
+   * @param calls told of each sign of life
    */
-  LiveTable(Cluster cluster, TableName name, Runnable heard) {
+  LiveTable(Cluster cluster, TableName name, Calls calls) {
     this.connection = SharedConnection.acquire(cluster);
     this.name = name;
-    this.heard = heard;
+    this.calls = calls;
+    this.multiGets = new MultiGets(calls);
   }
 
+  /**
+   * Before HBASE-28595, a server whose last reply for a region was lost answers the client's retry
+   * with "no more rows". So this reads a region at a time, and believes its end only from a scanner
+   * that had no retry.
+   */
   @Override
   public void scan(Scan scan, Predicate<Result> more) throws IOException {
-    locateIfLong(scan.getStartRow());
-    try (Table table = connection.get().getTable(name);
-        ResultScanner scanner = table.getScanner(scan.setNeedCursorResult(true))) {
-      for (Result row = scanner.next(); row != null; row = scanner.next()) {
-        heard.run();
-        if (!row.isCursor() && !more.test(row)) {
+    Scan rest =
+        new Scan(scan)
+            .setNeedCursorResult(true)
+            .setAsyncPrefetch(false)
+            .setScanMetricsEnabled(true);
+    int rescans = 0;
+    while (true) {
+      byte[] end = regionEnd(rest.getStartRow());
+      boolean isLast =
+          end.length == 0
+              || (scan.getStopRow().length > 0
+                  && Bytes.compareTo(scan.getStopRow(), end) < (scan.includeStopRow() ? 0 : 1));
+      Result last = null;
+      boolean retried;
+      try (Table table = connection.get().getTable(name);
+          ResultScanner scanner =
+              table.getScanner(isLast ? new Scan(rest) : new Scan(rest).withStopRow(end))) {
+        ScanMetrics metrics = scanner.getScanMetrics();
+        for (Result row = scanner.next(); row != null; row = scanner.next()) {
+          calls.heard();
+          if (metrics.countOfRPCRetries.get() > 0 && metrics.countOfRegions.get() > 1) {
+            // The region has split, so this row may come after a false end.
+            break;
+          }
+          if (!row.isCursor()) {
+            last = row;
+            if (!more.test(row)) {
+              return;
+            }
+          }
+        }
+        retried = metrics.countOfRPCRetries.get() > 0;
+      }
+      calls.heard();
+      rescans = retried && last == null ? rescans + 1 : 0;
+      if (rescans > MOST_RESCANS) {
+        throw new IOException("the replies to a scan keep getting lost");
+      } else if (!retried && isLast) {
+        return;
+      } else if (!retried) {
+        rest.withStartRow(end);
+      } else if (last != null) {
+        if (Arrays.equals(last.getRow(), scan.getStopRow())) {
           return;
         }
+        rest.withStartRow(last.getRow(), false);
       }
+    }
+  }
+
+  private byte[] regionEnd(byte[] key) throws IOException {
+    locateIfLong(key);
+    try (RegionLocator locator = connection.get().getRegionLocator(name)) {
+      return locator.getRegionLocation(key).getRegion().getEndKey();
     }
   }
 
@@ -67,12 +123,13 @@ final class LiveTable implements RowStore {
     }
   }
 
-  Result[] get(List<Get> gets) throws IOException {
+  /** See {@link MultiGets#send}. */
+  Result[] get(List<Get> gets, long mostBytes) throws IOException {
     for (Get get : gets) {
       locateIfLong(get.getRow());
     }
     try (Table table = connection.get().getTable(name)) {
-      return table.get(gets);
+      return multiGets.send(table, gets, mostBytes);
     }
   }
 

@@ -2,6 +2,7 @@ package io.dimjoin.hbase;
 
 import io.dimjoin.DimjoinException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.AuthUtil;
 import org.apache.hadoop.hbase.security.User;
@@ -21,7 +22,19 @@ final class Login {
           "%s needs Kerberos, and user '%s' has no ticket, keytab or token. %s"
               .formatted(cluster, user.getName(), advice()));
     }
-    return user;
+    // Without Kerberos a user is only a name, and a task's thread may have another than the
+    // driver's.
+    return User.isHBaseSecurityEnabled(conf) || user.getName().equals(cluster.user())
+        ? user
+        : User.create(UserGroupInformation.createRemoteUser(cluster.user()));
+  }
+
+  static UserGroupInformation current() {
+    try {
+      return UserGroupInformation.getCurrentUser();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static boolean hasCredentials(User user) {

@@ -1,12 +1,11 @@
 package io.dimjoin.hbase;
 
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.cell.RowDecoder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.hadoop.hbase.Cell;
-import org.apache.hadoop.hbase.HConstants;
-import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.util.Bytes;
@@ -24,6 +23,7 @@ public final class RangeReader implements AutoCloseable {
   private final KeyRanges ranges;
   private final CellRequest values;
   private final CellRequest existence;
+  private final boolean readsThePast;
   private final Calls calls;
   private final RowStore store;
   private final Pace pace;
@@ -40,8 +40,10 @@ public final class RangeReader implements AutoCloseable {
   public RangeReader(
       Source source, List<DimensionColumn> selected, KeyRanges ranges, double rowsPerSecond) {
     this.ranges = ranges;
-    this.values = CellRequest.values(source.dimension(), selected);
-    this.existence = CellRequest.existence(source.dimension());
+    // For an instant in the past, a scan only lists the keys: the key reader finds lost versions.
+    this.readsThePast = source.dimension().asOf() != null;
+    this.existence = CellRequest.existence(source.dimension().withAsOf(null));
+    this.values = readsThePast ? existence : CellRequest.values(source.dimension(), selected);
     this.calls = source.calls();
     this.pace = new Pace(rowsPerSecond);
     this.store = source.open(calls);
@@ -69,7 +71,11 @@ public final class RangeReader implements AutoCloseable {
       }
     }
     if (keys.isEmpty()) {
-      return scanSome(Math.min(Math.min(most, batchRows), pace.largestRequest()));
+      List<Result> scanned = scanSome(Math.min(Math.min(most, batchRows), pace.largestRequest()));
+      if (!readsThePast || scanned.isEmpty()) {
+        return scanned;
+      }
+      keys = scanned.stream().map(Result::getRow).toList();
     }
     Result[] rows = keyReader.readSome(keys.subList(0, Math.min(most, keys.size())));
     keys = keys.subList(rows.length, keys.size());
@@ -125,8 +131,7 @@ public final class RangeReader implements AutoCloseable {
 
   /** The cell that came back has lost its value, so it must not reach a decoder. */
   static Result bare(Result row) {
-    byte[] none = HConstants.EMPTY_BYTE_ARRAY;
-    return Result.create(new Cell[] {new KeyValue(row.getRow(), none, none, none)});
+    return Result.create(new Cell[] {RowDecoder.placeholder(row.getRow())});
   }
 
   private Batch scan(CellRequest request, byte[] stop, boolean withStop, int most) {

@@ -9,28 +9,32 @@ import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A JVM's one connection to a cluster, which its tasks share. An executor is never told that a job
- * has ended, so the connection closes once it has had no user for a few seconds.
+ * One user's connection to a cluster, which that user's tasks in a JVM share. An executor is never
+ * told that a job has ended, so the connection closes once it has had no user for a few seconds.
  */
 final class SharedConnection {
   private static final int IDLE_SECONDS = 5;
   private static final Map<Key, SharedConnection> OPEN = new HashMap<>();
 
-  private record Key(Map<String, String> properties, @Nullable DelegationToken token) {
-    Key(Cluster cluster) {
-      this(cluster.properties(), cluster.token());
-    }
-  }
+  /** A connection acts as the user who opened it, so each user needs their own. */
+  private record Key(
+      Map<String, String> properties,
+      String user,
+      @Nullable DelegationToken token,
+      UserGroupInformation caller) {}
 
+  private final Key key;
   private final Cluster cluster;
   private @Nullable Connection connection;
   private int users;
   private long acquisitions;
 
-  private SharedConnection(Cluster cluster) {
+  private SharedConnection(Key key, Cluster cluster) {
+    this.key = key;
     this.cluster = cluster;
   }
 
@@ -38,7 +42,9 @@ final class SharedConnection {
   static SharedConnection acquire(Cluster cluster) {
     synchronized (OPEN) {
       SharedConnection shared =
-          OPEN.computeIfAbsent(new Key(cluster), unused -> new SharedConnection(cluster));
+          OPEN.computeIfAbsent(
+              new Key(cluster.properties(), cluster.user(), cluster.token(), Login.current()),
+              key -> new SharedConnection(key, cluster));
       shared.users++;
       shared.acquisitions++;
       return shared;
@@ -47,6 +53,7 @@ final class SharedConnection {
 
   synchronized Connection get() throws IOException {
     if (connection == null) {
+      cluster.checkTls();
       Configuration conf = cluster.configuration();
       DelegationToken token = cluster.token();
       connection =
@@ -77,7 +84,7 @@ final class SharedConnection {
       if (acquisitions != seen) {
         return;
       }
-      OPEN.remove(new Key(cluster));
+      OPEN.remove(key);
     }
     synchronized (this) {
       IOUtils.closeQuietly(connection);

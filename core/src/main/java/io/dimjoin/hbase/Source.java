@@ -1,27 +1,36 @@
 package io.dimjoin.hbase;
 
+import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import java.io.Serializable;
-import java.util.UUID;
+import java.time.Instant;
+import java.util.Map;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.spark.SparkContext;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a task needs to reach one dimension's rows. {@link DimensionTable} makes it on the
  * driver.
  *
- * @param id tells this reader's snapshot links from those of other runs
+ * @param snapshotTaken tells the snapshot from a later one of the same name
+ * @param keptVersions under as-of, how many versions of a cell each declared family keeps
  */
-public record Source(Cluster cluster, Dimension dimension, UUID id) implements Serializable {
+public record Source(
+    Cluster cluster,
+    Dimension dimension,
+    @Nullable Instant snapshotTaken,
+    Map<ByteString, Integer> keptVersions)
+    implements Serializable {
   /** What one reader can fetch in a second with ease. */
   private static final int READER_RATE = 5_000;
 
   RowStore open(Calls calls) {
     String snapshot = dimension.snapshot();
     return snapshot == null
-        ? new LiveTable(cluster, tableName(), calls::heard)
-        : new SnapshotFiles(cluster, snapshot, "dimjoin-" + id, calls::heard);
+        ? new LiveTable(cluster, tableName(), calls)
+        : new SnapshotFiles(cluster, snapshot, snapshotTaken, calls::heard);
   }
 
   Calls calls() {

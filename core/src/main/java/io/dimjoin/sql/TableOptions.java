@@ -4,7 +4,9 @@ import static io.dimjoin.hive.HiveMapping.MAPPING;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.Durations;
 import io.dimjoin.HBaseSettings;
+import io.dimjoin.History;
 import io.dimjoin.hive.HiveDimensions;
 import io.dimjoin.hive.HiveMapping;
 import io.dimjoin.spark.Names;
@@ -12,20 +14,20 @@ import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.Settings;
 import io.dimjoin.sql.scan.HBaseTable;
 import java.time.DateTimeException;
-import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.spark.network.util.JavaUtils;
+import org.apache.commons.lang3.BooleanUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.types.DataType;
@@ -45,6 +47,9 @@ final class TableOptions {
           "read",
           "snapshot",
           "as-of",
+          "history.versions",
+          "history.ttl",
+          "history.accept-expiry",
           "hbase.quorum",
           "hbase.timeout",
           "hbase.batch-size",
@@ -94,6 +99,18 @@ final class TableOptions {
             .withRead(
                 get("read", "auto, get or scan", text -> choice(Dimension.Read.class, text))
                     .orElse(definition.read()))
+            .withHistory(
+                new History(
+                    count("history.versions", 1).orElse(null),
+                    get("history.ttl", Durations.TTL, text -> Durations.parse(text).orElseThrow())
+                        .orElse(null),
+                    get(
+                            "history.accept-expiry",
+                            "true or false",
+                            text ->
+                                BooleanUtils.toBoolean(
+                                    text.toLowerCase(Locale.ROOT), "true", "false"))
+                        .orElse(false)))
             .withSnapshot(options.get("snapshot"))
             .withAsOf(
                 get(
@@ -154,16 +171,10 @@ final class TableOptions {
     HBaseSettings defaults = HBaseSettings.DEFAULTS;
     return new HBaseSettings(
         options.get("hbase.quorum"),
-        get(
-                "hbase.timeout",
-                "a time such as 30s",
-                text ->
-                    Duration.ofMillis(
-                        positive(
-                            JavaUtils.timeStringAsMs(text.matches("\\d+") ? text + "s" : text))))
+        get("hbase.timeout", Durations.TIMEOUT, text -> Durations.timeout(text).orElseThrow())
             .orElse(defaults.timeout()),
-        count("hbase.batch-size").orElse(defaults.batchSize()),
-        count("hbase.max-rows-per-second").orElse(defaults.maxRowsPerSecond()),
+        count("hbase.batch-size", 1).orElse(defaults.batchSize()),
+        count("hbase.max-rows-per-second", 0).orElse(defaults.maxRowsPerSecond()),
         properties);
   }
 
@@ -182,15 +193,11 @@ final class TableOptions {
     return settings;
   }
 
-  private Optional<Integer> count(String name) {
-    return get(name, "a whole number above 0", text -> (int) positive(Integer.parseInt(text)));
-  }
-
-  private static long positive(long number) {
-    if (number <= 0) {
-      throw new IllegalArgumentException();
-    }
-    return number;
+  private Optional<Integer> count(String name, int least) {
+    return get(
+        name,
+        least == 0 ? "a whole number, or 0 for no limit" : "a whole number above 0",
+        text -> Optional.of(Integer.parseInt(text)).filter(n -> n >= least).orElseThrow());
   }
 
   private static <E extends Enum<E>> E choice(Class<E> type, String text) {
@@ -201,7 +208,7 @@ final class TableOptions {
     String text = options.get(name);
     try {
       return Optional.ofNullable(text).map(String::strip).map(parse);
-    } catch (IllegalArgumentException | DateTimeException e) {
+    } catch (IllegalArgumentException | DateTimeException | NoSuchElementException e) {
       throw DimjoinException.invalid(
           "The option %s is '%s'. Write %s.".formatted(name, text, expected));
     }

@@ -90,7 +90,7 @@ class FailuresTest {
     fails(settings, Dimension.of("a b", NAME), Kind.INVALID, "not an HBase table name");
     for (Read read : Read.values()) {
       Dimension wrong = Dimension.of("failures", DimensionColumn.of("x", "cf:x")).withRead(read);
-      fails(settings, wrong, Kind.INVALID, "no column family 'cf'");
+      fails(settings, wrong, Kind.INVALID, "no column family 'cf'", "are: v, w.");
     }
   }
 
@@ -134,7 +134,12 @@ class FailuresTest {
         Kind.INVALID,
         "is of table 'failures'");
     Dimension wrong = Dimension.of("failures", DimensionColumn.of("x", "cf:x"));
-    fails(files, wrong.withSnapshot("failures_snapshot"), Kind.INVALID, "no column family 'cf'");
+    fails(
+        files,
+        wrong.withSnapshot("failures_snapshot"),
+        Kind.INVALID,
+        "no column family 'cf'",
+        "are: v, w.");
     assertThat(links).isEmptyDirectory();
     Path file = Files.createFile(links.resolve("file"));
     fails(Tables.forSnapshots(file), snapshot, Kind.INVALID, "hbase.fs.tmp.dir");
@@ -143,10 +148,16 @@ class FailuresTest {
   @Test
   void aSnapshotsLostLinksAreNoMisses(@TempDir Path links) throws IOException {
     Dimension snapshot = dimension.withSnapshot("failures_snapshot");
-    try (DimensionLoader loader = Tables.loader(Tables.forSnapshots(links))) {
-      loader.lookups.table(snapshot);
+    List<byte[]> keys = List.of(bytes(key(1)));
+    try (DimensionLoader loader = Tables.loader(Tables.forSnapshots(links));
+        KeyReader reader =
+            new KeyReader(loader.lookups.table(snapshot).source(), List.of(NAME), 0)) {
+      assertThat(reader.readSome(keys)[0].isEmpty()).isFalse();
       FileUtils.cleanDirectory(links.toFile());
-      fails(loader, snapshot, Kind.UNAVAILABLE, "are gone");
+      assertThatThrownBy(() -> reader.readSome(keys))
+          .hasMessageContaining("are gone")
+          .isInstanceOfSatisfying(
+              DimjoinException.class, e -> assertThat(e.kind()).isEqualTo(Kind.UNAVAILABLE));
     }
   }
 

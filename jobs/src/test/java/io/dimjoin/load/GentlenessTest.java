@@ -161,7 +161,7 @@ class GentlenessTest {
         LoadedDimension loaded =
             files.load(dimension.withSnapshot("gentle_snapshot"), keys(24_000, 5))) {
       assertThat(loaded.stats().rows()).isEqualTo(24_000);
-      assertThat(links).isNotEmptyDirectory();
+      assertThat(links).isEmptyDirectory();
     }
     assertThat(counters.reads()).isZero();
     assertThat(links).isEmptyDirectory();

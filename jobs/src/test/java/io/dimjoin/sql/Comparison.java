@@ -15,6 +15,8 @@ import org.apache.spark.sql.SparkSession;
 
 /** Runs queries over HBase and over an in-memory copy, and fails where their rows differ. */
 public final class Comparison {
+  private static final String ANSI = "spark.sql.ansi.enabled";
+
   private final SparkSession hbase;
   private final SparkSession copy;
 
@@ -65,6 +67,7 @@ public final class Comparison {
       Random random = new Random(new SplittableRandom(seed).nextLong());
       Map<String, String> settings = settings(random);
       settings.forEach(hbase.conf()::set);
+      copy.conf().set(ANSI, settings.get(ANSI));
       String query = new RandomSql(random).query();
       try {
         lookups +=
@@ -90,7 +93,9 @@ public final class Comparison {
         "spark.sql.autoBroadcastJoinThreshold",
         random.nextInt(4) > 0 ? "10m" : "-1",
         "spark.dimjoin.broadcast.max-size",
-        random.nextInt(4) > 0 ? "10m" : "100");
+        random.nextInt(4) > 0 ? "10m" : "100",
+        ANSI,
+        String.valueOf(random.nextBoolean()));
   }
 
   void longKeyList() {

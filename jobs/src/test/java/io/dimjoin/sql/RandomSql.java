@@ -25,6 +25,7 @@ final class RandomSql {
           "select f.id from %s %s join %s on %s"
               .formatted(facts(), pick("semi", "anti"), dimension(), condition());
       case 4 -> subquery();
+      case 8 -> castAfterDroppingRows();
       case 5 ->
           "select f.id, %s, e.name from %s left join %s on %s %s join texts e on e.row_key = %s"
               .formatted(
@@ -60,6 +61,19 @@ final class RandomSql {
                       "f.size > 5 or d.score > 5",
                       predicate(1)));
     };
+  }
+
+  /** Under ANSI mode the cast fails for the rows that are dropped, and for no others. */
+  private String castAfterDroppingRows() {
+    String all = "select *, if(id < 99, string(numbers_key), 'abc') k from facts";
+    String kept =
+        pick(
+                "select * from (select *, row_number() over (order by id) r from (%s)) where r < 80",
+                "select * from (select *, max(id) over (order by id) m from (%s)) where m < 90",
+                "%s order by id limit 70")
+            .formatted(all);
+    return "select f.id, d.name from (%s) f left join numbers d on d.row_key = %s"
+        .formatted(kept, pick("int(k)", "int(k) * int(k)", "-int(k)"));
   }
 
   private String subquery() {

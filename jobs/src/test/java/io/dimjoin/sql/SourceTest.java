@@ -159,6 +159,8 @@ class SourceTest {
           hbase.columns.mapping | :key,v:n            | exactly one of
           table                 | ' '                 | Name the HBase table
           hbase.batch-size      | 0                   | a whole number above 0
+          hbase.timeout         | 30                  | with its unit
+          hbase.timeout         | 25h                 | with its unit
           on-bad-cell           | skip                | fail or as-null
           as-of                 | yesterday           | an instant such as
           """)

@@ -3,14 +3,17 @@ package io.dimjoin.sql.join;
 import static io.dimjoin.sql.join.Trees.isAny;
 
 import io.dimjoin.spark.SparkInternals;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.LambdaFunction;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.TryEval;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
@@ -28,6 +31,7 @@ import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import scala.runtime.BoxedUnit;
 
 /**
  * Finds a query for the keys that one side of a join will bring. Too many keys only cost time, and
@@ -82,8 +86,37 @@ final class KeySource {
     }
     Attribute column = Trees.attribute("key", key.dataType());
     return repeatable
-        ? Optional.of(Trees.project(plan, List.of(Trees.as(key, column))))
+        ? Optional.of(Trees.project(plan, List.of(Trees.as(nullOnError(key), column))))
         : Optional.empty();
+  }
+
+  /**
+   * The key is evaluated here for rows that may never reach the join, so it must not fail. If such
+   * a row does reach it, the join fails. Spark evaluates a repeated part ahead of the whole, so
+   * that needs its own guard.
+   */
+  private static Expression nullOnError(Expression key) {
+    if (key instanceof Attribute) {
+      return key;
+    }
+    Set<Expression> seen = new HashSet<>();
+    Set<Expression> repeated = new HashSet<>();
+    key.foreach(
+        part -> {
+          if (!seen.add(part.canonicalized())) {
+            repeated.add(part.canonicalized());
+          }
+          return BoxedUnit.UNIT;
+        });
+    return new TryEval(guard(key, repeated));
+  }
+
+  private static Expression guard(Expression part, Set<Expression> repeated) {
+    if (part.foldable() || part instanceof LambdaFunction || Trees.children(part).isEmpty()) {
+      return part;
+    }
+    Expression guarded = part.mapChildren(child -> guard(child, repeated));
+    return repeated.contains(part.canonicalized()) ? new TryEval(guarded) : guarded;
   }
 
   /** The children whose columns a plan passes on unchanged, for some or all of their rows. */

@@ -15,7 +15,6 @@ import io.dimjoin.load.RowKeys;
 import io.dimjoin.spark.CaseClasses;
 import io.dimjoin.spark.Settings;
 import io.dimjoin.sql.scan.HBaseScan;
-import io.dimjoin.sql.scan.Leases;
 import io.dimjoin.sql.scan.Selection;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -100,17 +99,16 @@ final class PendingLookup implements Scan {
   private Done read() {
     Selection selection = scan.selection();
     long limit = maxBytes();
-    LookupLoader loader = new LookupLoader(spark, scan.settings(), limit);
-    Source source = loader.table(selection.dimension()).source();
-    try (KeySets collected = KeySets.collect(rowKeys())) {
-      Answers answers =
-          loader.answer(
-              new Lookup(selection.dimension(), selection.fetched()), collected.column(0));
-      JavaRDD<InternalRow> rows =
-          answers.rowsAndMisses().flatMap(some -> rows(selection, some._1(), some._2()));
-      return new Done(source, rows, answers.stats(), answers.bytes(), answers.bytes() <= limit);
-    } finally {
-      Leases.endAfterTasks(spark.sparkContext(), source, loader::close);
+    try (LookupLoader loader = new LookupLoader(spark, scan.settings(), limit)) {
+      Source source = loader.table(selection.dimension()).source();
+      try (KeySets collected = KeySets.collect(rowKeys())) {
+        Answers answers =
+            loader.answer(
+                new Lookup(selection.dimension(), selection.fetched()), collected.column(0));
+        JavaRDD<InternalRow> rows =
+            answers.rowsAndMisses().flatMap(some -> rows(selection, some._1(), some._2()));
+        return new Done(source, rows, answers.stats(), answers.bytes(), answers.bytes() <= limit);
+      }
     }
   }
 
@@ -125,15 +123,15 @@ final class PendingLookup implements Scan {
   private Dataset<Row> rowKeys() {
     Dataset<Row> values = CaseClasses.dataset(spark, keys);
     Column key = values.col(values.columns()[0]);
+    // The plan's keys are row keys already, so no charset applies to them.
+    Column bytes = key.cast(DataTypes.BinaryType);
     KeyRanges allowed = scan.keys();
     if (!allowed.equals(KeyRanges.ALL)) {
-      UDF1<byte @Nullable [], Boolean> isAllowed =
-          bytes -> bytes != null && allowed.contains(bytes);
-      values =
-          values.where(udf(isAllowed, DataTypes.BooleanType).apply(key.cast(DataTypes.BinaryType)));
+      UDF1<byte @Nullable [], byte @Nullable []> ifAllowed =
+          raw -> raw != null && allowed.contains(raw) ? raw : null;
+      bytes = udf(ifAllowed, DataTypes.BinaryType).apply(bytes);
     }
-    return values.select(
-        RowKeys.of(key, values.schema().fields()[0].dataType(), scan.selection().dimension()));
+    return values.select(RowKeys.of(bytes, DataTypes.BinaryType, scan.selection().dimension()));
   }
 
   private static Iterator<InternalRow> rows(

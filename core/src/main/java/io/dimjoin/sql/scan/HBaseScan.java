@@ -82,11 +82,12 @@ public record HBaseScan(HBaseSettings settings, Selection selection, KeyRanges k
   @Override
   public InputPartition[] planInputPartitions() {
     SparkContext context = SparkSession.active().sparkContext();
-    DimensionTable table =
+    Source source;
+    try (DimensionTable table =
         DimensionTable.open(
-            Cluster.of(settings, context.hadoopConfiguration()), selection.dimension());
-    Source source = table.source();
-    Leases.endAfterTasks(context, source, table::close);
+            Cluster.of(settings, context.hadoopConfiguration()), selection.dimension())) {
+      source = table.source();
+    }
     List<KeyRanges> parts = split(cuts(source));
     double rate = source.rateOfEach(parts.size(), context);
     return parts.stream()

@@ -23,15 +23,7 @@ public record HBaseTable(Dimension dimension, HBaseSettings settings) implements
     if (key(dimension).isEmpty() && dimension.column(Dimension.ROW_KEY).isEmpty()) {
       List<DimensionColumn> columns = new ArrayList<>(dimension.columns());
       columns.add(0, DimensionColumn.of(Dimension.ROW_KEY, ":key"));
-      dimension =
-          new Dimension(
-              dimension.table(),
-              columns,
-              dimension.text(),
-              dimension.onBadCell(),
-              dimension.read(),
-              dimension.snapshot(),
-              dimension.asOf());
+      dimension = dimension.withColumns(columns);
     }
     dimension.columns().forEach(RowDecoder::check);
   }

@@ -7,7 +7,9 @@ import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.Durations;
 import io.dimjoin.Encoding;
+import io.dimjoin.History;
 import io.dimjoin.cell.RowDecoder;
 import io.dimjoin.hive.HiveMapping;
 import io.dimjoin.jobs.expression.Mistakes;
@@ -67,10 +69,26 @@ final class DimensionReader {
             ValueParsers.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
             hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
             ValueParsers.oneOf(block.get("as-of"), List.of("end-of-day")).isPresent(),
+            history(block.get("history")),
             dayFormat);
     block.refuseOthers();
     declared.ifPresent(dimension -> spec.checkOptional(dimension, mistakes));
     return spec;
+  }
+
+  private static History history(HoconValue block) {
+    History history =
+        new History(
+            ValueParsers.wholeNumber(block.get("versions"), 1).orElse(null),
+            block
+                .get("ttl")
+                .as(
+                    Durations.TTL,
+                    (config, key) -> Durations.parse(config.getString(key)).orElse(null))
+                .orElse(null),
+            ValueParsers.flag(block.get("accept-expiry")).orElse(false));
+    block.refuseOthers();
+    return history;
   }
 
   private Optional<String> hbaseName(HoconValue setting, Pattern rule) {

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.config;
 import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.History;
 import io.dimjoin.TextFormat;
 import io.dimjoin.jobs.expression.Mistakes;
 import java.time.LocalDate;
@@ -31,6 +32,7 @@ public record DimensionSpec(
     Dimension.Read read,
     @Nullable String snapshot,
     boolean asOfEndOfDay,
+    History history,
     DateTimeFormatter dayFormat) {
 
   /** What {@code ${day}} leaves in a name until the day is known. No user types these brackets. */
@@ -68,7 +70,8 @@ public record DimensionSpec(
         onBadCell,
         read,
         snapshot == null ? null : snapshot.replace(DAY, spelt),
-        asOfEndOfDay ? day.plusDays(1).atStartOfDay(zone).toInstant() : null);
+        asOfEndOfDay ? day.plusDays(1).atStartOfDay(zone).toInstant() : null,
+        history);
   }
 
   /** False where it has {@code as-of}, or {@code ${day}} in a name. */
@@ -81,7 +84,16 @@ public record DimensionSpec(
   /** With this in place of the metastore's definition. */
   DimensionSpec declaredAs(Dimension definition) {
     return new DimensionSpec(
-        null, definition, spelling, optional, onBadCell, read, snapshot, asOfEndOfDay, dayFormat);
+        null,
+        definition,
+        spelling,
+        optional,
+        onBadCell,
+        read,
+        snapshot,
+        asOfEndOfDay,
+        history,
+        dayFormat);
   }
 
   void checkOptional(Dimension base, Mistakes mistakes) {

@@ -4,6 +4,7 @@ import static io.dimjoin.jobs.expression.Mistakes.choices;
 import static io.dimjoin.jobs.expression.Mistakes.quote;
 
 import io.dimjoin.Dimension;
+import io.dimjoin.Durations;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.jobs.expression.Mistakes;
 import java.time.Duration;
@@ -96,15 +97,9 @@ final class JobReader {
     return hbase;
   }
 
-  /** To HOCON a bare 30 is milliseconds, which nobody means. */
   private static Optional<Duration> timeout(HoconValue timeout) {
     return timeout.as(
-        "a time from 1ms to 24h with its unit, such as 30s",
-        (config, key) -> {
-          Duration time = config.getDuration(key);
-          boolean inRange = time.toMillis() > 0 && time.compareTo(Duration.ofDays(1)) <= 0;
-          return inRange && config.getString(key).matches(".*[a-z]") ? time : null;
-        });
+        Durations.TIMEOUT, (config, key) -> Durations.timeout(config.getString(key)).orElse(null));
   }
 
   private static Optional<Long> broadcastMaxBytes(HoconValue block) {

@@ -9,6 +9,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.Encoding;
 import io.dimjoin.HBaseSettings;
+import io.dimjoin.History;
 import io.dimjoin.TextFormat;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -136,7 +137,8 @@ class JobFileTest {
                 Dimension.OnBadCell.AS_NULL,
                 Dimension.Read.SCAN,
                 "s_2018-03-03",
-                Instant.parse("2018-03-03T16:00:00Z")));
+                Instant.parse("2018-03-03T16:00:00Z"),
+                History.UNDECLARED));
     assertThat(job.dimensions().get("device").isSameEveryDay()).isFalse();
     JoinSpec join = job.joins().get(0);
     assertThat(join.keys()).map(ByteString::toString).containsExactly("01", "02", "1e3", "\\xFF");
