@@ -3,12 +3,12 @@ package io.dimjoin.jobs.cases;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.CaseFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -96,6 +96,21 @@ public final class CaseTester implements AutoCloseable {
     if (jvm != null) {
       jvm.close();
       jvm = null;
+    }
+  }
+
+  /** Throws with the mistakes in all these files. Starts no server. */
+  public static void checkAll(List<Path> cases) {
+    List<String> mistakes = new ArrayList<>();
+    for (Path file : cases) {
+      try {
+        CaseFile.read(file);
+      } catch (DimjoinException e) {
+        mistakes.add(e.getMessage());
+      }
+    }
+    if (!mistakes.isEmpty()) {
+      throw DimjoinException.invalid(String.join("\n", mistakes));
     }
   }
 }

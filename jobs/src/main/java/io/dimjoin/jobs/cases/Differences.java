@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.choices;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -8,8 +8,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.typesafe.config.ConfigUtil;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.JobCase.ExpectedRow;
-import io.dimjoin.jobs.config.Literals;
+import io.dimjoin.jobs.cases.JobCase.ExpectedRow;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -29,16 +28,17 @@ import org.apache.spark.sql.types.StructType;
  */
 final class Differences {
   private final StructType schema;
-  private final Literals literals;
+  private final CaseValues literals;
   private final List<String> lines = new ArrayList<>();
   private final Set<String> compared = new HashSet<>();
 
-  private Differences(StructType schema, Literals literals) {
+  private Differences(StructType schema, CaseValues literals) {
     this.schema = schema;
     this.literals = literals;
   }
 
-  static List<String> between(List<ExpectedRow> expected, Dataset<Row> output, Literals literals) {
+  static List<String> between(
+      List<ExpectedRow> expected, Dataset<Row> output, CaseValues literals) {
     Differences differences = new Differences(output.schema(), literals);
     List<ExpectedRow> typed = expected.stream().map(differences::typed).toList();
     if (differences.lines.isEmpty()) {

@@ -2,8 +2,6 @@ package io.dimjoin.jobs.cases;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.JobCase;
-import io.dimjoin.jobs.config.Literals;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Ledger;
@@ -97,7 +95,7 @@ final class Trial {
           List.of("The job ran to its end, but %s was expected.".formatted(describe(refusal))));
     }
     var rows = ((JobCase.Rows) wanted.expectation()).rows();
-    return withCounts(Differences.between(rows, published(), new Literals(wanted.zone())));
+    return withCounts(Differences.between(rows, published(), new CaseValues(wanted.zone())));
   }
 
   private void writeFacts() {

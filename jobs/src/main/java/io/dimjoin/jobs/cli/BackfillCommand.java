@@ -35,7 +35,7 @@ final class BackfillCommand extends EnrichCommand {
   }
 
   @Override
-  Day to() {
+  Day to(Day from) {
     return range.to();
   }
 }

@@ -32,7 +32,7 @@ final class CheckCommand extends JobCommand {
       if (!partitions.values.isEmpty()) {
         throw DimjoinException.invalid("--partition is checked against real facts. Add --day.");
       }
-      out().println(job.file() + " is in order. Add --day to check it against the real tables.");
+      print(job.file() + " is in order. Add --day to check it against the real tables.");
       return;
     }
     Day wanted = Day.parse("--day", day);
@@ -42,7 +42,7 @@ final class CheckCommand extends JobCommand {
             Rehearsal.run(
                 workspace,
                 Request.of(wanted.in(workspace.zone()), partitions.filter()),
-                out()::println));
-    out().println(job.file() + " is in order.");
+                this::print));
+    print(job.file() + " is in order.");
   }
 }

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.DayParser;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.Locale;
@@ -14,7 +15,9 @@ record Day(Function<ZoneId, LocalDate> date) {
   static Day parse(String option, String typed) {
     String text = typed.strip().toLowerCase(Locale.ROOT);
     if (text.equals("yesterday") || text.equals("today")) {
-      return new Day(zone -> LocalDate.now(zone).minusDays(text.equals("today") ? 0 : 1));
+      Instant now = Instant.now();
+      return new Day(
+          zone -> LocalDate.ofInstant(now, zone).minusDays(text.equals("today") ? 0 : 1));
     }
     try {
       LocalDate date = DayParser.parse(typed, FORMS);

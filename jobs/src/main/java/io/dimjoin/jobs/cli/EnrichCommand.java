@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.report.Summary;
@@ -29,6 +30,9 @@ abstract class EnrichCommand extends JobCommand {
 
   private final Set<Request.Option> options = EnumSet.noneOf(Request.Option.class);
   private @Nullable Runner runner;
+
+  /** Null unless the file may be written. */
+  private @Nullable ReportFile reportTarget;
 
   @Option(
       names = "--dry-run",
@@ -74,7 +78,7 @@ abstract class EnrichCommand extends JobCommand {
 
   abstract Day from();
 
-  abstract Day to();
+  abstract Day to(Day from);
 
   @Override
   public final void run() {
@@ -87,7 +91,7 @@ abstract class EnrichCommand extends JobCommand {
     }
     Report report = ledger.close(failure);
     if (failure == null || report.rowsRead() > 0) {
-      Summary.of(report).forEach(out()::println);
+      Summary.of(report).forEach(this::print);
     }
     save(report);
     if (failure != null) {
@@ -98,35 +102,41 @@ abstract class EnrichCommand extends JobCommand {
   private void enrich(Ledger ledger) {
     Optional<ReportFile> report = Optional.ofNullable(reportFile).map(ReportFile::new);
     report.ifPresent(ReportFile::clearIfLocal);
+    reportTarget = report.orElse(null);
     Day from = from();
-    Day to = to();
+    Day to = to(from);
     PartitionFilter filter = partitions.filter();
+    Job job = readJob();
+    ledger.mask(job.secrets());
     onSpark(
-        readJob(),
+        job,
         workspace -> {
+          reportTarget = null;
+          report.ifPresent(file -> file.checkApartFrom(job, workspace.hadoop()));
+          reportTarget = report.orElse(null);
           report.ifPresent(file -> file.clearIfRemote(workspace.hadoop()));
           ledger.steps().endStart();
           Request request =
               new Request(from.in(workspace.zone()), to.in(workspace.zone()), filter, options);
           runner = new Runner(workspace, request, ledger);
-          runner.run(err()::println);
+          runner.run(this::warn);
         });
   }
 
-  /** The output is as the report says by now, so failing to store it changes no verdict. */
+  /** The run is over, so a failure to store the report does not change the exit code. */
   private void save(Report report) {
     try {
       if (runner != null) {
         runner.save(report);
       }
     } catch (DimjoinException e) {
-      err().println("The report could not be left with the output. " + e.getMessage());
+      warn("The report could not be left with the output. " + e.getMessage());
     }
-    if (reportFile != null) {
+    if (reportTarget != null) {
       try {
-        new ReportFile(reportFile).write(report);
+        reportTarget.write(report);
       } catch (IOException | IllegalArgumentException | DimjoinException e) {
-        err().println("The report could not be written to " + reportFile + ": " + e.getMessage());
+        warn("The report could not be written to " + reportFile + ": " + e.getMessage());
       }
     }
   }

@@ -1,7 +1,8 @@
 package io.dimjoin.jobs.cli;
 
+import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.JobFile;
+import io.dimjoin.jobs.config.Secrets;
 import io.dimjoin.jobs.run.Workspace;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -25,12 +26,15 @@ abstract class JobCommand implements Runnable {
       description = "Overrides a setting of the job file.")
   List<String> sets = new ArrayList<>();
 
+  private Secrets secrets = Secrets.NONE;
+
   final Job readJob() {
     // The job file may itself be on a secured HDFS.
     StandaloneLogin.ifAsked();
-    Job job = JobFile.read(file, sets);
+    Job job = Analyzer.read(file, sets);
+    secrets = job.secrets();
     if (!job.file().equals(file)) {
-      err().println("Using the job file " + job.file());
+      warn("Using the job file " + job.file());
     }
     return job;
   }
@@ -46,7 +50,17 @@ abstract class JobCommand implements Runnable {
     return spec.commandLine().getOut();
   }
 
-  final PrintWriter err() {
-    return spec.commandLine().getErr();
+  /** Prints a line of results. */
+  final void print(String line) {
+    out().println(mask(line));
+  }
+
+  /** Prints a line to standard error. */
+  final void warn(String line) {
+    spec.commandLine().getErr().println(mask(line));
+  }
+
+  final String mask(String text) {
+    return secrets.mask(text);
   }
 }

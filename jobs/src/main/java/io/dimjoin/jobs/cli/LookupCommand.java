@@ -4,7 +4,7 @@ import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.jobs.inspect.FactKeys;
 import io.dimjoin.jobs.inspect.RowViewer;
 import io.dimjoin.jobs.run.Workspace;
@@ -78,14 +78,14 @@ final class LookupCommand extends JobCommand {
 
   private void show(Workspace workspace, String name, List<ByteString> keys, LocalDate date) {
     Dimension table = workspace.dimension(name, date);
-    keys.forEach(key -> RowViewer.show(workspace, table, key, out()::println));
+    keys.forEach(key -> RowViewer.show(workspace, table, key, this::print));
     if (fact.isEmpty()) {
       return;
     }
     for (FactKeys.JoinKey step : FactKeys.of(workspace, date, name, fact)) {
-      out().println("join '" + step.join().name() + "': " + describe(step));
+      print("join '" + step.join().name() + "': " + describe(step));
       Dimension joined = workspace.dimension(step.join().dimension(), date);
-      step.key().ifPresent(key -> RowViewer.show(workspace, joined, key, out()::println));
+      step.key().ifPresent(key -> RowViewer.show(workspace, joined, key, this::print));
     }
   }
 

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.run.Failures;
 import java.io.PrintWriter;
+import java.util.function.Consumer;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -55,7 +57,7 @@ public final class Main {
             new PrintWriter(System.out, true, UTF_8),
             new PrintWriter(System.err, true, UTF_8),
             args);
-    // A cluster manager takes any System.exit of a driver for a failure, and wants one thrown.
+    // A cluster manager treats any System.exit of a driver as a failure, so a real one is thrown.
     if (!"cluster".equals(System.getProperty("spark.submit.deployMode"))) {
       System.exit(exitCode);
     } else if (exitCode != 0) {
@@ -80,24 +82,27 @@ public final class Main {
         .setErr(err)
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
-        .setParameterExceptionHandler((wrong, unused) -> explain(wrong, err))
-        .setExecutionExceptionHandler((failure, command, parsed) -> explain(failure, err))
+        .setParameterExceptionHandler(
+            (wrong, unused) -> explain(wrong, wrong.getCommandLine(), err))
+        .setExecutionExceptionHandler((failure, command, parsed) -> explain(failure, command, err))
         .execute(args);
   }
 
-  private static int explain(Exception failure, PrintWriter err) {
+  private static int explain(Exception failure, CommandLine command, PrintWriter err) {
     if (failure instanceof ParameterException wrong) {
       err.println("dimjoin: " + wrong.getMessage());
       UnmatchedArgumentException.printSuggestions(wrong, err);
       err.println("See: " + wrong.getCommandLine().getCommandSpec().qualifiedName() + " --help");
       return DimjoinException.Kind.INVALID.exitCode();
     }
+    Consumer<String> warn =
+        command.getCommand() instanceof JobCommand job ? job::warn : err::println;
     if (Failures.explain(failure) instanceof DimjoinException known) {
-      err.println(known.getMessage());
+      warn.accept(known.getMessage());
       return known.kind().exitCode();
     }
     err.println("dimjoin failed in a way that it has no advice for:");
-    failure.printStackTrace(err);
+    warn.accept(ExceptionUtils.getStackTrace(failure).stripTrailing());
     return 1;
   }
 

@@ -19,8 +19,9 @@ final class RunCommand extends EnrichCommand {
     return Day.parse("--day", day);
   }
 
+  /** The same instance, so that "yesterday" is one day even at midnight. */
   @Override
-  Day to() {
-    return from();
+  Day to(Day from) {
+    return from;
   }
 }

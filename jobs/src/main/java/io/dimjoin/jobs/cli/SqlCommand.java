@@ -38,7 +38,7 @@ final class SqlCommand extends JobCommand {
     Job job = readJob();
     Day wanted = day == null ? null : Day.parse("--day", day);
     try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
-        Workspace workspace = new Workspace(job, spark.session())) {
+        Workspace workspace = Workspace.forQuery(job, spark.session())) {
       LocalDate date = wanted == null ? null : wanted.in(workspace.zone());
       format.print(new QueryViews(workspace, date).sql(query), out());
     }

@@ -24,7 +24,7 @@ final class StatusCommand extends JobCommand {
         workspace -> {
           ZoneId zone = workspace.zone();
           Request request = new Request(from.in(zone), to.in(zone), partitions.filter(), Set.of());
-          StatusGrid.print(workspace, request, out()::println);
+          StatusGrid.print(workspace, request, this::print);
         });
   }
 }

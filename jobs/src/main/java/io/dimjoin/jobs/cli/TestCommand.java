@@ -1,9 +1,7 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.cases.CaseTester;
 import io.dimjoin.jobs.cases.Verdict;
-import io.dimjoin.jobs.config.CaseFile;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,7 +34,7 @@ final class TestCommand implements Callable<Integer> {
         paths.stream()
             .flatMap(p -> Files.isDirectory(p) ? CaseTester.casesIn(p).stream() : Stream.of(p))
             .toList();
-    refuseMistakes(cases);
+    CaseTester.checkAll(cases);
     PrintWriter out = spec.commandLine().getOut();
     spec.commandLine().getErr().println("Starting HBase and Spark on 127.0.0.1");
     int failed = 0;
@@ -53,20 +51,5 @@ final class TestCommand implements Callable<Integer> {
     }
     out.println((cases.size() - failed) + " passed, " + failed + " failed");
     return failed == 0 ? 0 : 1;
-  }
-
-  /** Those of all files, before anything slow starts. */
-  private static void refuseMistakes(List<Path> cases) {
-    List<String> mistakes = new ArrayList<>();
-    for (Path file : cases) {
-      try {
-        CaseFile.read(file);
-      } catch (DimjoinException e) {
-        mistakes.add(e.getMessage());
-      }
-    }
-    if (!mistakes.isEmpty()) {
-      throw DimjoinException.invalid(String.join("\n", mistakes));
-    }
   }
 }

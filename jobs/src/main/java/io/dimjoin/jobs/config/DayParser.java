@@ -4,11 +4,12 @@ import io.dimjoin.DimjoinException;
 import java.text.Normalizer;
 import java.time.DateTimeException;
 import java.time.LocalDate;
+import java.time.ZoneId;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
-/** Days as people type them. Only with the year first: 03/04/2018 is two different days. */
+/** Reads days and time zones. The year must come first, because 03/04/2018 can mean two days. */
 public final class DayParser {
   private static final Pattern COMPACT = Pattern.compile("(\\d{4})(\\d\\d)(\\d\\d)");
   private static final Pattern SEPARATED =
@@ -37,7 +38,17 @@ public final class DayParser {
     }
   }
 
-  static LocalDate parse(String typed) {
+  public static ZoneId zone(String text) {
+    try {
+      return ZoneId.of(text);
+    } catch (DateTimeException e) {
+      throw DimjoinException.invalid(
+          Mistakes.quote(text)
+              + " is not a time zone. Write one such as Asia/Shanghai, UTC or +08:00.");
+    }
+  }
+
+  public static LocalDate parse(String typed) {
     return parse(typed, "20180303 or 2018-03-03");
   }
 }

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
@@ -12,8 +12,6 @@ import io.dimjoin.Encoding;
 import io.dimjoin.History;
 import io.dimjoin.cell.RowDecoder;
 import io.dimjoin.hive.HiveMapping;
-import io.dimjoin.jobs.expression.Mistakes;
-import io.dimjoin.jobs.expression.SqlTypes;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,12 +24,12 @@ import java.util.regex.Pattern;
 import org.apache.spark.sql.types.DataType;
 
 /** Reads the entries of {@code dimensions}. */
-final class DimensionReader {
+public final class DimensionReader {
   /** HBase's rules, from its TableName, which is slow to load. */
   private static final String HBASE_NAME = "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.-]*";
 
-  static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
-  static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
+  public static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
+  public static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
 
   private final DateTimeFormatter dayFormat;
   private final Mistakes mistakes;
@@ -68,7 +66,7 @@ final class DimensionReader {
                 .orElse(defaults.onBadCell()),
             ValueParsers.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
             hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
-            ValueParsers.oneOf(block.get("as-of"), List.of("end-of-day")).isPresent(),
+            block.get("as-of").oneOf(List.of("end-of-day")).isPresent(),
             history(block.get("history")),
             dayFormat);
     block.refuseOthers();
@@ -98,14 +96,14 @@ final class DimensionReader {
     return template;
   }
 
-  static void checkName(HoconValue setting, String name, Pattern rule) {
+  public static void checkName(HoconValue setting, String name, Pattern rule) {
     if (!rule.matcher(name).matches()) {
       setting.refuse(
           "cannot be %s: HBase's names have only letters, digits and _ - .".formatted(quote(name)));
     }
   }
 
-  static Optional<Dimension> fromHive(String table, HoconValue hive) {
+  public static Optional<Dimension> fromHive(String table, HoconValue hive) {
     Optional<String> schema = hive.get("schema").required().text();
     Optional<String> mapping = hive.get("mapping").required().text();
     Map<String, String> properties =
@@ -143,7 +141,7 @@ final class DimensionReader {
       return plain;
     }
     HoconValue typeName = setting.get("type");
-    Optional<DataType> type = typeName.parse(SqlTypes::parse);
+    Optional<DataType> type = typeName.parse(SqlText::dataType);
     Optional<Encoding> encoding = ValueParsers.oneOf(setting.get("encoding"), Encoding.class);
     Optional<Encoding> keyEncoding =
         ValueParsers.oneOf(setting.get("key-encoding"), Encoding.class);

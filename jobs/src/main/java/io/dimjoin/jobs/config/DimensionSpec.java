@@ -5,7 +5,6 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -82,7 +81,7 @@ public record DimensionSpec(
   }
 
   /** With this in place of the metastore's definition. */
-  DimensionSpec declaredAs(Dimension definition) {
+  public DimensionSpec declaredAs(Dimension definition) {
     return new DimensionSpec(
         null,
         definition,

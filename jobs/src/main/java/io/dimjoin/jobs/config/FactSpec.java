@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,9 @@ public record FactSpec(
     List<LocatedText> select,
     List<LocatedText> drop,
     @Nullable LocatedText where) {
+
+  /** What SQL calls the facts, as in {@code fact.city}. */
+  public static final String NAME = "fact";
 
   /** The usual layout. A case file has it unless it names another. */
   public static final List<String> DEFAULT_PARTITIONS = List.of("app_id", "day", "hour");
@@ -76,5 +80,10 @@ public record FactSpec(
 
   static String formatDay(DateTimeFormatter format, LocalDate day) {
     return format.format(holdsTime(format) ? day.atStartOfDay() : day);
+  }
+
+  /** Empty if only the directories or the metastore can tell. */
+  public List<String> knownPartitions() {
+    return Objects.requireNonNullElse(partitionBy, List.of());
   }
 }

@@ -13,7 +13,6 @@ import com.typesafe.config.ConfigObject;
 import com.typesafe.config.ConfigParseOptions;
 import com.typesafe.config.ConfigSyntax;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -27,23 +26,24 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
+import org.apache.hadoop.security.AccessControlException;
 
 /**
- * The text of one HOCON file. It resolves its own includes, because the library would pass over a
- * missing one in silence, and would fetch URLs.
+ * The text of one HOCON file. It resolves its own includes, because the library would ignore a
+ * missing one, and would fetch URLs.
  */
 final class HoconFile
     implements ConfigIncluder, ConfigIncluderFile, ConfigIncluderURL, ConfigIncluderClasspath {
-  static final Pattern URI = Pattern.compile("[a-zA-Z][\\w+.-]+:/.*");
-  private static final int MAX_MEGABYTES = 16;
   private static final int MAX_INCLUDE_DEPTH = 10;
 
   private final FileLocation document;
   private final String text;
   private final int depth;
   private final Mistakes mistakes;
+  private final ReadLimits limits;
 
-  HoconFile(FileLocation document, String text, int depth, Mistakes mistakes) {
+  HoconFile(FileLocation document, String text, int depth, Mistakes mistakes, ReadLimits limits) {
+    this.limits = limits;
     this.document = document;
     this.text = text;
     this.depth = depth;
@@ -53,20 +53,26 @@ final class HoconFile
   /** Empty where there is no such file. */
   static Optional<String> read(FileLocation document) {
     try (InputStream in = document.open()) {
-      byte[] bytes = in.readNBytes(MAX_MEGABYTES << 20);
+      byte[] bytes = in.readNBytes(ReadLimits.MAX_MEGABYTES << 20);
       if (in.read() >= 0) {
         throw DimjoinException.invalid(
-            "%s: a job file can have %d MB at most.".formatted(document, MAX_MEGABYTES));
+            "%s: a job file can have %d MB at most.".formatted(document, ReadLimits.MAX_MEGABYTES));
       }
       String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
       return Optional.of(text.replaceAll("\\r\\n?", "\n"));
-    } catch (FileNotFoundException | UnsupportedFileSystemException e) {
+    } catch (FileNotFoundException e) {
+      // Hadoop's local file system throws this, too, for a file that may not be read.
+      if (String.valueOf(e.getMessage()).contains("Permission denied")) {
+        throw DimjoinException.invalid("Cannot read " + e.getMessage());
+      }
       return Optional.empty();
     } catch (CharacterCodingException e) {
       throw DimjoinException.invalid(document + ": this is not UTF-8 text. Save it as UTF-8.");
     } catch (IOException | IllegalArgumentException e) {
       String message = "Cannot read %s: %s".formatted(document, e);
       throw document instanceof FileLocation.Local
+              || e instanceof UnsupportedFileSystemException
+              || e instanceof AccessControlException
           ? DimjoinException.invalid(message)
           : DimjoinException.unavailable(message, e);
     }
@@ -74,6 +80,7 @@ final class HoconFile
 
   /** Leaves substitutions open. Throws a {@link ConfigException} for wrong syntax. */
   ConfigObject parse() {
+    limits.add(document, text);
     return ConfigFactory.parseString(text, options(document.toString())).root();
   }
 
@@ -91,7 +98,7 @@ final class HoconFile
 
   @Override
   public ConfigObject include(ConfigIncludeContext context, String name) {
-    if (URI.matcher(name).matches()) {
+    if (JobFile.isUri(name)) {
       return refuse(name, "is a URL. Only a path, absolute or from this file, can be included.");
     }
     if (depth == MAX_INCLUDE_DEPTH) {
@@ -107,7 +114,7 @@ final class HoconFile
     for (FileLocation included : places) {
       Optional<String> found = read(included);
       if (found.isPresent()) {
-        return new HoconFile(included, found.get(), depth + 1, mistakes).parse();
+        return new HoconFile(included, found.get(), depth + 1, mistakes, limits).parse();
       }
     }
     return refuse(name, "is missing: there is no file " + document.sibling(name) + ".");

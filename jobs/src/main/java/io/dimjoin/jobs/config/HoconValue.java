@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -16,11 +16,11 @@ import com.typesafe.config.ConfigRenderOptions;
 import com.typesafe.config.ConfigValue;
 import com.typesafe.config.ConfigValueType;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -31,10 +31,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One place in a job file, set or not. Reading a wrong value adds a mistake and gives nothing, so
- * that reading can go on. A block remembers the names asked of it: any other is a misspelling.
+ * One setting of a HOCON file, set or not. Reading a wrong value adds a mistake and gives nothing,
+ * so that reading can go on. A block remembers the names asked of it: any other is a misspelling.
  */
-final class HoconValue {
+public final class HoconValue {
   /** Spark has substitutions of its own, such as {@code ${env:HOME}}. */
   private static final Pattern QUOTED_SUBSTITUTION = Pattern.compile("\\$\\{(?!\\w+:)");
 
@@ -68,7 +68,7 @@ final class HoconValue {
     return new HoconValue(file, null, resolved, written, mistakes);
   }
 
-  String name() {
+  public String name() {
     return name;
   }
 
@@ -84,7 +84,7 @@ final class HoconValue {
   }
 
   /** That of the block around it, where it is not set. */
-  String origin() {
+  public String origin() {
     ConfigValue place = written == null ? value : written;
     if (parent == null) {
       return name;
@@ -95,13 +95,13 @@ final class HoconValue {
     return isBlock() ? HoconOrigins.ofBlock(place.origin()) : HoconOrigins.ofValue(place.origin());
   }
 
-  /** Null counts as not set, which lets {@code --set} take a setting away. */
-  boolean isSet() {
+  /** Null counts as not set, so that {@code --set} can remove a setting. */
+  public boolean isSet() {
     return value != null && type(value) != ConfigValueType.NULL;
   }
 
   /** Unlike {@link #get}, does not make the name a known one. */
-  boolean has(String key) {
+  public boolean has(String key) {
     return member(value, key) != null;
   }
 
@@ -113,34 +113,34 @@ final class HoconValue {
     return value instanceof ConfigList;
   }
 
-  boolean isEmptyList() {
+  public boolean isEmptyList() {
     return value instanceof ConfigList list && list.isEmpty();
   }
 
   /** Adds a mistake; the problem ends a sentence that starts with the path. */
-  void refuse(String problem) {
+  public void refuse(String problem) {
     mistakes.add(origin(), path() + " " + problem);
   }
 
   /** Adds a mistake where it is not set, unless the block around it is wrong already. */
-  HoconValue required() {
+  public HoconValue required() {
     if (!isSet() && (parent == null || parent.isBlock())) {
       refuse("is missing.");
     }
     return this;
   }
 
-  HoconValue get(String key) {
+  public HoconValue get(String key) {
     asked.add(key);
     return new HoconValue(key, this, member(value, key), member(written, key), mistakes);
   }
 
   /** A block's settings, by line. */
-  List<HoconValue> members() {
+  public List<HoconValue> members() {
     return membersAndNulls().stream().filter(HoconValue::isSet).toList();
   }
 
-  List<HoconValue> membersAndNulls() {
+  public List<HoconValue> membersAndNulls() {
     return keys().stream()
         .map(this::get)
         .sorted(
@@ -150,14 +150,14 @@ final class HoconValue {
   }
 
   /** Refuses every setting of the block that {@link #get} was not asked for. */
-  void refuseOthers() {
+  public void refuseOthers() {
     List<String> known = asked.stream().filter(key -> !key.equals(SetArguments.JOINS)).toList();
     for (String key : keys().stream().filter(key -> !asked.contains(key)).sorted().toList()) {
       get(key).refuse("is not a setting." + choices(key, "Settings here", known));
     }
   }
 
-  /** This block with another's settings laid over it. */
+  /** This block with another's settings in place of its own. */
   HoconValue overlaid(HoconValue other) {
     if (value == null || other.value == null || !other.is(ConfigValueType.OBJECT, "a block")) {
       return this;
@@ -169,7 +169,7 @@ final class HoconValue {
     return new HoconValue(name, parent, other.value.withFallback(value), both, mistakes);
   }
 
-  List<HoconValue> items() {
+  public List<HoconValue> items() {
     List<HoconValue> items = new ArrayList<>();
     if (is(ConfigValueType.LIST, "a list, as in [a, b]") && value instanceof ConfigList list) {
       List<ConfigValue> before =
@@ -187,14 +187,14 @@ final class HoconValue {
   }
 
   /** The items of a list, each of which must be a block. */
-  List<HoconValue> blocks() {
+  public List<HoconValue> blocks() {
     return items().stream()
         .filter(item -> item.is(ConfigValueType.OBJECT, "a list of blocks, as in [{ a = 1 }]"))
         .toList();
   }
 
   /** Data, to which no rule for settings applies: every number and word in it is text as typed. */
-  JsonNode data() {
+  public JsonNode data() {
     JsonNodeFactory nodes = JsonNodeFactory.instance;
     if (value == null || !isSet() || isOpen(value)) {
       return nodes.nullNode();
@@ -216,7 +216,10 @@ final class HoconValue {
     return value.atKey("value").getString("value");
   }
 
-  /** As it was typed, so {@code 01} is not 1. May be empty, and may hold the mark of the day. */
+  /**
+   * As it was typed, so {@code 01} is not 1. May be empty, and may hold the placeholder for the
+   * day.
+   */
   Optional<String> template() {
     if (value == null || !isSet() || isOpen(value)) {
       return Optional.empty();
@@ -234,7 +237,7 @@ final class HoconValue {
   }
 
   /** As it was typed; may be empty. */
-  Optional<String> literal() {
+  public Optional<String> literal() {
     return template()
         .flatMap(
             text ->
@@ -253,7 +256,7 @@ final class HoconValue {
   }
 
   /** A name, path or the like. */
-  Optional<String> text() {
+  public Optional<String> text() {
     return literal()
         .flatMap(text -> check(text, !text.isEmpty(), "is empty."))
         .flatMap(
@@ -264,19 +267,19 @@ final class HoconValue {
                     "has quotes that would be part of its value. Use straight double quotes."));
   }
 
-  List<LocatedText> texts() {
+  public List<LocatedText> texts() {
     return items().stream()
         .flatMap(item -> item.text().map(text -> new LocatedText(text, item.origin())).stream())
         .toList();
   }
 
   /** The parser tells what is wrong by throwing a {@link DimjoinException}. */
-  <T> Optional<T> parse(Function<String, T> parser) {
+  public <T> Optional<T> parse(Function<String, T> parser) {
     return text().flatMap(text -> attempt(text, parser));
   }
 
   /** Makes a step's {@link DimjoinException} a mistake of this setting. */
-  <A, T> Optional<T> attempt(A argument, Function<A, T> step) {
+  public <A, T> Optional<T> attempt(A argument, Function<A, T> step) {
     try {
       return Optional.of(step.apply(argument));
     } catch (DimjoinException e) {
@@ -307,8 +310,20 @@ final class HoconValue {
     return Optional.ofNullable(typed);
   }
 
+  public Optional<String> oneOf(List<String> words) {
+    return parse(
+        text -> {
+          String word = text.toLowerCase(Locale.ROOT);
+          if (!words.contains(word)) {
+            throw DimjoinException.invalid(
+                quote(text) + " is not a choice." + choices(text, "Choices", words));
+          }
+          return word;
+        });
+  }
+
   /** Adds a mistake unless exactly one of a block's alternatives is set. */
-  void requireOneOf(String... keys) {
+  public void requireOneOf(String... keys) {
     long set = Stream.of(keys).map(this::get).filter(HoconValue::isSet).count();
     if (isBlock() && set != 1) {
       refuse((set == 0 ? "needs one of: " : "takes only one of: ") + String.join(", ", keys) + ".");
@@ -353,8 +368,8 @@ final class HoconValue {
     return true;
   }
 
-  /** Null while it waits for a substitution. */
-  private static @Nullable ConfigValueType type(ConfigValue value) {
+  /** Null if it has an unresolved substitution. */
+  static @Nullable ConfigValueType type(ConfigValue value) {
     try {
       // A block that is merged with a substitution has a type already, but no keys.
       return value instanceof ConfigObject block && block.isEmpty()
@@ -365,7 +380,7 @@ final class HoconValue {
     }
   }
 
-  private static @Nullable ConfigValue member(@Nullable ConfigValue block, String key) {
+  static @Nullable ConfigValue member(@Nullable ConfigValue block, String key) {
     return block instanceof ConfigObject members && type(block) != null ? members.get(key) : null;
   }
 }

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param broadcastMaxBytes null leaves it to the memory of the driver and executors
  * @param maxLoss the share of a published figure that a run may lose, from 0 to 1
  * @param spark settings for the Spark session
+ * @param secrets the values from the environment, to be masked in all that is shown or stored
  * @param fingerprint of all the settings that decide the output's rows, and no others
  */
 public record Job(
@@ -27,9 +28,15 @@ public record Job(
     @Nullable Long broadcastMaxBytes,
     double maxLoss,
     Map<String, String> spark,
-    String fingerprint) {
+    String fingerprint,
+    Secrets secrets) {
 
-  Job withDimensions(Map<String, DimensionSpec> others) {
+  /** Whether one of Spark's settings changes what an expression or a file's value means. */
+  public static boolean changesMeaning(String sparkSetting) {
+    return Fingerprint.MEANING.matcher(sparkSetting).matches();
+  }
+
+  public Job withDimensions(Map<String, DimensionSpec> others) {
     return new Job(
         file,
         hbase,
@@ -41,7 +48,8 @@ public record Job(
         broadcastMaxBytes,
         maxLoss,
         spark,
-        fingerprint);
+        fingerprint,
+        secrets);
   }
 
   /** Whether the job needs the metastore. */

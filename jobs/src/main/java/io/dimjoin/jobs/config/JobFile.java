@@ -3,14 +3,15 @@ package io.dimjoin.jobs.config;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigRenderOptions;
 import com.typesafe.config.ConfigResolveOptions;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
@@ -24,13 +25,11 @@ public final class JobFile {
   /**
    * @param file a local path or a Hadoop URI
    * @param sets each as {@code path=value}; they are merged in before substitution
+   * @param check adds further mistakes, so that one exception lists them all. In the job that it
+   *     gets, each wrong setting has its default
    * @throws DimjoinException with a line for each mistake
    */
-  public static Job read(String file, List<String> sets) {
-    return read(file, sets, Path.of("").toAbsolutePath());
-  }
-
-  static Job read(String file, List<String> sets, Path workingDirectory) {
+  public static Job read(String file, List<String> sets, BiConsumer<Job, Mistakes> check) {
     if (isOnTheWeb(file)) {
       throw DimjoinException.invalid(
           "A job file is read from a local path or a file system such as hdfs://, not the web.");
@@ -41,11 +40,12 @@ public final class JobFile {
     List<Supplier<@Nullable FileLocation>> places =
         List.of(
             () ->
-                HoconFile.URI.matcher(file).matches()
-                    ? new FileLocation.Remote(file)
-                    : new FileLocation.Local(Path.of(file)),
+                isUri(file) ? new FileLocation.Remote(file) : new FileLocation.Local(Path.of(file)),
             () -> ShippedFiles.find(name).orElse(null),
-            () -> new FileLocation.Local(workingDirectory.resolve(name)),
+            () ->
+                ShippedFiles.find(name).isEmpty()
+                    ? null
+                    : new FileLocation.Local(Path.of(name).toAbsolutePath()),
             () ->
                 SparkEnv.get() == null
                     ? null
@@ -56,7 +56,8 @@ public final class JobFile {
       if (document != null) {
         Optional<String> text = HoconFile.read(document);
         if (text.isPresent()) {
-          return parse(document, text.get(), sets, JobReader::job);
+          return parse(
+              document, text.get(), sets, (root, mistakes) -> JobReader.job(root, mistakes, check));
         }
         tried.add(document.toString());
       }
@@ -66,26 +67,43 @@ public final class JobFile {
             .formatted(String.join(" or ", tried)));
   }
 
+  /** Reads exactly this local job file, as {@link #read} would. Empty if there is no such file. */
+  public static Optional<Job> readLocal(
+      Path file, List<String> sets, BiConsumer<Job, Mistakes> check) {
+    return parseLocal(file, sets, (root, mistakes) -> JobReader.job(root, mistakes, check));
+  }
+
+  /** Gives any local HOCON file to a reader, which must throw if it finds mistakes. */
+  public static <T> Optional<T> parseLocal(
+      Path file, List<String> sets, BiFunction<HoconValue, Mistakes, T> reader) {
+    FileLocation local = new FileLocation.Local(file);
+    return HoconFile.read(local).map(text -> parse(local, text, sets, reader));
+  }
+
+  public static boolean isUri(String file) {
+    return file.matches("[a-zA-Z][\\w+.-]+:/.*");
+  }
+
   static boolean isOnTheWeb(String file) {
     return file.matches("(?i)(https?|ftp):/.*");
   }
 
-  /** Gives a file's settings to a reader, which throws if there are any mistakes by its end. */
-  static <T> T parse(
+  private static <T> T parse(
       FileLocation document,
       String text,
       List<String> sets,
       BiFunction<HoconValue, Mistakes, T> reader) {
     Mistakes mistakes = new Mistakes();
-    HoconFile file = new HoconFile(document, text, 0, mistakes);
+    ReadLimits limits = new ReadLimits();
+    HoconFile file = new HoconFile(document, text, 0, mistakes, limits);
     try {
       Config written =
           SetArguments.parse(sets, file.options(SetArguments.ORIGIN), mistakes)
               .withFallback(file.parse());
-      Config resolved =
-          written
-              .withFallback(ConfigFactory.parseMap(Map.of("day", DimensionSpec.DAY)))
-              .resolve(ConfigResolveOptions.defaults().setAllowUnresolved(true));
+      limits.checkSubstitutions(document, written.root());
+      mistakes.mask(
+          Secrets.usedIn(written.root().render(ConfigRenderOptions.concise()), System.getenv()));
+      Config resolved = resolve(written, document);
       if (!written.root().containsKey("day")) {
         resolved = resolved.withoutPath("day");
       }
@@ -99,5 +117,16 @@ public final class JobFile {
       mistakes.add(document.toString(), "its blocks or substitutions nest too deeply.");
     }
     throw mistakes.toException();
+  }
+
+  private static Config resolve(Config written, FileLocation document) {
+    try {
+      return written
+          .withFallback(ConfigFactory.parseMap(Map.of("day", DimensionSpec.DAY)))
+          .resolve(ConfigResolveOptions.defaults().setAllowUnresolved(true));
+    } catch (OutOfMemoryError e) {
+      // The estimate cannot see into a block that is itself merged with a substitution.
+      throw ReadLimits.tooLarge(document);
+    }
   }
 }

@@ -1,25 +1,22 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
-import io.dimjoin.Dimension;
 import io.dimjoin.Durations;
 import io.dimjoin.HBaseSettings;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.Path;
 
@@ -37,8 +34,11 @@ final class JobReader {
     this.mistakes = mistakes;
   }
 
-  static Job job(HoconValue root, Mistakes mistakes) {
-    return new JobReader(root, mistakes).read(root.name());
+  static Job job(HoconValue root, Mistakes mistakes, BiConsumer<Job, Mistakes> check) {
+    Job job = new JobReader(root, mistakes).read(root.name());
+    check.accept(job, mistakes);
+    mistakes.throwIfAny();
+    return job;
   }
 
   private Job read(String file) {
@@ -57,7 +57,7 @@ final class JobReader {
     if (holds(fact.location(), output) || holds(output, fact.location())) {
       outputBlock.refuse("overlaps the facts. Choose an output apart from them.");
     }
-    ZoneId zone = root.get("time-zone").parse(ValueParsers::zone).orElse(null);
+    ZoneId zone = root.get("time-zone").parse(DayParser::zone).orElse(null);
     Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
     HoconValue checks = root.get("checks");
     double maxLoss = ValueParsers.share(checks.get("max-loss")).orElse(DEFAULT_MAX_LOSS);
@@ -67,8 +67,6 @@ final class JobReader {
             root.get("spark"), name -> name.startsWith("spark.") ? name : "spark." + name);
     root.get("vars");
     root.refuseOthers();
-    checkSql(fact, dimensions, joins);
-    mistakes.throwIfAny();
     return new Job(
         file,
         hbase,
@@ -80,7 +78,8 @@ final class JobReader {
         broadcastMaxBytes,
         maxLoss,
         spark,
-        Fingerprint.of(fact, dimensions, joins, zone, spark));
+        mistakes.count() > 0 ? "" : Fingerprint.of(fact, dimensions, joins, zone, spark),
+        mistakes.secrets());
   }
 
   private static HBaseSettings hbase(HoconValue block) {
@@ -156,7 +155,7 @@ final class JobReader {
 
   private static void checkPartitions(HoconValue block, FactSpec fact) {
     HoconValue partitionBy = block.get("partition-by");
-    List<String> partitions = knownPartitions(fact);
+    List<String> partitions = fact.knownPartitions();
     Set<String> distinct = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     distinct.addAll(partitions);
     if (distinct.size() < partitions.size()) {
@@ -183,18 +182,13 @@ final class JobReader {
     }
   }
 
-  /** Empty if only the directories or the metastore can tell. */
-  private static List<String> knownPartitions(FactSpec fact) {
-    return Objects.requireNonNullElse(fact.partitionBy(), List.of());
-  }
-
   private static Location location(HoconValue block) {
     block.requireOneOf("path", "table");
     Location directory = block.get("path").parse(ValueParsers::directory).orElse(NOWHERE);
     return block.get("table").<Location>parse(ValueParsers::table).orElse(directory);
   }
 
-  /** By their spelling alone. A run looks at where they really are. */
+  /** Compares only the text of the paths. A run compares the real directories. */
   private static boolean holds(Location outer, Location inner) {
     if (outer instanceof Location.Directory above && inner instanceof Location.Directory below) {
       return !above.equals(NOWHERE)
@@ -202,17 +196,5 @@ final class JobReader {
           && (new Path(below.path()) + "/").startsWith(new Path(above.path()) + "/");
     }
     return outer.toString().equalsIgnoreCase(inner.toString());
-  }
-
-  private void checkSql(FactSpec fact, Map<String, DimensionSpec> specs, List<JoinSpec> joins) {
-    Map<String, Dimension> declared = new HashMap<>();
-    specs.forEach(
-        (name, spec) -> Optional.ofNullable(spec.declared()).ifPresent(d -> declared.put(name, d)));
-    Resolution names = new Resolution(fact, joins, null, knownPartitions(fact), declared, mistakes);
-    names.where();
-    for (int i = 0; i < joins.size(); i++) {
-      names.key(i, joins.get(i).key());
-    }
-    names.results();
   }
 }

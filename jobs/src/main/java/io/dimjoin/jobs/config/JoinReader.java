@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;

@@ -31,7 +31,7 @@ public record JoinSpec(
     ANTI;
 
     /** Whether expressions can read the dimension's columns. */
-    boolean showsColumns() {
+    public boolean showsColumns() {
       return this == LEFT || this == INNER;
     }
   }

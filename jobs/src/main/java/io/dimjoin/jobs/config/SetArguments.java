@@ -5,7 +5,6 @@ import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigParseOptions;
 import com.typesafe.config.ConfigUtil;
-import io.dimjoin.jobs.expression.Mistakes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;

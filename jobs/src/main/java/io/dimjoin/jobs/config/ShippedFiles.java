@@ -59,12 +59,18 @@ public final class ShippedFiles {
   /** Adds a shipped {@code hbase-site.xml}, which Spark rarely puts on the driver's class path. */
   public static void addHBaseSite(Configuration hadoop) {
     Optional<FileLocation> site = find(HBASE_SITE);
-    Optional<String> text = site.flatMap(HoconFile::read);
-    if (text.isEmpty()) {
+    if (site.isEmpty()) {
       return;
     }
+    // Without it the client would connect to whichever HBase the other settings name.
+    String text =
+        HoconFile.read(site.get())
+            .orElseThrow(
+                () ->
+                    DimjoinException.invalid(
+                        "--files names %s, which is not there.".formatted(site.get())));
     try {
-      hadoop.addResource(new ByteArrayInputStream(text.get().getBytes(UTF_8)), HBASE_SITE);
+      hadoop.addResource(new ByteArrayInputStream(text.getBytes(UTF_8)), HBASE_SITE);
       // Hadoop may put off parsing until the first read.
       hadoop.size();
     } catch (RuntimeException e) {

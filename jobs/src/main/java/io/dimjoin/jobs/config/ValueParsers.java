@@ -1,14 +1,11 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
 import com.typesafe.config.Config;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.Scope;
 import java.time.DateTimeException;
 import java.time.LocalDate;
-import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Collections;
 import java.util.List;
@@ -75,19 +72,10 @@ final class ValueParsers {
     if (!name.matches("[\\p{L}\\p{N}_-]+")) {
       throw DimjoinException.invalid(quote(name) + " is not a name of letters, digits, _ and -.");
     }
-    if (name.equalsIgnoreCase(Scope.FACT) || name.equalsIgnoreCase("select")) {
+    if (name.equalsIgnoreCase(FactSpec.NAME) || name.equalsIgnoreCase("select")) {
       throw DimjoinException.invalid("the name " + quote(name) + " is reserved. Choose another.");
     }
     return name;
-  }
-
-  static ZoneId zone(String text) {
-    try {
-      return ZoneId.of(text);
-    } catch (DateTimeException e) {
-      throw DimjoinException.invalid(
-          quote(text) + " is not a time zone. Write one such as Asia/Shanghai, UTC or +08:00.");
-    }
   }
 
   static DateTimeFormatter dayFormat(String pattern) {
@@ -134,19 +122,7 @@ final class ValueParsers {
   static <E extends Enum<E>> Optional<E> oneOf(HoconValue setting, Class<E> type) {
     List<E> constants = List.of(type.getEnumConstants());
     List<String> words = constants.stream().map(KebabCase::of).toList();
-    return oneOf(setting, words).map(word -> constants.get(words.indexOf(word)));
-  }
-
-  static Optional<String> oneOf(HoconValue setting, List<String> words) {
-    return setting.parse(
-        text -> {
-          String word = text.toLowerCase(Locale.ROOT);
-          if (!words.contains(word)) {
-            throw DimjoinException.invalid(
-                quote(text) + " is not a choice." + choices(text, "Choices", words));
-          }
-          return word;
-        });
+    return setting.oneOf(words).map(word -> constants.get(words.indexOf(word)));
   }
 
   /** Another system's settings, whose dotted names may be in quotes or not. */

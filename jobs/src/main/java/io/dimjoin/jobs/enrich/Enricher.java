@@ -4,7 +4,7 @@ import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.parquet.FileTraits;
 import io.dimjoin.jobs.parquet.WritePlan;

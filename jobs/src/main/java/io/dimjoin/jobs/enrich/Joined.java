@@ -1,20 +1,23 @@
 package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.spark.Names.column;
-import static org.apache.spark.sql.functions.coalesce;
-import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.Dimension;
-import io.dimjoin.jobs.bind.BoundJoin;
-import io.dimjoin.jobs.bind.BoundSql;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundSql;
+import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.load.LoadedDimension;
 import io.dimjoin.load.RowKeys;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -22,13 +25,14 @@ import org.apache.spark.sql.Row;
 /**
  * The facts joined to some of the job's dimensions: the one join, which feeds key collection and
  * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
- * only marked, so that each source row is seen, counted and checked off exactly once.
+ * only marked, so that each source row is counted exactly once.
  */
 final class Joined {
   private static final String PASSES_WHERE = "_dimjoin where";
 
   private final TypedJob job;
   private final List<Column> keptBefore = new ArrayList<>();
+  private final Map<String, BoundSql> pending = new HashMap<>();
   private Dataset<Row> rows;
   private Column kept = lit(true);
 
@@ -40,16 +44,42 @@ final class Joined {
     this.rows = facts;
     BoundSql where = job.bound().where();
     if (where != null) {
-      rows = rows.withColumn(PASSES_WHERE, coalesce(expr(where.sql()), lit(false)));
+      rows = rows.withColumn(PASSES_WHERE, JobExpression.condition(where));
       kept = column(PASSES_WHERE);
     }
     for (int join = 0; join < job.bound().joins().size(); join++) {
       keptBefore.add(kept);
+      addResults(job.bound().joins().get(join).key().joinColumns());
       LoadedDimension dimension = loaded.get(join);
       if (dimension != null) {
         add(join, dimension);
       }
     }
+    addResults(Set.copyOf(pending.keySet()));
+  }
+
+  /**
+   * Computes these results, and those that they read, for the rows that are still kept. A result
+   * waits until a key needs it or all joins are done, because it may fail on a row that a later
+   * join drops.
+   */
+  private void addResults(Set<String> names) {
+    List<String> wanted = names.stream().filter(pending::containsKey).sorted().toList();
+    if (wanted.isEmpty()) {
+      return;
+    }
+    addResults(
+        wanted.stream()
+            .flatMap(name -> Objects.requireNonNull(pending.get(name)).joinColumns().stream())
+            .collect(Collectors.toSet()));
+    List<Column> columns = new ArrayList<>(List.of(col("*")));
+    for (String name : wanted) {
+      BoundSql value = pending.remove(name);
+      if (value != null) {
+        columns.add(when(kept, JobExpression.of(value)).as(name));
+      }
+    }
+    rows = rows.select(columns.toArray(Column[]::new));
   }
 
   private void add(int position, LoadedDimension dimension) {
@@ -70,17 +100,10 @@ final class Joined {
           case ANTI -> kept.and(found.isNull());
         };
     if (join.usesRawRowKey()) {
-      Column rowKey = found.cast(TypedJob.rowKeyType(job.keyTypes().get(position)));
+      Column rowKey = found.cast(BoundJoin.rowKeyType(job.bound().keyTypes().get(position)));
       rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
     }
-    Map<String, Column> results = new LinkedHashMap<>();
-    for (BoundJoin.Result result : join.results()) {
-      // Not evaluated for a dropped row, on which it might fail.
-      results.put(BoundJoin.resultColumn(result.name()), when(kept, expr(result.value().sql())));
-    }
-    if (!results.isEmpty()) {
-      rows = rows.withColumns(results);
-    }
+    join.results().forEach(r -> pending.put(BoundJoin.resultColumn(r.name()), r.value()));
   }
 
   private static String own(String what, int join) {
@@ -98,8 +121,9 @@ final class Joined {
 
   /** The row key that a join would look up; null for no key and for a row already dropped. */
   Column keyOf(int join, Dimension dimension) {
-    Column value = expr(job.bound().joins().get(join).key().sql());
-    return when(keptBefore.get(join), RowKeys.of(value, job.keyTypes().get(join), dimension));
+    Column value = JobExpression.of(job.bound().joins().get(join).key());
+    return when(
+        keptBefore.get(join), RowKeys.of(value, job.bound().keyTypes().get(join), dimension));
   }
 
   private Column key(int join) {

@@ -2,7 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.load.KeySet;

@@ -2,7 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import static java.util.Objects.requireNonNull;
 
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.report.Figures;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -6,13 +6,13 @@ import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.bind.BoundJoin;
-import io.dimjoin.jobs.bind.BoundSql;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundSql;
 import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.expression.Mistakes;
 import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.schema.TableSchema;
@@ -129,8 +129,8 @@ public final class FactKeys {
     List<BoundSql> reads = new ArrayList<>(List.of(join.key()));
     for (int earlier = joins.indexOf(join) - 1; earlier >= 0; earlier--) {
       for (BoundJoin.Result result : joins.get(earlier).results()) {
-        String name = Names.quote(BoundJoin.resultColumn(result.name()));
-        if (reads.stream().anyMatch(read -> read.sql().contains(name))) {
+        String name = BoundJoin.resultColumn(result.name());
+        if (reads.stream().anyMatch(read -> read.joinColumns().contains(name))) {
           reads.add(result.value());
         }
       }

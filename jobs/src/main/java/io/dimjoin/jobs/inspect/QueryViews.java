@@ -3,10 +3,10 @@ package io.dimjoin.jobs.inspect;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.enrich.FactReader;
-import io.dimjoin.jobs.expression.Scope;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
@@ -74,8 +74,8 @@ public final class QueryViews {
     } catch (ParseException e) {
       throw DimjoinException.invalid(String.valueOf(e.getMessage()).strip());
     }
-    if (named.contains(Scope.FACT)) {
-      facts().createOrReplaceTempView(Scope.FACT);
+    if (named.contains(FactSpec.NAME)) {
+      facts().createOrReplaceTempView(FactSpec.NAME);
     }
     job.dimensions()
         .forEach(

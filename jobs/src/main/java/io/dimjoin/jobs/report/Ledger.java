@@ -2,6 +2,7 @@ package io.dimjoin.jobs.report;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.KebabCase;
+import io.dimjoin.jobs.config.Secrets;
 import io.dimjoin.jobs.report.Report.Estimate;
 import io.dimjoin.jobs.report.Report.UnitReport;
 import java.time.Duration;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
@@ -39,10 +41,16 @@ public final class Ledger {
   private @Nullable LocalDate to;
   private @Nullable String output;
   private long rowsRead;
+  private Secrets secrets = Secrets.NONE;
 
   public Ledger(String job, boolean dryRun) {
     this.job = job;
     this.dryRun = dryRun;
+  }
+
+  /** Keeps the job's secrets out of the report. Call it as soon as the job file is read. */
+  public void mask(Secrets secrets) {
+    this.secrets = secrets;
   }
 
   /** Sorts by time. */
@@ -143,24 +151,43 @@ public final class Ledger {
         job,
         verdict,
         exitCode,
-        failure == null
-            ? null
-            : Objects.requireNonNullElse(failure.getMessage(), failure.toString()),
+        failure == null ? null : secrets.mask(storableMessage(failure)),
         dryRun,
         started.toString(),
         Duration.between(started, Instant.now()).toMillis() / 1e3,
         Objects.toString(from, null),
         Objects.toString(to, null),
-        output,
+        output == null ? null : secrets.mask(output),
         rowsRead,
         units.values().stream()
             .filter(unit -> unit.state().equals(UnitState.PUBLISHED.label()))
             .mapToLong(UnitReport::rows)
             .sum(),
-        List.copyOf(units.values()),
+        units.values().stream().map(this::masked).toList(),
         joins.values().stream().map(JoinTotals::report).toList(),
         List.copyOf(estimates),
         steps.seconds(),
-        List.copyOf(notes));
+        notes.stream().map(secrets::mask).toList());
+  }
+
+  /** The message of an unexpected failure may quote data, so only its class is stored. */
+  private static String storableMessage(Throwable failure) {
+    return failure instanceof DimjoinException known
+        ? known.storableMessage()
+        : ExceptionUtils.getRootCause(failure).getClass().getName()
+            + ": see the driver's standard error.";
+  }
+
+  private UnitReport masked(UnitReport unit) {
+    String reason = unit.reason();
+    return new UnitReport(
+        unit.unit(),
+        unit.day(),
+        unit.state(),
+        unit.rows(),
+        unit.writers(),
+        reason == null ? null : secrets.mask(reason),
+        unit.figures(),
+        unit.losses().stream().map(secrets::mask).toList());
   }
 }

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.run;
 
 import io.dimjoin.hbase.KeyReader;
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.Sample;

@@ -2,7 +2,7 @@ package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.report.Figures;
 import io.dimjoin.jobs.report.JoinTotals;

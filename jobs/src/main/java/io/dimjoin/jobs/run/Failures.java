@@ -2,6 +2,7 @@ package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
+import io.dimjoin.jobs.analysis.JobExpression;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -67,13 +68,14 @@ public final class Failures {
                 .formatted(path.getInput()),
             failure);
       }
-      if (cause instanceof SparkUpgradeException) {
-        // Its further lines name the setting that decides the matter.
+      if (cause instanceof SparkUpgradeException upgrade && isAboutAFile(upgrade)) {
+        // Its further lines name the setting to use.
         return new DimjoinException(Kind.DATA_REFUSED, String.valueOf(cause.getMessage()), failure);
       }
-      if (isAboutAValue(cause) || isThrownByAFunction(cause)) {
-        return new DimjoinException(
-            Kind.DATA_REFUSED, "An expression failed on a row: " + firstLine(cause), failure);
+      if (cause instanceof SparkUpgradeException
+          || isAboutAValue(cause)
+          || isThrownByAFunction(cause)) {
+        return JobExpression.explain(cause);
       }
     }
     String reason = firstLine(causes.get(causes.size() - 1));
@@ -106,6 +108,11 @@ public final class Failures {
     return failure;
   }
 
+  /** Old dates in a file. Spark's other upgrade errors are from expressions, and quote a value. */
+  private static boolean isAboutAFile(SparkUpgradeException upgrade) {
+    return String.valueOf(upgrade.getErrorClass()).contains("ANCIENT_DATETIME");
+  }
+
   /** SQL state 22 is a data exception, and P0001 is {@code raise_error}. */
   private static boolean isAboutAValue(Throwable cause) {
     String state = cause instanceof SparkThrowable spark ? spark.getSqlState() : null;
@@ -126,7 +133,8 @@ public final class Failures {
   /** Hadoop reports these as it does an outage, but no retry would help. */
   private static boolean namesNoFileSystem(Throwable cause) {
     return cause instanceof UnsupportedFileSystemException
-        || String.valueOf(cause.getMessage()).startsWith("Incomplete HDFS URI");
+        || (cause instanceof IOException
+            && String.valueOf(cause.getMessage()).startsWith("Incomplete HDFS URI"));
   }
 
   /**

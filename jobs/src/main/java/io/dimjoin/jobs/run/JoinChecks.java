@@ -8,7 +8,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.hbase.DimensionTable;
-import io.dimjoin.jobs.bind.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.enrich.Tally;
 import io.dimjoin.jobs.report.Figures;

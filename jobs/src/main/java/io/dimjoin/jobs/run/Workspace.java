@@ -1,8 +1,10 @@
 package io.dimjoin.jobs.run;
 
 import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
 import io.dimjoin.hive.HiveDimensions;
-import io.dimjoin.jobs.bind.Binder;
+import io.dimjoin.jobs.analysis.Analyzer;
+import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Location;
@@ -17,38 +19,60 @@ import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.load.BroadcastLimit;
 import io.dimjoin.load.LookupLoader;
+import io.dimjoin.spark.ScalaValues;
 import io.dimjoin.spark.Settings;
 import io.dimjoin.spark.SparkInternals;
 import java.time.LocalDate;
 import java.time.ZoneId;
+import java.time.ZonedDateTime;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
+import scala.Option;
 
-/** A job set up on Spark: what every command that touches real tables starts from. */
+/**
+ * A job on a Spark session of its own, from which every command that reads real tables starts. That
+ * session is the active one of the thread that opens the workspace, until the same thread closes
+ * it.
+ */
 public final class Workspace implements AutoCloseable {
-  /** Where the job file's and the cluster's settings are silent. */
+  private static final String ANSI = "spark.sql.ansi.enabled";
+
+  /** Used unless the job file or the cluster sets them. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
-          // Our plans leave it nothing to adapt, and it plans each query more than once.
+          // It cannot improve these plans, and it plans each query more than once.
           "spark.sql.adaptive.enabled", "false",
-          // The files have just been listed, so a few more calls beat a Spark job.
+          // The files have just been listed, so a few more calls are faster than a Spark job.
           "spark.sql.sources.parallelPartitionDiscovery.threshold", "500");
 
-  /** What results depend on, whatever anyone else has set. */
+  /** Results depend on these, so nobody can change them. */
   private static final Map<String, String> REQUIRED =
       Map.of(
           "spark.sql.caseSensitive", "false",
           "spark.sql.parser.quotedRegexColumnNames", "false",
           "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED",
           "spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED",
-          // The rows are in hand by then, so the clock would only count time in a busy queue.
+          // The rows are loaded before the broadcast, so this would only time a wait for executors.
           "spark.sql.broadcastTimeout", "-1");
+
+  /**
+   * Settings that change the value of an expression, which only the job file may set. Those about
+   * file formats and the time zone describe the site, and may come from outside.
+   */
+  private static final Predicate<String> SQL_DIALECT =
+      Pattern.compile(
+              "spark\\.sql\\.(timestampType|mapKeyDedupPolicy|variable\\.substitute|binaryOutputStyle"
+                  + "|(ansi|legacy(?!\\.parquet)|parser|function|decimalOperations|json|jsonGenerator|icu)\\..*)")
+          .asMatchPredicate();
 
   private final Job job;
   private final SparkSession spark;
@@ -57,12 +81,26 @@ public final class Workspace implements AutoCloseable {
   private final LookupLoader loader;
   private final Map<Location.Table, Dimension> hiveTables = new HashMap<>();
 
+  private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
+
   /** Works in a copy of the session, which leaves the caller's as it is. */
   public Workspace(Job job, SparkSession session) {
+    this(job, session, true);
+  }
+
+  /** For a user's own query, which keeps the session's SQL dialect unless the job file sets one. */
+  public static Workspace forQuery(Job job, SparkSession session) {
+    return new Workspace(job, session, false);
+  }
+
+  private Workspace(Job job, SparkSession session, boolean runsJobSql) {
     this.job = job;
     this.spark = SparkInternals.copy(session);
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    configure(context);
+    if (runsJobSql) {
+      resetDialect();
+    }
+    configure(context, runsJobSql);
     ShippedFiles.addHBaseSite(context.hadoopConfiguration());
     this.hadoop = spark.sessionState().newHadoopConf();
     this.zone = Settings.zone(spark);
@@ -71,9 +109,21 @@ public final class Workspace implements AutoCloseable {
     long limit = Math.min(share, Objects.requireNonNullElse(job.broadcastMaxBytes(), share));
     this.loader = new LookupLoader(spark, job.hbase(), limit);
     KeyFunctions.register(spark);
+    JobExpression.register(spark, job.secrets(), ZonedDateTime.now(zone));
+    // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
+    SparkSession.setActiveSession(spark);
   }
 
-  private void configure(JavaSparkContext context) {
+  private void resetDialect() {
+    ScalaValues.toJava(spark.conf().getAll()).keySet().stream()
+        .filter(SQL_DIALECT.and(spark.conf()::isModifiable))
+        .forEach(spark.conf()::unset);
+    spark.conf().set(ANSI, true);
+    // It finds no filter in a job's plans, and takes quadratic time in the number of results.
+    spark.conf().set("spark.sql.constraintPropagation.enabled", false);
+  }
+
+  private void configure(JavaSparkContext context, boolean runsJobSql) {
     Map<String, String> settings = new HashMap<>(DEFAULTS);
     settings.put(
         "spark.sql.sources.parallelPartitionDiscovery.parallelism",
@@ -85,12 +135,21 @@ public final class Workspace implements AutoCloseable {
                 settings.put(name, value);
               }
             });
-    settings.keySet().removeIf(context.getConf()::contains);
+    // What is passed to spark-submit wins, except over what the job's SQL means.
+    Predicate<String> fromJobFileOnly = SQL_DIALECT.or(Settings.TIME_ZONE::equals);
+    SparkConf submitted = context.getConf();
+    settings
+        .keySet()
+        .removeIf(name -> submitted.contains(name) && !(runsJobSql && fromJobFileOnly.test(name)));
     settings.putAll(REQUIRED);
     if (job.timeZone() != null) {
       settings.put(Settings.TIME_ZONE, job.timeZone().getId());
     }
-    settings.forEach(spark.conf()::set);
+    try {
+      settings.forEach(spark.conf()::set);
+    } catch (IllegalArgumentException e) {
+      throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
+    }
   }
 
   public Job job() {
@@ -121,7 +180,7 @@ public final class Workspace implements AutoCloseable {
     return new Footers(spark, hadoop, List.of(source.partitionSchema().fieldNames()));
   }
 
-  /** For a command that only looks, and whose steps nobody times. */
+  /** For a command that writes nothing, and does not report the times of its steps. */
   public Loads loads(TypedJob typed, Map<String, Dimension> dimensions) {
     return new Loads(typed, dimensions, loader, new Steps());
   }
@@ -152,14 +211,17 @@ public final class Workspace implements AutoCloseable {
 
   /** Resolves the job's expressions against the facts' columns. */
   public TypedJob type(FactReader facts, LocalDate day) {
-    Map<String, Dimension> dimensions = dimensions(day);
-    List<String> data = List.of(facts.data().fieldNames());
-    List<String> partitions = List.of(facts.partitions().fieldNames());
-    return TypedJob.of(Binder.bind(job, data, partitions, dimensions), facts, dimensions);
+    return new TypedJob(
+        Analyzer.analyze(job, facts.data(), facts.partitions(), dimensions(day), spark), facts);
   }
 
   @Override
   public void close() {
+    if (activeBefore.isDefined()) {
+      SparkSession.setActiveSession(activeBefore.get());
+    } else {
+      SparkSession.clearActiveSession();
+    }
     loader.close();
   }
 }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.CaseFile;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Files;

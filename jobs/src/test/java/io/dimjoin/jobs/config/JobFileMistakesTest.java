@@ -1,20 +1,27 @@
 package io.dimjoin.jobs.config;
 
 import static io.dimjoin.jobs.config.JobFileTest.SMALLEST;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.analysis.Analyzer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class JobFileMistakesTest {
+  private static final String PARTITIONED = "fact.partition-by = [app_id, day, hour], " + SMALLEST;
+
   @TempDir Path folder;
 
   @Test
@@ -118,7 +125,7 @@ class JobFileMistakesTest {
           joins += { dimension = devcie, key = a }       => Did you mean 'device'?
           """)
   void refusesASetting(String line, String message) throws IOException {
-    assertThat(mistakes(SMALLEST + line))
+    assertThat(mistakes(PARTITIONED + line))
         .singleElement()
         .asString()
         .startsWith("job.conf:5: ")
@@ -136,6 +143,10 @@ class JobFileMistakesTest {
           key = "a as b"                                 => no name after it
           key = b.city                                   => has yet to find
           key = "unix_timestamp()"                       => evaluated twice
+          key = "reflect('a.B', 'c', a)"                 => calls reflect, which runs Java code
+          key = a, select = ["monotonically_increasing_id() as n"] => Use uuid()
+          key = a, select = ["coalesce(fact.os, b.city) as os"]    => list that column in fact.drop
+          key = a, select = ["upper(os) as os"]          => list that column in fact.drop
           key = a, keys = []                             => nothing could match
           key = a, keys = [null]                         => has a null
           key = a, min-match-rate = 90                   => from 0 to 1
@@ -159,7 +170,10 @@ class JobFileMistakesTest {
   void refusesAJoin(String settings, String message) throws IOException {
     assertThat(
             mistakes(
-                SMALLEST + "joins = ${joins} [{ dimension = device, as = b, " + settings + " }]"))
+                PARTITIONED
+                    + "joins = ${joins} [{ dimension = device, as = b, "
+                    + settings
+                    + " }]"))
         .singleElement()
         .asString()
         .startsWith("job.conf:5: ")
@@ -206,10 +220,47 @@ class JobFileMistakesTest {
         .containsExactly("job.conf: a job file can have 16 MB at most.");
   }
 
+  @Test
+  @Timeout(30)
+  void refusesWhatWouldTakeTooLongToRead() throws IOException {
+    for (String doubling :
+        List.of(
+            "vars.a%2$d = ${vars.a%1$d}${vars.a%1$d}",
+            "vars.a%2$d = [${vars.a%1$d}, ${vars.a%1$d}]",
+            "vars.a%2$d { x = ${vars.a%1$d}, y = ${vars.a%1$d} }",
+            "vars.a0 = ${vars.a0}${vars.a0}")) {
+      assertThat(mistakes(SMALLEST + "vars.a0 = text\n" + lines(30, doubling)))
+          .singleElement()
+          .asString()
+          .endsWith("its substitutions make it larger than 16 MB.");
+    }
+    assertThat(mistakes(SMALLEST + lines(100_000, "vars.a%d = 1")).get(0))
+        .contains("10,000 settings in one block");
+    for (int depth = 0; depth < 9; depth++) {
+      String includes = "include \"%d.conf\"\n".formatted(depth + 1).repeat(8);
+      Files.writeString(folder.resolve(depth + ".conf"), includes);
+    }
+    Files.writeString(folder.resolve("9.conf"), "");
+    assertThat(mistakes(SMALLEST + "include \"0.conf\"").get(0)).contains("1,000 includes");
+  }
+
+  @Test
+  void doesNotTakeAnotherFileOfTheSameName() {
+    // The working directory has a pom.xml.
+    assertThatThrownBy(() -> Analyzer.read("mistyped/pom.xml", List.of()))
+        .hasMessageStartingWith("There is no job file at mistyped/pom.xml");
+  }
+
+  private static String lines(int count, String format) {
+    return IntStream.range(0, count)
+        .mapToObj(i -> format.formatted(i, i + 1))
+        .collect(joining("\n"));
+  }
+
   private List<String> mistakes(String text, String... sets) throws IOException {
     String file = Files.writeString(folder.resolve("job.conf"), text).toString();
     DimjoinException e =
-        assertThrows(DimjoinException.class, () -> JobFile.read(file, List.of(sets)));
+        assertThrows(DimjoinException.class, () -> Analyzer.read(file, List.of(sets)));
     assertThat(e.kind()).isEqualTo(DimjoinException.Kind.INVALID);
     return e.getMessage().replace(folder + "/", "").lines().toList();
   }

@@ -11,6 +11,7 @@ import io.dimjoin.Encoding;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
+import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -213,13 +214,13 @@ class JobFileTest {
     Path file = Files.createDirectory(folder.resolve("my jobs")).resolve("job 1.conf");
     Files.writeString(file, "\uFEFF" + text.replace("\n", "\r\n"));
 
-    Job job = JobFile.read(file.toString(), List.of());
+    Job job = Analyzer.read(file.toString(), List.of());
 
     assertThat(job.fact().where()).isEqualTo(new LocatedText("os = '安卓'\n or true", file + ":7"));
     assertThat(job.fingerprint()).isEqualTo(clean.fingerprint());
     assertThat(read(text.replace('\n', '\r')).fingerprint()).isEqualTo(clean.fingerprint());
     Files.writeString(file, text, Charset.forName("GBK"));
-    assertThatThrownBy(() -> JobFile.read(file.toString(), List.of()))
+    assertThatThrownBy(() -> Analyzer.read(file.toString(), List.of()))
         .hasMessage(file + ": this is not UTF-8 text. Save it as UTF-8.");
   }
 
@@ -228,12 +229,18 @@ class JobFileTest {
     Files.writeString(folder.resolve("enrich.conf"), "include \"rest.conf\"");
     Files.writeString(folder.resolve("rest.conf"), SMALLEST);
 
-    Job job = JobFile.read("/etc/jobs/enrich.conf", List.of(), folder);
+    Job job;
+    System.setProperty("spark.files", folder.resolve("enrich.conf").toUri().toString());
+    try {
+      job = Analyzer.read("/etc/jobs/enrich.conf", List.of());
+    } finally {
+      System.clearProperty("spark.files");
+    }
 
     assertThat(job.file()).isEqualTo(folder.resolve("enrich.conf").toString());
     assertThat(job.joins().get(0).key().origin()).isEqualTo(folder.resolve("rest.conf") + ":3");
     String uri = "file:" + folder.resolve("enrich.conf");
-    assertThat(JobFile.read(uri, List.of()).joins().get(0).key().origin())
+    assertThat(Analyzer.read(uri, List.of()).joins().get(0).key().origin())
         .isEqualTo("file:" + folder.resolve("rest.conf") + ":3");
   }
 
@@ -242,13 +249,10 @@ class JobFileTest {
     Path shipped = Files.writeString(Shared.folder("shipped").resolve("shipped.conf"), SMALLEST);
     Shared.spark().sparkContext().addFile(shipped.toString());
 
-    assertThat(JobFile.read("/etc/jobs/shipped.conf", List.of()).file())
+    assertThat(Analyzer.read("/etc/jobs/shipped.conf", List.of()).file())
         .isEqualTo(SparkFiles.get("shipped.conf"));
-    assertThatThrownBy(() -> JobFile.read("/etc/jobs/absent.conf", List.of(), folder))
-        .hasMessageContainingAll(
-            "/etc/jobs/absent.conf",
-            folder.resolve("absent.conf").toString(),
-            SparkFiles.get("absent.conf"));
+    assertThatThrownBy(() -> Analyzer.read("/etc/jobs/absent.conf", List.of()))
+        .hasMessageContainingAll("/etc/jobs/absent.conf", SparkFiles.get("absent.conf"));
   }
 
   @Test
@@ -297,7 +301,7 @@ class JobFileTest {
   }
 
   private Job read(String text, String... sets) throws IOException {
-    return JobFile.read(
+    return Analyzer.read(
         Files.writeString(folder.resolve("job.conf"), text).toString(), List.of(sets));
   }
 

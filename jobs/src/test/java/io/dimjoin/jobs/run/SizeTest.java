@@ -4,8 +4,8 @@ import static io.dimjoin.jobs.run.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.JobFile;
 import io.dimjoin.jobs.run.Scene.Store;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.load.DimensionMap;
@@ -87,7 +87,7 @@ class SizeTest {
     scene.add(unit(1, 1), 0, 0, 1);
     scene.add(unit(2, 1), 0, 0, 1);
     LocalDate day = LocalDate.of(2018, 3, 1);
-    Job job = JobFile.read(scene.box.jobFile.toString(), List.of());
+    Job job = Analyzer.read(scene.box.jobFile.toString(), List.of());
     try (Workspace workspace = new Workspace(job, Shared.spark())) {
       Plan plan = new Plan(workspace, workspace.source(PartitionFilter.ALL));
       plan.survey(Request.of(day, PartitionFilter.ALL), units -> {});

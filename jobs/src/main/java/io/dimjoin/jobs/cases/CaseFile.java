@@ -1,9 +1,16 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.JobCase.Expectation;
-import io.dimjoin.jobs.expression.Mistakes;
+import io.dimjoin.jobs.analysis.Analyzer;
+import io.dimjoin.jobs.cases.JobCase.Expectation;
+import io.dimjoin.jobs.config.DayParser;
+import io.dimjoin.jobs.config.DimensionReader;
+import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.HoconValue;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JobFile;
+import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.spark.Settings;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -17,7 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Reads and checks a case file and its job file. Needs neither a Spark session nor HBase. */
-public final class CaseFile {
+final class CaseFile {
   private final Path file;
   private final HoconValue root;
   private final Mistakes mistakes;
@@ -31,13 +38,10 @@ public final class CaseFile {
   /**
    * @throws DimjoinException with a line for each mistake
    */
-  public static JobCase read(Path file) {
-    FileLocation document = new FileLocation.Local(file);
-    String text =
-        HoconFile.read(document)
-            .orElseThrow(() -> DimjoinException.invalid("There is no case file " + file + "."));
-    return JobFile.parse(
-        document, text, List.of(), (root, mistakes) -> new CaseFile(file, root, mistakes).read());
+  static JobCase read(Path file) {
+    return JobFile.parseLocal(
+            file, List.of(), (root, mistakes) -> new CaseFile(file, root, mistakes).read())
+        .orElseThrow(() -> DimjoinException.invalid("There is no case file " + file + "."));
   }
 
   private JobCase read() {
@@ -57,7 +61,7 @@ public final class CaseFile {
       throw mistakes.toException();
     }
     Job job = withDefinitions(written.get(), hiveTables);
-    Literals literals = new Literals(zone(job));
+    CaseValues literals = new CaseValues(zone(job));
     JobCase read =
         new JobCase(
             job,
@@ -79,25 +83,28 @@ public final class CaseFile {
             .map(set -> set.isTextual() ? set.asText() : set.toString())
             .toList();
     HoconValue setting = root.get("job").required();
-    Optional<FileLocation> document = setting.parse(this::locate);
-    Optional<String> text = document.flatMap(HoconFile::read);
-    if (document.isPresent() && text.isEmpty()) {
-      setting.refuse("is not there: there is no file " + document.get() + ".");
+    Path path = setting.parse(this::locate).orElse(null);
+    if (path == null) {
+      return Optional.empty();
     }
     try {
-      return text.map(found -> JobFile.parse(document.orElseThrow(), found, sets, JobReader::job));
+      Optional<Job> job = JobFile.readLocal(path, sets, Analyzer::checkNames);
+      if (job.isEmpty()) {
+        setting.refuse("is not there: there is no file " + path + ".");
+      }
+      return job;
     } catch (DimjoinException e) {
       throw DimjoinException.invalid(
           "%s: the job has mistakes:\n%s".formatted(setting.origin(), e.getMessage()));
     }
   }
 
-  private FileLocation locate(String path) {
-    if (HoconFile.URI.matcher(path).matches()) {
+  private Path locate(String path) {
+    if (JobFile.isUri(path)) {
       throw DimjoinException.invalid("write a local path, from the case file's folder.");
     }
     try {
-      return new FileLocation.Local(file.resolveSibling(path));
+      return file.resolveSibling(path);
     } catch (InvalidPathException e) {
       throw DimjoinException.invalid("this is not a path: " + e.getReason());
     }
@@ -109,7 +116,7 @@ public final class CaseFile {
     }
     String name = job.spark().get(Settings.TIME_ZONE);
     return Optional.ofNullable(name)
-        .flatMap(text -> root.get("job").attempt(text, ValueParsers::zone))
+        .flatMap(text -> root.get("job").attempt(text, DayParser::zone))
         .orElse(ZoneOffset.UTC);
   }
 
@@ -144,8 +151,7 @@ public final class CaseFile {
     block.refuseOthers();
     if (block.get("exit-code").isSet()) {
       return new JobCase.Refusal(
-          Integer.parseInt(
-              ValueParsers.oneOf(block.get("exit-code"), List.of("2", "3", "5")).orElse("0")),
+          Integer.parseInt(block.get("exit-code").oneOf(List.of("2", "3", "5")).orElse("0")),
           message.literal().orElse(""));
     }
     if (message.isSet()) {

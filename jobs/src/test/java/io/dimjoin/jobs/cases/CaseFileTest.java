@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;

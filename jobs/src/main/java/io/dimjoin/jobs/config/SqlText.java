@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.expression;
+package io.dimjoin.jobs.config;
 
 import io.dimjoin.DimjoinException;
 import java.util.function.Function;
@@ -10,24 +10,29 @@ import org.antlr.v4.runtime.RecognitionException;
 import org.antlr.v4.runtime.Token;
 import org.antlr.v4.runtime.atn.PredictionMode;
 import org.antlr.v4.runtime.misc.ParseCancellationException;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.catalyst.parser.DataTypeAstBuilder;
+import org.apache.spark.sql.catalyst.parser.DataTypeParser;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser;
 import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * Text parsed by Spark's own grammar, which loads far quicker than Catalyst and keeps positions.
  * The grammar's token numbers differ between Spark versions and would be inlined: use none.
  */
-final class SqlText {
-  static final int MAX_LENGTH = 100_000;
-  static final int MAX_NESTING = 50;
+public final class SqlText {
+  private static final int MAX_LENGTH = 100_000;
+  private static final int MAX_NESTING = 50;
 
   private final String text;
 
   /** From the lexer's positions, which count code points, to the string's. */
   private final int[] offsets;
 
-  SqlText(String text) {
+  public SqlText(String text) {
     this.text = text;
     offsets = new int[text.codePointCount(0, text.length()) + 1];
     for (int i = 1; i < offsets.length; i++) {
@@ -35,8 +40,31 @@ final class SqlText {
     }
   }
 
-  /** Throws, with the end of a sentence about the text, where it does not follow the rule. */
-  <T extends ParserRuleContext> T parse(Function<SqlBaseParser, T> rule) {
+  /** Throws a {@link DimjoinException} for text that names no type. */
+  public static DataType dataType(String text) {
+    // Spark's settings and logging take a second to load. Its tree builder needs them only for
+    // this type, and its whole parser is needed only to take back quotes off a struct's names.
+    if (text.equalsIgnoreCase("timestamp")) {
+      return DataTypes.TimestampType;
+    }
+    try {
+      return text.contains("`")
+          ? DataTypeParser.parseDataType(text)
+          : new DataTypeAstBuilder()
+              .visitSingleDataType(new SqlText(text).parse(SqlBaseParser::singleDataType));
+    } catch (Exception e) {
+      if (!(e instanceof SparkThrowable || e instanceof DimjoinException)) {
+        throw e;
+      }
+      throw DimjoinException.invalid(
+          Mistakes.quote(text)
+              + " is not a type. Write one of Spark SQL's, such as string, bigint, \"decimal(10,2)\""
+              + " or \"map<string,int>\".");
+    }
+  }
+
+  /** Throws, with the end of a sentence about the text, if it does not follow the rule. */
+  public <T extends ParserRuleContext> T parse(Function<SqlBaseParser, T> rule) {
     if (text.length() > MAX_LENGTH) {
       throw DimjoinException.invalid("is longer than " + MAX_LENGTH + " characters.");
     }
@@ -51,7 +79,7 @@ final class SqlText {
     try {
       return rule.apply(parser(tokens, PredictionMode.SLL));
     } catch (ParseCancellationException quickAttempt) {
-      // As in Spark, only the full mode's verdict counts.
+      // As in Spark, only a failure in the full mode is final.
       try {
         return rule.apply(parser(tokens, PredictionMode.LL));
       } catch (ParseCancellationException e) {
@@ -64,21 +92,21 @@ final class SqlText {
     }
   }
 
-  int start(ParserRuleContext node) {
+  public int start(ParserRuleContext node) {
     return offsets[node.getStart().getStartIndex()];
   }
 
-  int end(ParserRuleContext node) {
+  public int end(ParserRuleContext node) {
     return offsets[node.getStop().getStopIndex() + 1];
   }
 
   /** A node as it was typed. */
-  String of(ParserRuleContext node) {
+  public String of(ParserRuleContext node) {
     return text.substring(start(node), end(node));
   }
 
   /** An identifier without its back quotes. */
-  String name(ParserRuleContext identifier) {
+  public String name(ParserRuleContext identifier) {
     String name = of(identifier);
     return name.startsWith("`") && name.endsWith("`")
         ? name.substring(1, name.length() - 1).replace("``", "`")
@@ -115,7 +143,7 @@ final class SqlText {
     return " at " + Mistakes.quote(text.substring(offsets[token.getStartIndex()])) + ".";
   }
 
-  /** The parser may stop well before the character that is to blame. */
+  /** The parser may stop well before the character that is wrong. */
   private static String strayCharacter(CommonTokenStream tokens) {
     return tokens.getTokens().stream()
         .filter(token -> token.getChannel() == Token.DEFAULT_CHANNEL)

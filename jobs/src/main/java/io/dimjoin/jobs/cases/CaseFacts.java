@@ -1,9 +1,13 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.SqlTypes;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.HoconValue;
+import io.dimjoin.jobs.config.LocatedText;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.SqlText;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +37,7 @@ final class CaseFacts {
     this.partitionBy = root.get("partition-by");
   }
 
-  JobCase.Facts read(FactSpec spec, LocalDate day, Literals literals) {
+  JobCase.Facts read(FactSpec spec, LocalDate day, CaseValues literals) {
     List<String> partitions = partitions(spec);
     List<HoconValue> rows = facts.blocks();
     StructType schema = schema(spec, partitions, rows);
@@ -68,7 +72,7 @@ final class CaseFacts {
     Set<String> seen = caseless(partitions);
     List<String> names = new ArrayList<>();
     for (HoconValue column : types.members()) {
-      DataType type = column.parse(SqlTypes::parse).orElse(DataTypes.StringType);
+      DataType type = column.parse(SqlText::dataType).orElse(DataTypes.StringType);
       if (spec.location() instanceof Location.Directory
           && seen.contains(column.name())
           && !type.equals(DataTypes.StringType)) {
@@ -88,7 +92,7 @@ final class CaseFacts {
   }
 
   private static Row row(
-      HoconValue row, StructType schema, FactSpec spec, LocalDate day, Literals literals) {
+      HoconValue row, StructType schema, FactSpec spec, LocalDate day, CaseValues literals) {
     Map<String, HoconValue> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     for (HoconValue column : row.membersAndNulls()) {
       if (given.put(column.name(), column) != null) {
@@ -113,7 +117,7 @@ final class CaseFacts {
     return RowFactory.create(values.toArray());
   }
 
-  private static Object parse(Literals literals, JsonNode data, DataType type) {
+  private static Object parse(CaseValues literals, JsonNode data, DataType type) {
     if (data.isContainerNode() && type.equals(DataTypes.StringType)) {
       throw DimjoinException.invalid(
           "a list or a block needs its column's type in types, such as \"array<string>\".");

@@ -1,7 +1,7 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.DayParser;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.DateTimeException;
@@ -41,7 +42,7 @@ import scala.collection.JavaConverters;
  *
  * @param zone of a timestamp that names none
  */
-public record Literals(ZoneId zone) {
+record CaseValues(ZoneId zone) {
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
   private static final Pattern MOMENT =
       Pattern.compile(
@@ -52,7 +53,7 @@ public record Literals(ZoneId zone) {
    *
    * @throws DimjoinException where it is not one of this type
    */
-  public @Nullable Object parse(JsonNode written, DataType type) {
+  @Nullable Object parse(JsonNode written, DataType type) {
     if (written.isNull() || written.isMissingNode()) {
       return null;
     }
@@ -110,7 +111,7 @@ public record Literals(ZoneId zone) {
         case "double" -> Double.valueOf(text);
         case "date" -> DayParser.parse(text);
         case "timestamp" -> moment(text).toInstant();
-        case "timestamp_ntz" -> new Literals(ZoneOffset.UTC).moment(text).toLocalDateTime();
+        case "timestamp_ntz" -> new CaseValues(ZoneOffset.UTC).moment(text).toLocalDateTime();
         default -> throw notOfType(text, type);
       };
     } catch (NumberFormatException | ArithmeticException e) {
@@ -161,7 +162,7 @@ public record Literals(ZoneId zone) {
   }
 
   /** The one spelling of a value from {@link #parse}, or from Spark with {@code java.time} on. */
-  public JsonNode spell(@Nullable Object value, DataType type) {
+  JsonNode spell(@Nullable Object value, DataType type) {
     if (value == null) {
       return NODES.nullNode();
     }

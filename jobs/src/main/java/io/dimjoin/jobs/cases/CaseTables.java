@@ -1,12 +1,14 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.expression.Mistakes.choices;
-import static io.dimjoin.jobs.expression.Mistakes.quote;
+import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.Mistakes.quote;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
-import io.dimjoin.jobs.config.JobCase.StoredCell;
+import io.dimjoin.jobs.cases.JobCase.StoredCell;
+import io.dimjoin.jobs.config.DimensionReader;
+import io.dimjoin.jobs.config.HoconValue;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -34,7 +36,7 @@ final class CaseTables {
   }
 
   /** A cell with no time of its own is written at the start of the day, so as-of sees it. */
-  Map<String, List<StoredCell>> cells(LocalDate day, Literals literals) {
+  Map<String, List<StoredCell>> cells(LocalDate day, CaseValues literals) {
     Instant start = day.atStartOfDay(literals.zone()).toInstant();
     Map<String, List<StoredCell>> tables = new LinkedHashMap<>();
     for (HoconValue table : hbase.members()) {

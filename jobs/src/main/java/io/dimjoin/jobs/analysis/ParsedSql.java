@@ -1,9 +1,12 @@
-package io.dimjoin.jobs.expression;
+package io.dimjoin.jobs.analysis;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.expression.Expression.Use;
-import io.dimjoin.jobs.expression.Reference.Step;
+import io.dimjoin.jobs.config.LocatedText;
+import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.SqlText;
+import io.dimjoin.spark.Names;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -24,44 +27,93 @@ import org.apache.spark.sql.catalyst.parser.SqlBaseParser.QueryContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SingleExpressionContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.StarContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.SubscriptContext;
+import org.apache.spark.sql.catalyst.parser.SqlBaseParser.TypeConstructorContext;
 import org.apache.spark.sql.catalyst.parser.SqlBaseParser.WindowSpecContext;
 import org.jspecify.annotations.Nullable;
 
-/** Walks one expression's parse tree for the names it reads and the constructs it may not hold. */
-final class ExpressionReader {
+/**
+ * One expression of a job file, with the names that it reads. Parsing refuses anything that does
+ * not work on one row at a time.
+ */
+final class ParsedSql {
   /** What escapes mean depends on Spark's settings, so a literal that has any is left to Spark. */
   private static final Pattern PLAIN_STRING = Pattern.compile("'[^'\\\\]*'|\"[^\"\\\\]*\"");
 
-  private final String text;
-  private final String origin;
-  private final Use use;
-  private final Mistakes mistakes;
-  private final SqlText sql;
-  private final List<Reference> references = new ArrayList<>();
+  private static final Pattern RELATIVE_TIME =
+      Pattern.compile("(?i)r?['\"]\\s*(now|today|tomorrow|yesterday)");
 
-  ExpressionReader(String text, String origin, Use use, Mistakes mistakes) {
-    this.text = text;
-    this.origin = origin;
-    this.use = use;
-    this.mistakes = mistakes;
-    sql = new SqlText(text);
+  /** The setting that holds an expression, which decides what it may contain. */
+  enum Use {
+    WHERE,
+    KEY,
+    SELECT
   }
 
-  Optional<Expression> read() {
-    try {
-      return Optional.of(read(sql.parse(SqlBaseParser::singleExpression).namedExpression()));
-    } catch (DimjoinException e) {
-      refuse(e.getMessage());
-    } catch (StackOverflowError e) {
-      refuse("has too many operators in a row. Split it up, or use 'in' for a list of values.");
+  /**
+   * A name with the fields and literal subscripts that follow it, as in {@code
+   * device.value['city']}.
+   *
+   * @param start its position in the text
+   * @param variables those of the lambdas around it, in lower case
+   * @param namesField whether it stands alone in a struct, which names a field after it
+   */
+  record Reference(int start, List<Step> steps, Set<String> variables, boolean namesField) {
+    String name(int step) {
+      return steps.get(step).name();
     }
+
+    /** Whether a dot follows the first name, which may then be a join's or {@code fact}. */
+    boolean isDotted() {
+      return steps.size() > 1 && !steps.get(1).isSubscript();
+    }
+
+    Step last() {
+      return steps.get(steps.size() - 1);
+    }
+  }
+
+  /** One name of a reference, and where it ends in the text. */
+  record Step(String name, boolean isSubscript, int end) {}
+
+  /** New text for a range of the old. */
+  record Edit(int start, int end, String text) {}
+
+  final LocatedText source;
+  final Use use;
+  final List<Reference> references = new ArrayList<>();
+
+  private final Mistakes mistakes;
+  private final SqlText sql;
+  private final List<Edit> casts = new ArrayList<>();
+  private final int start;
+  private final int end;
+  private final @Nullable String alias;
+  private @Nullable String star;
+
+  /** Empty if the text does not parse. That and any other problem is added to the mistakes. */
+  static Optional<ParsedSql> parse(LocatedText source, Use use, Mistakes mistakes) {
+    String problem;
+    try {
+      return Optional.of(new ParsedSql(source, use, mistakes));
+    } catch (DimjoinException e) {
+      problem = e.getMessage();
+    } catch (StackOverflowError e) {
+      problem = "has too many operators in a row. Split it up, or use 'in' for a list of values.";
+    }
+    mistakes.add(source.origin(), Mistakes.quote(source.text()) + " " + problem);
     return Optional.empty();
   }
 
-  private Expression read(NamedExpressionContext item) {
+  private ParsedSql(LocatedText source, Use use, Mistakes mistakes) {
+    this.source = source;
+    this.use = use;
+    this.mistakes = mistakes;
+    sql = new SqlText(source.text());
+    NamedExpressionContext item = sql.parse(SqlBaseParser::singleExpression).namedExpression();
     ParserRuleContext body = innermost(item.expression());
-    String alias = alias(item);
-    String star = null;
+    start = sql.start(body);
+    end = sql.end(body);
+    alias = alias(item);
     if (body instanceof StarContext all && use == Use.SELECT && alias == null && endsInStar(all)) {
       star = all.qualifiedName() == null ? "" : sql.name(all.qualifiedName());
     } else {
@@ -72,8 +124,45 @@ final class ExpressionReader {
           "is a string, not a column. A job file's own quotes are double. For one key that all rows"
               + " share, write string('...').");
     }
-    return new Expression(
-        text, origin, use, sql.start(body), sql.end(body), List.copyOf(references), alias, star);
+  }
+
+  /** The name after {@code as}; else, for a column or a part of one, its last name. */
+  Optional<String> name() {
+    if (alias != null) {
+      return Optional.of(alias);
+    }
+    return references.stream()
+        .filter(reference -> reference.start() == start && reference.last().end() == end)
+        .map(reference -> reference.last().name())
+        .findFirst();
+  }
+
+  /** {@code NAME} for {@code NAME.*}, and the empty string for {@code *}. */
+  Optional<String> star() {
+    return Optional.ofNullable(star);
+  }
+
+  /** The edit that puts a column in place of a reference's first steps. */
+  Edit rename(Reference reference, int steps, String column) {
+    Step last = reference.last();
+    String rest = source.text().substring(reference.steps().get(steps - 1).end(), last.end());
+    // Without this alias the new name would show in the struct, and in any JSON made from it.
+    String field = reference.namesField() ? " as " + Names.quote(last.name()) : "";
+    return new Edit(reference.start(), last.end(), Names.quote(column) + rest + field);
+  }
+
+  /** The text with these edits, and without its alias. */
+  String rewrite(List<Edit> renames) {
+    List<Edit> edits = new ArrayList<>(renames);
+    edits.addAll(casts);
+    edits.sort(Comparator.comparingInt(Edit::start));
+    StringBuilder text = new StringBuilder();
+    int done = start;
+    for (Edit edit : edits) {
+      text.append(source.text(), done, edit.start()).append(edit.text());
+      done = edit.end();
+    }
+    return text.append(source.text(), done, end).toString();
   }
 
   /** Spark 4 can follow a star with an EXCEPT clause. */
@@ -102,6 +191,8 @@ final class ExpressionReader {
       if (!variables.contains(lower(path.get(0).name()))) {
         references.add(new Reference(sql.start(node), path, variables, namesField(node)));
       }
+    } else if (node instanceof TypeConstructorContext literal) {
+      castIfRelative(literal);
     } else if (node instanceof QueryContext) {
       refuse("has a subquery. An expression sees one row at a time.");
     } else if (node instanceof WindowSpecContext) {
@@ -116,6 +207,19 @@ final class ExpressionReader {
       for (ParserRuleContext child : node.getRuleContexts(ParserRuleContext.class)) {
         walk(child, variables);
       }
+    }
+  }
+
+  /**
+   * Spark's parser reads its own clock for {@code timestamp 'now'}. As a cast, the value can get
+   * the run's clock from {@link JobExpression}.
+   */
+  private void castIfRelative(TypeConstructorContext literal) {
+    List<ParserRuleContext> parts = literal.getRuleContexts(ParserRuleContext.class);
+    String value = sql.of(parts.get(parts.size() - 1));
+    if (RELATIVE_TIME.matcher(value).lookingAt()) {
+      String cast = "cast(%s as %s)".formatted(value, literal.getStart().getText());
+      casts.add(new Edit(sql.start(literal), sql.end(literal), cast));
     }
   }
 
@@ -159,7 +263,7 @@ final class ExpressionReader {
     } else {
       return false;
     }
-    Optional<String> refusal = Functions.refusal(name, hasArguments, use);
+    Optional<String> refusal = RefusedFunctions.refusal(name, hasArguments, use);
     refusal.ifPresent(reason -> refuse("calls " + name + ", " + reason));
     return refusal.isPresent();
   }
@@ -188,6 +292,6 @@ final class ExpressionReader {
   }
 
   private void refuse(String problem) {
-    mistakes.add(origin, Mistakes.quote(text) + " " + problem);
+    mistakes.add(source.origin(), Mistakes.quote(source.text()) + " " + problem);
   }
 }

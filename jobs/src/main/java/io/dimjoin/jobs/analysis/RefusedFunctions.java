@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.expression;
+package io.dimjoin.jobs.analysis;
 
 import java.util.Optional;
 import java.util.Set;
@@ -7,7 +7,7 @@ import java.util.Set;
  * The built-in functions of Spark 3.5 and 4 that a job cannot use. They are listed here because
  * Spark's own registry takes seconds to load.
  */
-final class Functions {
+final class RefusedFunctions {
   private static final Set<String> AGGREGATES =
       names(
           """
@@ -32,22 +32,23 @@ final class Functions {
           explode explode_outer inline inline_outer json_tuple posexplode posexplode_outer stack
           variant_explode variant_explode_outer
           """);
-  private static final Set<String> UNSTEADY =
+  private static final Set<String> VOLATILE =
       names(
           """
           curdate current_date current_time current_timestamp input_file_block_length
-          input_file_block_start input_file_name localtime localtimestamp monotonically_increasing_id
+          input_file_block_start input_file_name localtime localtimestamp
           now rand randn random randstr shuffle spark_partition_id uniform uuid
           """);
+  private static final Set<String> JAVA_CALLS = names("java_method reflect try_reflect");
 
-  /** Functions that need no brackets, where no column has their name. */
+  /** Functions that need no brackets, if no column has their name. */
   static final Set<String> NILADIC =
       names("current_date current_time current_timestamp current_user session_user user");
 
-  private Functions() {}
+  private RefusedFunctions() {}
 
   /** Why a call, given by its lower-case name, is refused: the end of a sentence about it. */
-  static Optional<String> refusal(String name, boolean hasArguments, Expression.Use use) {
+  static Optional<String> refusal(String name, boolean hasArguments, ParsedSql.Use use) {
     if (AGGREGATES.contains(name)) {
       return Optional.of("an aggregate. An expression sees one row at a time.");
     }
@@ -60,8 +61,17 @@ final class Functions {
     if (name.equals("identifier")) {
       return Optional.of("which hides a column's name. Write the name itself.");
     }
-    boolean unsteady = UNSTEADY.contains(name) || (name.equals("unix_timestamp") && !hasArguments);
-    if (unsteady && use != Expression.Use.SELECT) {
+    if (name.equals("monotonically_increasing_id")) {
+      return Optional.of(
+          "whose numbers repeat, because a run is several Spark jobs. Use uuid() for a unique id.");
+    }
+    if (JAVA_CALLS.contains(name) && use != ParsedSql.Use.SELECT) {
+      return Optional.of(
+          "which runs Java code. A key or where is evaluated twice, and Spark cannot tell whether"
+              + " that code gives the same both times. Use SQL functions, such as java_hash.");
+    }
+    boolean changes = VOLATILE.contains(name) || (name.equals("unix_timestamp") && !hasArguments);
+    if (changes && use != ParsedSql.Use.SELECT) {
       return Optional.of(
           "whose value can change between calls. A key or where is evaluated twice, and must give"
               + " the same both times.");

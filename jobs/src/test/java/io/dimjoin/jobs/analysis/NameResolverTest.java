@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.bind;
+package io.dimjoin.jobs.analysis;
 
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,7 +8,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.JobFile;
+import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,7 +20,7 @@ import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class BinderTest {
+class NameResolverTest {
   private static final List<String> FACT = List.of("Tmp_Id", "city", "geo", "ids", "城市");
   private static final Dimension DEVICE =
       Dimension.of(
@@ -35,7 +35,7 @@ class BinderTest {
 
   @Test
   void tiesAChainToItsColumns() throws IOException {
-    BoundJob job =
+    NameResolver.Resolved job =
         bind(
             """
             fact { drop = [CITY], where = "TMP_ID > hour" }
@@ -71,7 +71,7 @@ class BinderTest {
 
   @Test
   void expandsAStar() throws IOException {
-    BoundJob job =
+    NameResolver.Resolved job =
         bind(
             """
             fact.select = [tmp_id, day]
@@ -110,7 +110,7 @@ class BinderTest {
             "aggregate(ids, 0, (tmp_id, x) -> TMP_ID + x + ids[0])",
             "extract(day from cast(day as date) + interval 1 day) + datediff(day, day)",
             "case when score between 1 and 9 and (score, tmp_id) in (('7', 'u1')) then current_user end")) {
-      BoundJob job =
+      NameResolver.Resolved job =
           bind(
               "joins = [{ dimension = device, as = user, key = tmp_id }]",
               "joins.user.select=[\"\"\"" + sql + " as r -- note\"\"\"]");
@@ -148,13 +148,17 @@ class BinderTest {
   }
 
   /** The dimensions are Hive tables, so that reading the file knows nothing of their columns. */
-  private BoundJob bind(String text, String... sets) throws IOException {
+  private NameResolver.Resolved bind(String text, String... sets) throws IOException {
     String rest =
         "\nfact.path = in, output.path = out, dimensions { device.hive-table = a, keyed.hive-table = b }";
     Path file = Files.writeString(folder.resolve("job.conf"), text + rest);
-    Job job = JobFile.read(file.toString(), List.of(sets));
-    return Binder.bind(
-        job, FACT, FactSpec.DEFAULT_PARTITIONS, Map.of("device", DEVICE, "keyed", KEYED));
+    Job job = Analyzer.read(file.toString(), List.of(sets));
+    Mistakes mistakes = new Mistakes();
+    Map<String, Dimension> dimensions = Map.of("device", DEVICE, "keyed", KEYED);
+    NameResolver.Resolved names =
+        new NameResolver(job, FACT, FactSpec.DEFAULT_PARTITIONS, dimensions, mistakes).resolve();
+    mistakes.throwIfAny();
+    return names;
   }
 
   private static List<String> results(BoundJoin join) {

@@ -1,9 +1,12 @@
-package io.dimjoin.jobs.config;
+package io.dimjoin.jobs.cases;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
 import io.dimjoin.HBaseSettings;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.Location;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -21,7 +24,7 @@ import org.apache.spark.sql.types.StructType;
  * @param tables all that HBase holds
  * @param snapshots the table of each
  */
-public record JobCase(
+record JobCase(
     Job job,
     LocalDate day,
     ZoneId zone,
@@ -31,23 +34,22 @@ public record JobCase(
     Expectation expectation) {
 
   /** The fact table. Its rows and schema include the partition columns. */
-  public record Facts(StructType schema, List<String> partitionBy, List<Row> rows) {}
+  record Facts(StructType schema, List<String> partitionBy, List<Row> rows) {}
 
   /** One version of one cell. */
-  public record StoredCell(
-      ByteString row, CellAddress.Cell address, Instant at, ByteString value) {}
+  record StoredCell(ByteString row, CellAddress.Cell address, Instant at, ByteString value) {}
 
   /** How the run should end. */
-  public sealed interface Expectation {}
+  sealed interface Expectation {}
 
   /** It publishes just these rows, in any order. */
-  public record Rows(List<ExpectedRow> rows) implements Expectation {}
+  record Rows(List<ExpectedRow> rows) implements Expectation {}
 
   /** It ends with this code, and a message that has this text in it. */
-  public record Refusal(int exitCode, String message) implements Expectation {}
+  record Refusal(int exitCode, String message) implements Expectation {}
 
   /** Its values are still text: only the run tells their types. */
-  public record ExpectedRow(String origin, JsonNode values) {}
+  record ExpectedRow(String origin, JsonNode values) {}
 
   /**
    * The job with nothing left in it that names a cluster. Hive tables keep their names, for a
@@ -55,7 +57,7 @@ public record JobCase(
    *
    * @param folder a URI under which the job's directories are to lie
    */
-  public Job jobOn(HBaseSettings hbase, String folder) {
+  Job jobOn(HBaseSettings hbase, String folder) {
     FactSpec fact = job.fact();
     return new Job(
         job.file(),
@@ -77,9 +79,10 @@ public record JobCase(
         job.broadcastMaxBytes(),
         job.maxLoss(),
         job.spark().entrySet().stream()
-            .filter(setting -> Fingerprint.MEANING.matcher(setting.getKey()).matches())
+            .filter(setting -> Job.changesMeaning(setting.getKey()))
             .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
-        job.fingerprint());
+        job.fingerprint(),
+        job.secrets());
   }
 
   private static Location moved(Location location, String path) {

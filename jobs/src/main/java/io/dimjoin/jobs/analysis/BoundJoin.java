@@ -1,11 +1,13 @@
-package io.dimjoin.jobs.bind;
+package io.dimjoin.jobs.analysis;
 
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.jobs.config.JoinSpec;
 import java.util.List;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
- * A join whose names have all been tied to columns.
+ * A join whose names are resolved.
  *
  * @param cells the dimension's columns and map entries that any expression of the job reads
  * @param usesRawRowKey whether one reads {@code row_key} where no declared column has that name
@@ -26,6 +28,11 @@ public record BoundJoin(
    */
   public static String cellColumn(String join, String cell) {
     return join + "." + cell + " ";
+  }
+
+  /** The type of a raw {@code row_key}: bytes if the key is, else text. */
+  public static DataType rowKeyType(DataType key) {
+    return key.equals(DataTypes.BinaryType) ? key : DataTypes.StringType;
   }
 
   /** The flat row's name for a result, which a dropped fact column's cannot clash with. */

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.expression;
+package io.dimjoin.jobs.config;
 
 import static java.util.stream.Collectors.joining;
 
@@ -18,13 +18,24 @@ public final class Mistakes {
   private static final int MAX_QUOTED_LENGTH = 80;
 
   /** Orders origins such as {@code enrich.conf:14} by file, then line. */
-  public static final Comparator<String> BY_PLACE =
+  static final Comparator<String> BY_PLACE =
       Comparator.comparing((String origin) -> StringUtils.substringBeforeLast(origin, ":"))
           .thenComparing(origin -> NumberUtils.toInt(StringUtils.substringAfterLast(origin, ":")));
 
   private record Mistake(String origin, String message) {}
 
   private final Set<Mistake> found = new LinkedHashSet<>();
+
+  private Secrets secrets = Secrets.NONE;
+
+  /** Keeps these out of the exception. */
+  public void mask(Secrets secrets) {
+    this.secrets = secrets;
+  }
+
+  Secrets secrets() {
+    return secrets;
+  }
 
   public void add(String origin, String message) {
     found.add(new Mistake(origin, message.replaceAll("\\s*\\R\\s*", " ")));
@@ -39,7 +50,7 @@ public final class Mistakes {
     return DimjoinException.invalid(
         found.stream()
             .sorted(Comparator.comparing(Mistake::origin, BY_PLACE))
-            .map(mistake -> mistake.origin() + ": " + mistake.message())
+            .map(mistake -> mistake.origin() + ": " + secrets.mask(mistake.message()))
             .collect(joining("\n")));
   }
 
@@ -54,7 +65,7 @@ public final class Mistakes {
     return "'" + StringUtils.abbreviate(text.strip(), MAX_QUOTED_LENGTH) + "'";
   }
 
-  /** Sentences that follow a wrong name: the one that was likely meant, and those on offer. */
+  /** Sentences that follow a wrong name: the one that was likely meant, and all that exist. */
   public static String choices(String wrong, String label, Collection<String> names) {
     if (names.isEmpty()) {
       return "";

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.expression;
+package io.dimjoin.jobs.analysis;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.FunctionIdentifier;
 import org.apache.spark.sql.catalyst.analysis.FunctionRegistry;
 import org.junit.jupiter.api.Test;
 
-class FunctionsTest {
+class RefusedFunctionsTest {
   @Test
   void refusesWhatSparkListsAsAggregateWindowOrGenerator() {
     FunctionRegistry registry = (FunctionRegistry) FunctionRegistry.builtin();
@@ -21,9 +21,11 @@ class FunctionsTest {
 
     assertThat(functions)
         .hasSizeGreaterThan(400)
+        .filteredOn(function -> !function.funcName().equals("monotonically_increasing_id"))
         .filteredOn(
             function ->
-                Functions.refusal(function.funcName(), true, Expression.Use.SELECT).isPresent()
+                RefusedFunctions.refusal(function.funcName(), true, ParsedSql.Use.SELECT)
+                        .isPresent()
                     != (groups.contains(registry.lookupFunction(function).get().getGroup())
                         || others.contains(function.funcName())))
         .isEmpty();

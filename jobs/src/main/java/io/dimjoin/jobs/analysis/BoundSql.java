@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.bind;
+package io.dimjoin.jobs.analysis;
 
 import io.dimjoin.jobs.config.LocatedText;
 import java.util.Set;
@@ -9,7 +9,12 @@ import java.util.Set;
  *
  * @param sql with no alias
  * @param factColumns those it reads itself, partition columns included, in the fact's spelling
+ * @param joinColumns the cells and results that it reads itself, by their flat names
  * @param joins the positions of the joins whose cells or results it reads itself
  */
 public record BoundSql(
-    String sql, LocatedText source, Set<String> factColumns, Set<Integer> joins) {}
+    String sql,
+    LocatedText source,
+    Set<String> factColumns,
+    Set<String> joinColumns,
+    Set<Integer> joins) {}

@@ -1,0 +1,65 @@
+package io.dimjoin.jobs.analysis;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JobFile;
+import io.dimjoin.jobs.config.Mistakes;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Checks a job's SQL: first against the job file alone, then against the real tables. Each step
+ * throws one {@link DimjoinException} with a line for each mistake.
+ */
+public final class Analyzer {
+  private Analyzer() {}
+
+  /** Reads a job file as {@link JobFile#read} does, and checks its SQL. Needs no Spark session. */
+  public static Job read(String file, List<String> sets) {
+    return JobFile.read(file, sets, Analyzer::checkNames);
+  }
+
+  /** Adds the mistakes that do not depend on the columns of the facts or of Hive tables. */
+  public static void checkNames(Job job, Mistakes mistakes) {
+    Map<String, Dimension> declared = new HashMap<>();
+    job.dimensions()
+        .forEach(
+            (name, spec) -> {
+              if (spec.declared() != null) {
+                declared.put(name, spec.declared());
+              }
+            });
+    new NameResolver(job, null, job.fact().knownPartitions(), declared, mistakes).resolve();
+  }
+
+  /**
+   * Resolves every name and type.
+   *
+   * @param dimensions by their name in the job; each one that a join uses must be there
+   */
+  public static BoundJob analyze(
+      Job job,
+      StructType data,
+      StructType partitions,
+      Map<String, Dimension> dimensions,
+      SparkSession spark) {
+    Mistakes mistakes = new Mistakes();
+    mistakes.mask(job.secrets());
+    NameResolver.Resolved names =
+        new NameResolver(
+                job,
+                List.of(data.fieldNames()),
+                List.of(partitions.fieldNames()),
+                dimensions,
+                mistakes)
+            .resolve();
+    mistakes.throwIfAny();
+    BoundJob typed = new TypeResolver(spark, data, partitions, mistakes).resolve(names, dimensions);
+    mistakes.throwIfAny();
+    return typed;
+  }
+}
