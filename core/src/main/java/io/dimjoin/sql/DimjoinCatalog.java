@@ -4,6 +4,7 @@ import io.dimjoin.spark.ScalaValues;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
@@ -39,9 +40,13 @@ public final class DimjoinCatalog extends DelegatingCatalogExtension {
     }
     try {
       table = super.loadTable(name);
-    } catch (Exception e) {
+    } catch (Exception | LinkageError e) {
+      // Either the handler is missing, or it is there and HBase's MapReduce classes are missing.
       if (ExceptionUtils.getThrowableList(e).stream()
-          .anyMatch(cause -> String.valueOf(cause.getMessage()).contains(HANDLER))) {
+          .anyMatch(
+              cause ->
+                  StringUtils.containsAny(
+                      cause.getMessage(), HANDLER, "org/apache/hadoop/hbase/mapred"))) {
         return hiveTable(database, name);
       }
       throw e;
