@@ -46,6 +46,8 @@ public final class Shared {
       conf.setBoolean("dfs.namenode.edits.asynclogging", false);
       conf.setBoolean("dfs.namenode.top.enabled", false);
       conf.setLong("dfs.namenode.accesstime.precision", 0);
+      // For encryption zones.
+      conf.set("hadoop.security.key.provider.path", "jceks://file" + folder("keys") + "/keys.jks");
       EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
       try {
         hdfs = new MiniDFSCluster.Builder(conf, folder("hdfs").toFile()).build();

@@ -69,12 +69,15 @@ final class DeadRuns {
     }
   }
 
-  /** The journals of the directories repaired since the last call. */
-  List<Swap.Journal> report() {
-    List<Swap.Journal> journals = repaired.values().stream().flatMap(List::stream).toList();
+  /** The journals of the repaired directories that have not been reported. */
+  List<Swap.Journal> journals() {
+    return repaired.values().stream().flatMap(List::stream).toList();
+  }
+
+  /** The caller has acted on the journals, so they may be deleted. */
+  void markReported() {
     reported.addAll(repaired.keySet());
     repaired.clear();
-    return journals;
   }
 
   void deleteReported() throws IOException {
@@ -95,7 +98,8 @@ final class DeadRuns {
       if (heartbeat.ofLiving(other).isEmpty()
           && !new Swap(storage, layout, other, other).exists()) {
         storage.delete(layout.heartbeat(other));
-        storage.delete(layout.run(other));
+        // Another user's scratch directory waits for that user's next run.
+        Storage.tidy(() -> storage.delete(layout.run(other)));
       }
     }
   }

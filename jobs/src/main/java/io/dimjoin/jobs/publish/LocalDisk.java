@@ -17,6 +17,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The local disk, fit for publishing. Hadoop's own turns a failed rename into a copy, forks {@code
  * chmod} for each new file, leaves checksum files, and reports a full disk as an {@code Error}.
- * Here permissions follow the process's umask.
+ * Here new files get the process's umask; {@link Permissions} changes that.
  */
 final class LocalDisk extends RawLocalFileSystem {
 
@@ -86,6 +87,21 @@ final class LocalDisk extends RawLocalFileSystem {
       return Files.deleteIfExists(path);
     } catch (NoSuchFileException gone) {
       return false;
+    }
+  }
+
+  /** Hadoop says "not found" of any file that it cannot open, whatever the cause. */
+  @Override
+  public FSDataInputStream open(Path path, int bufferSize) throws IOException {
+    try {
+      return super.open(path, bufferSize);
+    } catch (FileNotFoundException e) {
+      try {
+        Files.newInputStream(local(path)).close();
+      } catch (NoSuchFileException absent) {
+        throw e;
+      }
+      return super.open(path, bufferSize);
     }
   }
 
@@ -160,11 +176,15 @@ final class LocalDisk extends RawLocalFileSystem {
   }
 
   private java.nio.file.Path local(Path path) throws IOException {
+    return javaPath(makeQualified(path));
+  }
+
+  static java.nio.file.Path javaPath(Path absolute) throws IOException {
     try {
-      return pathToFile(path).toPath();
+      return java.nio.file.Path.of(absolute.toUri().getPath());
     } catch (InvalidPathException e) {
       throw new IOException(
-          "This locale cannot spell the file name " + path + "; set LC_ALL=C.UTF-8", e);
+          "This locale cannot spell the file name " + absolute + "; set LC_ALL=C.UTF-8", e);
     }
   }
 }

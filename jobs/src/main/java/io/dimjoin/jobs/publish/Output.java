@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.parquet.FileCounts;
+import io.dimjoin.jobs.source.CommitLogs;
+import io.dimjoin.jobs.source.Parallel;
+import io.dimjoin.jobs.source.SourceFile;
 import io.dimjoin.jobs.warehouse.PartitionName;
 import java.io.IOException;
 import java.net.URI;
@@ -14,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.commons.lang3.StringUtils;
@@ -28,6 +32,12 @@ import org.apache.hadoop.fs.Path;
  */
 public final class Output {
   static final int REPORTS_KEPT = 1000;
+
+  private static final String COMMIT_LOG =
+      "shows a table with a commit log, which would not list the new files";
+
+  /** Readers such as Dask and Presto take these for the list of a table's files. */
+  private static final Set<String> FILE_LISTS = Set.of("_metadata", "_symlink_format_manifest");
 
   private final Storage storage;
   private final Layout layout;
@@ -73,6 +83,10 @@ public final class Output {
     // Data first: a first run beside this one records the table before it publishes.
     Optional<String> data = Storage.get("list", root(), () -> anyVisibleFile(""));
     Optional<TableRecord> table = table();
+    Optional<Path> log = CommitLogs.around(root(), storage.fs().getConf());
+    if (log.isPresent()) {
+      throw wouldBreak(log.get(), COMMIT_LOG);
+    }
     if (table.isPresent()) {
       checkColumns(table.get().partitionColumns(), partitionColumns);
     } else if (data.isPresent() && takeOver && !columnsOf(data.get()).isEmpty()) {
@@ -82,20 +96,68 @@ public final class Output {
     if (data.isPresent() && !takeOver && !owner.equals(Optional.of(fact))) {
       String origin =
           owner
-              .map(other -> "was written from the fact table " + other + ", not " + fact)
+              .map(
+                  other ->
+                      "was written from the fact table %s, not %s. If that is a mistake in the job's fact block, correct it"
+                          .formatted(other, fact))
               .orElse("dimjoin did not write, such as " + data.get());
       throw DimjoinException.invalid(
-          ("The output %s holds data that %s. Name another output, or pass --take-over once to"
+          ("The output %s holds data that %s. To go on with this job as it is, name another output, or pass --take-over once to"
                   + " let this job replace partitions there.")
               .formatted(root(), origin));
     }
   }
 
+  /**
+   * The data files that other programs wrote outside these units, by their paths under the root.
+   * Refuses an output that has a commit log or a list of its files at any level.
+   */
+  public Map<String, SourceFile> foreignFilesOutside(Set<String> units) {
+    // Without a record of the table, nothing tells the columns of dimjoin's own files either.
+    boolean recorded = table().isPresent();
+    Map<String, SourceFile> files = new TreeMap<>();
+    List<String> level = List.of("");
+    while (!level.isEmpty()) {
+      List<List<FileStatus>> listings =
+          Parallel.map(
+              level, under -> Storage.get("list", root(), () -> storage.list(layout.unit(under))));
+      List<String> next = new ArrayList<>();
+      for (int i = 0; i < level.size(); i++) {
+        for (FileStatus entry : listings.get(i)) {
+          String name = entry.getPath().getName();
+          String path = below(level.get(i), entry);
+          if (CommitLogs.isLog(name)) {
+            throw wouldBreak(entry.getPath(), COMMIT_LOG);
+          } else if (FILE_LISTS.contains(name)) {
+            throw wouldBreak(
+                entry.getPath(), "is a summary file that would not list the new files");
+          } else if (PartitionName.isHidden(name) || units.contains(path)) {
+            continue;
+          } else if (entry.isDirectory()) {
+            next.add(path);
+          } else if (entry.getLen() > 0
+              && !(recorded && PublishedUnit.OWN_NAME.matcher(path).matches())) {
+            files.put(path, SourceFile.of(entry));
+          }
+        }
+      }
+      level = next;
+    }
+    return files;
+  }
+
+  /** The refusal of an output that publishing would make wrong or unreadable. */
+  public DimjoinException wouldBreak(Path file, String reason) {
+    return DimjoinException.invalid(
+        "Publishing would break the table at %s: %s %s. Name another output."
+            .formatted(root(), file, reason));
+  }
+
   private void checkColumns(List<String> found, List<String> wanted) {
-    if (!found.equals(wanted)) {
+    if (!found.toString().equalsIgnoreCase(wanted.toString())) {
       throw DimjoinException.invalid(
           ("The output %s is partitioned by %s, and this job by %s. One table cannot hold both:"
-                  + " name another output, or delete this one.")
+                  + " check the job's fact block, or name another output.")
               .formatted(root(), found, wanted));
     }
   }

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PublishedUnit {
   /** How dimjoin names its files. For a file with no record of format 2, only this can tell. */
-  private static final Pattern OWN_NAME =
+  static final Pattern OWN_NAME =
       Pattern.compile("(.*/)?part-\\d{5,}-\\d{8}T\\d{6}-[0-9a-f]{8}\\.parquet");
 
   private final String directory;

@@ -48,7 +48,7 @@ public final class Session implements AutoCloseable {
     try {
       session.heartbeat.start();
       storage.makeDirectory(session.swap.directory());
-      storage.makeDirectory(session.scratch());
+      new Permissions(storage).makePrivate(session.scratch());
       return session;
     } catch (IOException | RuntimeException e) {
       session.close();
@@ -84,11 +84,22 @@ public final class Session implements AutoCloseable {
    *     old or wholly new, but a metastore may not know. They need not be among those claimed.
    */
   public List<String> claim(List<String> units) {
-    claimed = NOTHING;
-    return Storage.get("claim partitions of", layout.root(), () -> acquire(List.copyOf(units)));
+    return claim(units, cutShort -> {});
   }
 
-  private List<String> acquire(List<String> units) throws IOException {
+  /**
+   * As {@link #claim(List)}, for an output with a metastore.
+   *
+   * @param register gets the units that were cut short. If it fails, the next run gets them again.
+   */
+  public List<String> claim(List<String> units, Consumer<List<String>> register) {
+    claimed = NOTHING;
+    return Storage.get(
+        "claim partitions of", layout.root(), () -> acquire(List.copyOf(units), register));
+  }
+
+  private List<String> acquire(List<String> units, Consumer<List<String>> register)
+      throws IOException {
     // The earlier claim guards a half-done exchange, so that is repaired first.
     List<Swap.Journal> own = swap.repair();
     Storage.tidy(deadRuns::deleteReported);
@@ -99,21 +110,26 @@ public final class Session implements AutoCloseable {
       throw e;
     }
     Storage.tidy(deadRuns::sweep);
+    new Assembly(storage, layout, scratch()).checkZones(units);
+    List<String> cutShort =
+        Stream.concat(own.stream(), deadRuns.journals().stream())
+            .flatMap(journal -> journal.units().stream())
+            .distinct()
+            .sorted()
+            .toList();
+    register.accept(cutShort);
+    deadRuns.markReported();
     for (Swap.Journal journal : own) {
       Storage.tidy(() -> swap.dropJournal(journal));
     }
     interrupted = false;
-    return Stream.concat(own.stream(), deadRuns.report().stream())
-        .flatMap(journal -> journal.units().stream())
-        .distinct()
-        .sorted()
-        .toList();
+    return cutShort;
   }
 
   /**
-   * Where tasks write their files, under unique names. Those that are never published go with
-   * {@link #clearScratch} or {@link #close}. A name that does not end in {@code .parquet} is also
-   * safe from readers' globs.
+   * Where tasks write their files, under unique names. Only this user can enter it. Those that are
+   * never published go with {@link #clearScratch} or {@link #close}. A name that does not end in
+   * {@code .parquet} is also safe from readers' globs.
    */
   public Path scratch() {
     return new Path(home, "_scratch");
@@ -125,7 +141,7 @@ public final class Session implements AutoCloseable {
         scratch(),
         () -> {
           storage.delete(scratch());
-          storage.makeDirectory(scratch());
+          new Permissions(storage).makePrivate(scratch());
         });
   }
 
@@ -157,11 +173,12 @@ public final class Session implements AutoCloseable {
       validState(claimed.covers(unit), "%s is not claimed", unit);
     }
     nextSlot += units.size();
-    Storage.run("publish to", layout.root(), () -> prepare(journal, units));
+    List<Assembly.Assembled> assembled =
+        Storage.get("publish to", layout.root(), () -> prepare(journal, units));
     boolean interruptedBefore = interrupted;
     interrupted = true;
     try {
-      exchangeAll(journal, units, published);
+      exchangeAll(journal, units, assembled, published);
     } catch (RuntimeException e) {
       Storage.tidy(swap::repair);
       throw e;
@@ -170,31 +187,30 @@ public final class Session implements AutoCloseable {
     Storage.tidy(() -> swap.dropJournal(journal));
   }
 
-  private void prepare(Swap.Journal journal, List<StagedUnit> units) throws IOException {
+  private List<Assembly.Assembled> prepare(Swap.Journal journal, List<StagedUnit> units)
+      throws IOException {
     // Also tells a run that was taken for dead so, before it misses its scratch files.
     swap.repair();
-    Assembly assembly = new Assembly(storage);
-    for (int i = 0; i < units.size(); i++) {
-      assembly.add(units.get(i), assembled(journal.first() + i));
-    }
-    assembly.build();
+    List<Assembly.Assembled> assembled =
+        new Assembly(storage, layout, scratch()).build(units, journal.first());
     swap.writeJournal(journal);
+    return assembled;
   }
 
   private void exchangeAll(
-      Swap.Journal journal, List<StagedUnit> units, Consumer<StagedUnit> published) {
+      Swap.Journal journal,
+      List<StagedUnit> units,
+      List<Assembly.Assembled> assembled,
+      Consumer<StagedUnit> published) {
 
     for (int i = 0; i < units.size(); i++) {
       int slot = journal.first() + i;
       String unit = units.get(i).directory();
-      Storage.run("publish", layout.unit(unit), () -> swap.exchange(slot, assembled(slot), unit));
+      Assembly.Assembled incoming = assembled.get(i);
+      Storage.run("publish", layout.unit(unit), () -> swap.exchange(slot, incoming, unit));
       published.accept(units.get(i));
-      Storage.tidy(() -> swap.dropOld(slot));
+      Storage.tidy(() -> swap.dropOld(slot, incoming));
     }
-  }
-
-  private Path assembled(int slot) {
-    return new Path(scratch(), "_unit-" + slot);
   }
 
   /**

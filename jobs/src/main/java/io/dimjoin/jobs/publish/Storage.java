@@ -10,7 +10,9 @@ import java.util.Optional;
 import java.util.UUID;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Options;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -102,12 +104,14 @@ record Storage(FileSystem fs) {
 
   /**
    * Writes a file that is never seen half written, and makes no parent for it. Where a rename does
-   * not overwrite, as on HDFS, an earlier file is gone for a moment.
+   * not overwrite, as through viewfs, an earlier file is gone for a moment.
    */
   void replace(Path file, byte[] content, Path workDirectory) throws IOException {
     Path draft = draft(workDirectory);
     write(draft, content);
-    if (!fs.rename(draft, file)) {
+    if (fs instanceof DistributedFileSystem hdfs) {
+      hdfs.rename(draft, file, Options.Rename.OVERWRITE);
+    } else if (!fs.rename(draft, file)) {
       if (exists(draft)) {
         delete(file);
       }

@@ -25,6 +25,9 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
   private static final Logger LOG = LoggerFactory.getLogger(Swap.class);
   private static final String JOURNAL = "_journal-";
 
+  /** Holds the units that a directory above their place protects, while they are away from it. */
+  private static final String PRIVATE = "_private";
+
   record Claim(List<String> units) {}
 
   /** Says which unit each slot is for, from slot {@code first} on. */
@@ -78,19 +81,29 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
   }
 
   /** Puts a whole directory in a unit's place. A journal must name the slot already. */
-  void exchange(int slot, Path assembled, String unit) throws IOException {
+  void exchange(int slot, Assembly.Assembled assembled, String unit) throws IOException {
     Path place = layout.unit(unit);
-    storage.move(assembled, incoming(slot));
+    Path area = area(assembled.guarded());
+    if (assembled.guarded() && !storage.exists(area)) {
+      Path draft = Storage.draft(layout.run(holder));
+      new Permissions(storage).makePrivate(draft);
+      storage.move(draft, area);
+    }
+    storage.move(assembled.directory(), incoming(area, slot));
     if (storage.exists(place)) {
-      storage.move(place, outgoing(slot));
+      storage.move(place, outgoing(area, slot));
     } else {
       storage.makeDirectory(place.getParent());
     }
-    storage.moveToVacant(incoming(slot), place);
+    storage.moveToVacant(incoming(area, slot), place);
   }
 
-  void dropOld(int slot) throws IOException {
-    storage.delete(outgoing(slot));
+  void dropOld(int slot, Assembly.Assembled assembled) throws IOException {
+    storage.delete(outgoing(area(assembled.guarded()), slot));
+  }
+
+  private Path area(boolean guarded) {
+    return guarded ? new Path(directory(), PRIVATE) : directory();
   }
 
   /**
@@ -108,22 +121,30 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
             .ifPresent(journals::add);
       }
     }
-    for (Journal journal : journals) {
-      for (int i = 0; i < journal.units().size(); i++) {
-        int slot = journal.first() + i;
-        boolean hasOld = names.contains(outgoing(slot).getName());
-        if (names.contains(incoming(slot).getName())) {
-          if (hasOld) {
-            restore(slot, journal.units().get(i));
-          }
-          storage.delete(incoming(slot));
-        } else if (hasOld) {
-          dropOld(slot);
-        }
-      }
+    repair(journals, directory(), names);
+    if (names.contains(PRIVATE)) {
+      repair(journals, area(true), new HashSet<>(storage.names(area(true))));
     }
     checkHeld();
     return journals;
+  }
+
+  private void repair(List<Journal> journals, Path area, Set<String> names) throws IOException {
+    for (Journal journal : journals) {
+      for (int i = 0; i < journal.units().size(); i++) {
+        int slot = journal.first() + i;
+        Path old = outgoing(area, slot);
+        boolean hasOld = names.contains(old.getName());
+        if (names.contains(incoming(area, slot).getName())) {
+          if (hasOld) {
+            restore(old, slot, journal.units().get(i));
+          }
+          storage.delete(incoming(area, slot));
+        } else if (hasOld) {
+          storage.delete(old);
+        }
+      }
+    }
   }
 
   private void checkHeld() throws IOException {
@@ -132,19 +153,21 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
     }
   }
 
-  private void restore(int slot, String unit) throws IOException {
+  private void restore(Path old, int slot, String unit) throws IOException {
     Path place = layout.unit(unit);
     if (storage.list(place).isEmpty()) {
       if (storage.exists(place)) {
         storage.fs().delete(place, /* recursive= */ false);
       }
       storage.makeDirectory(place.getParent());
-      storage.moveToVacant(outgoing(slot), place);
+      storage.moveToVacant(old, place);
     } else {
       checkHeld();
-      Path kept = Layout.child(layout.kept(), run + "-" + slot + "/" + unit);
+      Path holding = Layout.child(layout.kept(), run + "-" + slot);
+      new Permissions(storage).makePrivate(holding);
+      Path kept = Layout.child(holding, unit);
       storage.makeDirectory(kept.getParent());
-      storage.move(outgoing(slot), kept);
+      storage.move(old, kept);
       LOG.warn("{} holds other files by now; what it held before is kept in {}", place, kept);
     }
   }
@@ -162,11 +185,11 @@ record Swap(Storage storage, Layout layout, String run, String holder) {
     return new Path(directory(), JOURNAL + journal.first() + ".json");
   }
 
-  private Path incoming(int slot) {
-    return new Path(directory(), "_" + slot + ".new");
+  private static Path incoming(Path area, int slot) {
+    return new Path(area, "_" + slot + ".new");
   }
 
-  private Path outgoing(int slot) {
-    return new Path(directory(), "_" + slot + ".old");
+  private static Path outgoing(Path area, int slot) {
+    return new Path(area, "_" + slot + ".old");
   }
 }

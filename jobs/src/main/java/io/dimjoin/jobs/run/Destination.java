@@ -8,22 +8,28 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.LocatedText;
 import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.publish.PublishedUnit;
 import io.dimjoin.jobs.publish.TableRecord;
 import io.dimjoin.jobs.publish.UnitRecord;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.Parallel;
+import io.dimjoin.jobs.source.SourceFile;
 import io.dimjoin.jobs.source.Unit;
 import io.dimjoin.jobs.warehouse.OutputTable;
 import java.time.LocalDate;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +38,7 @@ public final class Destination {
   /** The nearest earlier day on which the output has a unit's partition. */
   record EarlierDay(LocalDate day, PublishedUnit unit) {}
 
+  private final Workspace workspace;
   private final Job job;
   private final Request request;
   private final String hiveDimensions;
@@ -40,7 +47,11 @@ public final class Destination {
   private final @Nullable OutputTable table;
   private final Optional<TableRecord> recorded;
 
+  /** The Hive table's columns when the run was planned. */
+  private Optional<StructType> declared = Optional.empty();
+
   public Destination(Workspace workspace, FactSource source, Request request) {
+    this.workspace = workspace;
     this.job = workspace.job();
     this.request = request;
     this.hiveDimensions =
@@ -83,12 +94,21 @@ public final class Destination {
    * every published unit.
    */
   public StructType schemaWith(StructType wanted, Plan plan) {
-    Optional<StructType> declared = table().flatMap(OutputTable::schema);
+    declared = table().flatMap(OutputTable::schema);
     StructType published = recorded.map(TableRecord::schema).orElseGet(StructType::new);
     if (declared.isPresent()) {
       published = TableSchema.extend(published, declared.get(), toString()).schema();
     }
+    Map<StructType, String> foreign =
+        request.has(Request.Option.TAKE_OVER) ? foreignSchemas(plan) : Map.of();
+    for (StructType columns : foreign.keySet()) {
+      published = TableSchema.extend(published, columns, toString()).schema();
+    }
     TableSchema.Extension extension = TableSchema.extend(published, wanted, toString());
+    foreign.forEach((columns, file) -> checkStaysReadable(columns, file, extension.schema()));
+    if (!foreign.isEmpty() && recorded.isPresent()) {
+      checkStaysReadable(recorded.get().schema(), toString(), extension.schema());
+    }
     // A table that somebody else made is not ours to retype.
     if (!extension.conflicts().isEmpty()
         && !(recorded.isPresent()
@@ -96,6 +116,83 @@ public final class Destination {
       throw conflict(extension.conflicts());
     }
     return extension.schema();
+  }
+
+  /**
+   * The schemas of other programs' files that this plan does not replace, each with one of its
+   * files. Refuses files that cannot be in one table with ours.
+   */
+  private Map<StructType, String> foreignSchemas(Plan plan) {
+    Map<String, SourceFile> files = output.foreignFilesOutside(plan.directories());
+    files.forEach(this::checkPlace);
+    Footers footers = workspace.footers(source);
+    List<SourceFile> all = List.copyOf(files.values());
+    List<StructType> schemas = Parallel.map(all, file -> undeclaredColumns(footers, file));
+    Map<StructType, String> distinct = new LinkedHashMap<>();
+    for (int i = 0; i < all.size(); i++) {
+      distinct.putIfAbsent(schemas.get(i), new Path(all.get(i).uri()).toString());
+    }
+    return distinct;
+  }
+
+  private void checkPlace(String path, SourceFile file) {
+    // Directories with no column's name may lie below a partition, as in the facts.
+    String partition = path.replaceFirst("(/[^/=]*)*/[^/]*$", "");
+    if (partition.equals(path) || !source.isPartition(partition)) {
+      throw output.wouldBreak(
+          new Path(file.uri()),
+          "is not in a partition like this job's, which have the levels %s and the facts' day format"
+              .formatted(partitionColumns()));
+    }
+  }
+
+  /** A column that the Hive table declares is read as the table says, before and after. */
+  private StructType undeclaredColumns(Footers footers, SourceFile file) {
+    StructType columns;
+    try {
+      columns = footers.read(file).traits().schema();
+    } catch (DimjoinException e) {
+      if (e.kind() != DimjoinException.Kind.DATA_REFUSED) {
+        throw e;
+      }
+      DimjoinException refusal =
+          output.wouldBreak(
+              new Path(file.uri()), "is not a Parquet file whose columns Spark can read");
+      refusal.addSuppressed(e);
+      throw refusal;
+    }
+    List<String> known = List.of(declared.orElseGet(StructType::new).fieldNames());
+    return DataTypes.createStructType(
+        Arrays.stream(columns.fields())
+            .filter(field -> known.stream().noneMatch(field.name()::equalsIgnoreCase))
+            .toList());
+  }
+
+  private static void checkStaysReadable(StructType columns, String place, StructType schema) {
+    List<String> conflicts = TableSchema.extend(columns, schema, place).conflicts();
+    if (!conflicts.isEmpty()) {
+      throw conflict(conflicts);
+    }
+  }
+
+  /** Refuses to move or drop partitions that the Hive table has outside these units of one day. */
+  void checkRegistered(List<Unit> units) {
+    if (table == null || request.has(Request.Option.TAKE_OVER)) {
+      return;
+    }
+    table
+        .locationOutside(units.stream().map(Unit::directory).toList())
+        .ifPresent(
+            location -> {
+              throw DimjoinException.invalid(
+                  "Table %s has a partition at %s, which dimjoin did not publish and this run would replace. Name another output, or pass --take-over; its files are then left where they are."
+                      .formatted(this, location));
+            });
+  }
+
+  /** The Hive table's columns, if they have changed since {@link #schemaWith}. */
+  Optional<StructType> changedTableColumns() {
+    return table().flatMap(OutputTable::schema).filter(now -> !declared.equals(Optional.of(now)));
   }
 
   static DimjoinException conflict(List<String> conflicts) {

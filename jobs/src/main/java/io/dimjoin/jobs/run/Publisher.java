@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.run;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.enrich.Enricher.Enriched;
 import io.dimjoin.jobs.enrich.Piece;
 import io.dimjoin.jobs.publish.Session;
@@ -11,6 +12,7 @@ import io.dimjoin.jobs.report.Figures;
 import io.dimjoin.jobs.run.UnitChecks.Verdict;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.Unit;
+import io.dimjoin.jobs.warehouse.OutputTable;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -59,12 +61,21 @@ final class Publisher implements AutoCloseable {
   /** Takes these units in place of the last ones, and finishes what dead runs left half done. */
   void claim(List<PlannedUnit> units) {
     session.clearScratch();
-    List<String> interrupted =
-        session.claim(units.stream().map(u -> u.unit().directory()).toList());
+    List<String> directories = units.stream().map(u -> u.unit().directory()).toList();
     destination
         .table()
-        .filter(table -> !interrupted.isEmpty() && table.schema().isPresent())
-        .ifPresent(table -> interrupted.forEach(unit -> table.sync(unit, partitionsIn(unit))));
+        .ifPresentOrElse(
+            table -> session.claim(directories, cutShort -> register(table, cutShort)),
+            () -> session.claim(directories));
+  }
+
+  /** A unit with no record was never swapped in, so its partitions may be somebody else's. */
+  private void register(OutputTable table, List<String> units) {
+    if (!units.isEmpty() && table.schema().isPresent()) {
+      units.stream()
+          .filter(unit -> destination.output().record(unit).isPresent())
+          .forEach(unit -> table.sync(unit, partitionsIn(unit)));
+    }
   }
 
   private List<String> partitionsIn(String unit) {
@@ -82,9 +93,7 @@ final class Publisher implements AutoCloseable {
       return;
     }
     if (!begun) {
-      // The metastore first: a column that it refuses must not stay in our record.
-      destination.table().ifPresent(t -> t.ensure(schema, destination.source().partitionSchema()));
-      session.updateTable(now -> record(now, schema));
+      session.updateTable(this::changeTable);
       session.begin(command, attempt);
       begun = true;
     }
@@ -102,20 +111,39 @@ final class Publisher implements AutoCloseable {
         });
   }
 
-  /** Another run may have changed the record since ours was planned. */
-  private TableRecord record(Optional<TableRecord> now, StructType schema) {
+  /**
+   * Another run may have changed the record or the Hive table since this one was planned, so both
+   * are checked before either is changed. The record comes last: a column that the metastore
+   * refuses must not stay in it.
+   */
+  private TableRecord changeTable(Optional<TableRecord> now) {
+    String fact = destination.source().identity();
     StructType merged = schema;
     if (now.isPresent() && !now.equals(destination.recorded())) {
-      var forward = TableSchema.extend(now.get().schema(), schema, destination.toString());
-      var back = TableSchema.extend(schema, forward.schema(), "this run's files");
-      for (TableSchema.Extension extension : List.of(forward, back)) {
-        if (!extension.conflicts().isEmpty()) {
-          throw Destination.conflict(extension.conflicts());
-        }
+      String owner = now.get().fact();
+      if (!owner.equals(fact)
+          && destination.recorded().filter(r -> r.fact().equals(owner)).isEmpty()) {
+        throw DimjoinException.invalid(
+            "Another job has begun to write %s, from the fact table %s. Name another output."
+                .formatted(destination, owner));
       }
-      merged = forward.schema();
+      merged = mergedWith(now.get().schema());
     }
-    return new TableRecord(destination.source().identity(), destination.partitionColumns(), merged);
+    destination.changedTableColumns().ifPresent(this::mergedWith);
+    destination.table().ifPresent(t -> t.ensure(schema, destination.source().partitionSchema()));
+    return new TableRecord(fact, destination.partitionColumns(), merged);
+  }
+
+  /** Refuses columns that cannot be in one table with those of this run's files. */
+  private StructType mergedWith(StructType columns) {
+    var forward = TableSchema.extend(columns, schema, destination.toString());
+    var back = TableSchema.extend(schema, forward.schema(), "this run's files");
+    for (TableSchema.Extension extension : List.of(forward, back)) {
+      if (!extension.conflicts().isEmpty()) {
+        throw Destination.conflict(extension.conflicts());
+      }
+    }
+    return forward.schema();
   }
 
   private StagedUnit staged(Verdict verdict, String definition) {

@@ -93,9 +93,9 @@ public final class Runner {
       throw e;
     }
     // Files of others stop the run at its start. They are looked for again before each swap.
-    Parallel.map(
-        units.stream().filter(unit -> !unit.partitions().isEmpty()).toList(),
-        destination::replacedBy);
+    List<Unit> filled = units.stream().filter(unit -> !unit.partitions().isEmpty()).toList();
+    Parallel.map(filled, destination::replacedBy);
+    destination.checkRegistered(filled);
   }
 
   private boolean isDone(Destination destination, Unit unit, String attempt) {

@@ -81,6 +81,9 @@ public interface FactSource {
   NavigableMap<LocalDate, String> sameUnitByDay(
       String unit, Function<String, List<String>> children);
 
+  /** Whether a directory of another tree has all the facts' levels, and a day in their format. */
+  boolean isPartition(String directory);
+
   /** Fails where a pinned file has changed or vanished. New files are no fault. */
   void verify(Unit unit);
 

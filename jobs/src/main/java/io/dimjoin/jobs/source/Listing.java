@@ -39,10 +39,6 @@ record Listing(List<FileStatus> visible, Set<String> hidden) {
   }
 
   List<SourceFile> files() {
-    return visible.stream().filter(entry -> !entry.isDirectory()).map(Listing::pin).toList();
-  }
-
-  static SourceFile pin(FileStatus file) {
-    return new SourceFile(file.getPath().toUri(), file.getLen(), file.getModificationTime());
+    return visible.stream().filter(entry -> !entry.isDirectory()).map(SourceFile::of).toList();
   }
 }

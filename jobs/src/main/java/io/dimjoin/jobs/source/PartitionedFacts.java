@@ -211,13 +211,25 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
+  public final boolean isPartition(String directory) {
+    DayColumns day = partitioning.day();
+    return PartitionName.values(partitioning.columns(), directory)
+        .filter(values -> values.size() == partitioning.columns().size())
+        .filter(
+            values ->
+                day.day(values).isPresent()
+                    || day.valuesIn(values).contains(PartitionName.DEFAULT_VALUE))
+        .isPresent();
+  }
+
+  @Override
   public final void verify(Unit unit) {
     List<Path> directories =
         unit.files().stream().map(file -> new Path(file.uri()).getParent()).distinct().toList();
     Map<URI, SourceFile> now =
         Parallel.map(directories, storage::list).stream()
             .flatMap(listing -> listing.stream().flatMap(l -> l.visible().stream()))
-            .map(Listing::pin)
+            .map(SourceFile::of)
             .collect(Collectors.toMap(SourceFile::uri, file -> file));
     for (SourceFile file : unit.files()) {
       if (!file.equals(now.get(file.uri()))) {

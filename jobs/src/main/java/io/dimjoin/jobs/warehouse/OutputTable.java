@@ -5,6 +5,7 @@ import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.warehouse.Partitions.Registered;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -46,6 +47,32 @@ public final class OutputTable {
     metastore.table().ifPresent(table -> check(table, partitionSchema));
   }
 
+  /** The location of a partition that has one of these units' values and lies outside that unit. */
+  public Optional<Path> locationOutside(List<String> unitDirectories) {
+    HiveTable table = unitDirectories.isEmpty() ? null : metastore.table().orElse(null);
+    if (table == null) {
+      return Optional.empty();
+    }
+    Partitions partitions = new Partitions(metastore, table);
+    Map<List<String>, String> units = new HashMap<>();
+    unitDirectories.forEach(
+        unit ->
+            units.put(PartitionName.values(table.partitionColumns(), unit).orElseThrow(), unit));
+    // One call for all units, by the values that they share.
+    List<String> first = units.keySet().iterator().next();
+    Map<String, String> shared = partitions.spec(first);
+    units.keySet().forEach(unit -> shared.entrySet().retainAll(partitions.spec(unit).entrySet()));
+    for (Registered partition : partitions.matching(shared)) {
+      String unit = units.get(partition.values().subList(0, first.size()));
+      if (unit != null
+          && !(partition.location() + "/")
+              .startsWith(new Path(table.location() + "/" + unit) + "/")) {
+        return Optional.of(partition.location());
+      }
+    }
+    return Optional.empty();
+  }
+
   /** Creates the table, or adds columns and changes types. Columns are never dropped or moved. */
   public void ensure(StructType dataSchema, StructType partitionSchema) {
     Optional<HiveTable> existing = metastore.table();
@@ -81,7 +108,13 @@ public final class OutputTable {
     List<Registered> kept = new ArrayList<>();
     List<Registered> gone = new ArrayList<>();
     Partitions partitions = new Partitions(metastore, table);
-    for (Registered old : partitions.matching(partitions.spec(unit))) {
+    List<Registered> registered = new ArrayList<>(partitions.matching(partitions.spec(unit)));
+    // MSCK and release 0.1.0 register the escaped bytes of a UTF-8 name as one character each.
+    List<String> undecoded = PartitionName.valuesAsHiveReadsThem(unitDirectory);
+    if (!undecoded.equals(unit)) {
+      registered.addAll(partitions.matching(partitions.spec(undecoded)));
+    }
+    for (Registered old : registered) {
       Registered now = missing.remove(old.values());
       if (now == null) {
         gone.add(old);

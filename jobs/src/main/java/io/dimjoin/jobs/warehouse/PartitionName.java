@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -43,6 +44,13 @@ public final class PartitionName {
       value(columns.get(level), names[level]).ifPresent(values::add);
     }
     return values.size() == names.length ? Optional.of(List.copyOf(values)) : Optional.empty();
+  }
+
+  /** The values of a relative path, with one character for each escaped byte. */
+  static List<String> valuesAsHiveReadsThem(String directory) {
+    return Arrays.stream(directory.split("/"))
+        .map(name -> ExternalCatalogUtils.unescapePathName(name.substring(name.indexOf('=') + 1)))
+        .toList();
   }
 
   /** The relative path for values of the first of these columns. */

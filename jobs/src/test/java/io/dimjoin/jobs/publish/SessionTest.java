@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.hadoop.fs.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -86,6 +87,13 @@ class SessionTest {
           .hasMessage("The metastore is down");
     }
     assertThat(site.output().directories("", 1)).containsExactly("day=1");
+    try (Session failing = site.output().open("failing")) {
+      Consumer<List<String>> register =
+          units -> {
+            throw DimjoinException.unavailable("The metastore is still down", null);
+          };
+      assertThatThrownBy(() -> failing.claim(List.of(), register)).hasMessageContaining("still");
+    }
     try (Session next = site.output().open("next")) {
       assertThat(next.claim(List.of())).contains("day=1");
       assertThat(next.claim(List.of())).isEmpty();
