@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * A failure that an operator can act on. The message says where, what, and what to do, and is shown
  * without a stack trace. Any other exception is a bug.
  */
-public final class DimjoinException extends RuntimeException {
+public class DimjoinException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   /** Whose move it is; schedulers tell these apart by exit code. */
@@ -20,7 +20,9 @@ public final class DimjoinException extends RuntimeException {
     /** HBase or storage is down, or another run holds the partition: worth a retry. */
     UNAVAILABLE(4),
     /** A bad cell, too few matches or a schema conflict. */
-    DATA_REFUSED(5);
+    DATA_REFUSED(5),
+    /** Anything else that ended a job, such as a bug. The cause says what it was. */
+    FAILED(1);
 
     private final int exitCode;
 
@@ -41,6 +43,11 @@ public final class DimjoinException extends RuntimeException {
    */
   public DimjoinException(Kind kind, String message, @Nullable Throwable cause) {
     this(kind, message, "", cause);
+  }
+
+  /** For a subclass that adds to a failure. */
+  protected DimjoinException(DimjoinException failure) {
+    this(failure.kind, failure.storableMessage(), failure.sample, failure.getCause());
   }
 
   private DimjoinException(Kind kind, String message, String sample, @Nullable Throwable cause) {

@@ -36,6 +36,7 @@ class ArchitectureTest {
               ".jobs.publish",
               ".jobs.enrich",
               ".jobs.run",
+              ".jobs",
               ".jobs.inspect",
               ".jobs.cases",
               ".jobs.cli")

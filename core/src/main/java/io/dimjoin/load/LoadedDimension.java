@@ -22,6 +22,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -99,18 +100,20 @@ public final class LoadedDimension implements AutoCloseable {
       }
       Column value = column(prefix + selected.name());
       if (dimension.onBadCell() == Dimension.OnBadCell.FAIL) {
-        UDF1<String, Object> refuse =
-            message -> {
-              throw DimjoinException.dataRefused(message);
-            };
-        value =
-            when(bad.isNull(), value)
-                .otherwise(
-                    udf(refuse, schema().apply(selected.name()).dataType()).apply(bad.getItem(0)));
+        value = unlessBadCell(bad, value, schema().apply(selected.name()).dataType());
       }
       columns.add(value.as(selected.name()));
     }
     return joined.select(columns.toArray(Column[]::new));
+  }
+
+  /** A value whose evaluation fails for a row that has a bad cell. */
+  public static Column unlessBadCell(Column badCells, Column value, DataType type) {
+    UDF1<String, Object> refuse =
+        message -> {
+          throw DimjoinException.dataRefused(message);
+        };
+    return when(badCells.isNull(), value).otherwise(udf(refuse, type).apply(badCells.getItem(0)));
   }
 
   /** The rows as a hash map for your own tasks: {@code broadcast().value().get(key)}. */

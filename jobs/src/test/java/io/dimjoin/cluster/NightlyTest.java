@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.jobs.report.Ledger;
+import io.dimjoin.jobs.run.Failures;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import java.io.File;
@@ -100,7 +101,9 @@ class NightlyTest {
             .<Throwable>map(kind -> new DimjoinException(kind, message, null))
             .findFirst()
             .orElse(exitCode == 0 ? null : new IllegalStateException(message));
-    return new Ledger("a.conf", false).close(failure).toJson();
+    return new Ledger("a.conf", false)
+        .close(failure == null ? null : Failures.explain(failure))
+        .toJson();
   }
 
   private JobRun nightly(String mode, String reports) throws Exception {

@@ -3,6 +3,7 @@ package io.dimjoin.docs;
 import static org.apache.hadoop.hbase.util.Bytes.toBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Submitted;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.spi.ToolProvider;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Put;
@@ -18,7 +20,7 @@ import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Compiles the program in the library's manual, and submits it with the built jar, under Kryo. */
+/** Compiles the programs in the Java manual, and submits them with the built jar. */
 class JavaExampleIT {
   @TempDir Path folder;
 
@@ -40,7 +42,7 @@ class JavaExampleIT {
     List<String> options =
         List.of(
             "--class=DeviceCities",
-            "--jars=" + compileExample(),
+            "--jars=" + compileExample("DeviceCities"),
             "--conf=spark.serializer=org.apache.spark.serializer.KryoSerializer");
     try (Submitted submitted =
         Submitted.start(
@@ -54,12 +56,34 @@ class JavaExampleIT {
     assertThat(rows("cities")).containsExactlyInAnyOrder("[北京]", "[北京]", "[unknown]", "[unknown]");
   }
 
-  private Path compileExample() throws IOException {
+  @Test
+  void runsAJobAndEnrichesADataset() throws IOException, InterruptedException {
+    Sandbox box = new Sandbox();
+    box.addFacts("app_id=1/day=20180303/hour=01", "select explode(array('d1', 'd2')) tmp_id");
+    box.job(
+        """
+        dimensions.device { table = %s, columns.city = "v:city" }
+        joins = [{ dimension = device, key = tmp_id, select = [city] }]
+        """
+            .formatted(Sandbox.table("d1 city=Xian")));
+
+    List<String> options = List.of("--class=Nightly", "--jars=" + compileExample("Nightly"));
+    try (Submitted submitted = Submitted.start(options, box.jobFile.toString(), "20180303")) {
+      assertThat(submitted.await().exits(0).out()).contains("2 rows written", "|    d1|Xian|");
+    }
+
+    assertThat(box.rows("tmp_id", "city")).containsExactly("d1|Xian", "d2|null");
+  }
+
+  private Path compileExample(String name) throws IOException {
     String manual = Files.readString(Shared.PROJECT.resolve("docs/java.md"));
     Path source =
         Files.writeString(
-            folder.resolve("DeviceCities.java"),
-            StringUtils.substringBetween(manual, "```java\n", "```"));
+            folder.resolve(name + ".java"),
+            Stream.of(StringUtils.substringsBetween(manual, "```java\n", "```"))
+                .filter(program -> program.contains("class " + name))
+                .findFirst()
+                .orElseThrow());
     String classes = folder.resolve("classes").toString();
     Path jar = folder.resolve("my-job.jar");
     String classPath = System.getProperty("java.class.path");

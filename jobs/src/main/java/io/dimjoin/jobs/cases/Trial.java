@@ -4,11 +4,11 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.publish.Output;
-import io.dimjoin.jobs.report.Ledger;
+import io.dimjoin.jobs.report.Report;
 import io.dimjoin.jobs.run.Destination;
-import io.dimjoin.jobs.run.Failures;
+import io.dimjoin.jobs.run.JobRunner;
 import io.dimjoin.jobs.run.Request;
-import io.dimjoin.jobs.run.Runner;
+import io.dimjoin.jobs.run.SparkApplication;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
@@ -20,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.DataFrameWriter;
@@ -35,7 +36,7 @@ final class Trial {
 
   private final JobCase wanted;
   private final Workspace workspace;
-  private final Ledger ledger;
+  private final SparkSession session;
 
   /** For our own writing and reading, whose settings the job must not see. */
   private final SparkSession spark;
@@ -43,7 +44,7 @@ final class Trial {
   private Trial(JobCase wanted, Workspace workspace, SparkSession session) {
     this.wanted = wanted;
     this.workspace = workspace;
-    this.ledger = new Ledger(wanted.job().file(), false);
+    this.session = session;
     this.spark = SparkInternals.copy(session);
     spark.conf().set("spark.sql.datetime.java8API.enabled", true);
     spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
@@ -79,23 +80,26 @@ final class Trial {
 
   private List<String> run(StoredTables tables) throws IOException {
     writeFacts();
+    Report report;
     try {
       tables.fill(wanted, workspace.dimensions(wanted.day()).values());
-      new Runner(workspace, Request.of(wanted.day(), WHOLE_DAY), ledger).run(progress -> {});
-    } catch (IOException e) {
-      throw e;
-    } catch (Exception e) {
-      if (Failures.explain(e) instanceof DimjoinException refusal) {
-        return judge(refusal);
-      }
-      throw e;
+      report =
+          new JobRunner(wanted.job().file(), Set.of(), null, progress -> {})
+              .run(
+                  workspace::job,
+                  job -> SparkApplication.of(session),
+                  () -> zone -> Request.of(wanted.day(), WHOLE_DAY));
+    } catch (DimjoinException refusal) {
+      return judge(refusal);
     }
     if (wanted.expectation() instanceof JobCase.Refusal refusal) {
       return withCounts(
+          report,
           List.of("The job ran to its end, but %s was expected.".formatted(describe(refusal))));
     }
     var rows = ((JobCase.Rows) wanted.expectation()).rows();
-    return withCounts(Differences.between(rows, published(), new CaseValues(wanted.zone())));
+    return withCounts(
+        report, Differences.between(rows, published(), new CaseValues(wanted.zone())));
   }
 
   private void writeFacts() {
@@ -157,12 +161,12 @@ final class Trial {
   }
 
   /** A wrong key shows in these, where the rows show only nulls. */
-  private List<String> withCounts(List<String> problems) {
+  private static List<String> withCounts(Report report, List<String> problems) {
     if (problems.isEmpty()) {
       return problems;
     }
     Stream<String> counts =
-        ledger.close(null).joins().stream()
+        report.joins().stream()
             .map(
                 join ->
                     "join %s: %s matched, %s missed, %s no key"

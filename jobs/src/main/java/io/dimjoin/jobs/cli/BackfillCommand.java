@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.JobAction;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -18,24 +18,17 @@ final class BackfillCommand extends EnrichCommand {
   @Option(
       names = "--resume",
       description = "Skips what the last unfinished run of the same command published.")
-  void resume(boolean on) {
-    set(Request.Option.RESUME, on);
-  }
+  boolean resume;
 
   @Option(
       names = "--skip-missing",
       description = "Leaves out days and named partitions whose source is missing or incomplete.")
-  void skipMissing(boolean on) {
-    set(Request.Option.SKIP_MISSING, on);
-  }
+  boolean skipMissing;
 
   @Override
-  Day from() {
-    return range.from();
-  }
-
-  @Override
-  Day to(Day from) {
-    return range.to();
+  JobAction withDays(JobAction action) {
+    JobAction days = action.from(range.from).to(range.to);
+    days = resume ? days.resume() : days;
+    return skipMissing ? days.skipMissing() : days;
   }
 }

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.run.DayArgument;
 import io.dimjoin.jobs.run.Rehearsal;
 import io.dimjoin.jobs.run.Request;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ final class CheckCommand extends JobCommand {
       print(job.file() + " is in order. Add --day to check it against the real tables.");
       return;
     }
-    Day wanted = Day.parse("--day", day);
+    DayArgument wanted = DayArgument.parse("--day", day);
     onSpark(
         job,
         workspace ->

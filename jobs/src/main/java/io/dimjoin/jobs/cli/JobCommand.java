@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Secrets;
+import io.dimjoin.jobs.run.SparkApplication;
 import io.dimjoin.jobs.run.Workspace;
 import java.io.PrintWriter;
 import java.util.ArrayList;

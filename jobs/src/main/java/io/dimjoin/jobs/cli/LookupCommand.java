@@ -7,6 +7,7 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.jobs.inspect.FactKeys;
 import io.dimjoin.jobs.inspect.RowViewer;
+import io.dimjoin.jobs.run.DayArgument;
 import io.dimjoin.jobs.run.Workspace;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -57,7 +58,7 @@ final class LookupCommand extends JobCommand {
     if (!keys.stream().map(ByteString::toBytes).allMatch(ByteString::isRowKey)) {
       throw DimjoinException.invalid("A row key has 1 to 32,767 bytes.");
     }
-    Day wanted = Day.parse("--day", day);
+    DayArgument wanted = DayArgument.parse("--day", day);
     onSpark(job, workspace -> show(workspace, name, keys, wanted.in(workspace.zone())));
   }
 

@@ -6,7 +6,6 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.run.Failures;
 import java.io.PrintWriter;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -97,13 +96,9 @@ public final class Main {
     }
     Consumer<String> warn =
         command.getCommand() instanceof JobCommand job ? job::warn : err::println;
-    if (Failures.explain(failure) instanceof DimjoinException known) {
-      warn.accept(known.getMessage());
-      return known.kind().exitCode();
-    }
-    err.println("dimjoin failed in a way that it has no advice for:");
-    warn.accept(ExceptionUtils.getStackTrace(failure).stripTrailing());
-    return 1;
+    DimjoinException known = Failures.explain(failure);
+    warn.accept(known.getMessage());
+    return known.kind().exitCode();
   }
 
   static final class Version implements CommandLine.IVersionProvider {

@@ -1,10 +1,15 @@
 package io.dimjoin.jobs.cli;
 
+import io.dimjoin.jobs.run.DayArgument;
 import picocli.CommandLine.Option;
 
 /** The {@code --from} and {@code --to} options. */
 final class RangeOptions {
-  @Option(names = "--from", required = true, paramLabel = "DAY", description = Day.FORMS + ".")
+  @Option(
+      names = "--from",
+      required = true,
+      paramLabel = "DAY",
+      description = DayArgument.FORMS + ".")
   String from = "";
 
   @Option(
@@ -14,11 +19,11 @@ final class RangeOptions {
       description = "The last day, included.")
   String to = "";
 
-  Day from() {
-    return Day.parse("--from", from);
+  DayArgument from() {
+    return DayArgument.parse("--from", from);
   }
 
-  Day to() {
-    return Day.parse("--to", to);
+  DayArgument to() {
+    return DayArgument.parse("--to", to);
   }
 }

@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.cli;
 
+import io.dimjoin.jobs.JobAction;
+import io.dimjoin.jobs.run.DayArgument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -11,17 +13,15 @@ import picocli.CommandLine.Option;
       "  dimjoin run conf/app_hour.conf --day 20180303 --partition app_id=6069 --dry-run"
     })
 final class RunCommand extends EnrichCommand {
-  @Option(names = "--day", required = true, paramLabel = "DAY", description = Day.FORMS + ".")
+  @Option(
+      names = "--day",
+      required = true,
+      paramLabel = "DAY",
+      description = DayArgument.FORMS + ".")
   String day = "";
 
   @Override
-  Day from() {
-    return Day.parse("--day", day);
-  }
-
-  /** The same instance, so that "yesterday" is one day even at midnight. */
-  @Override
-  Day to(Day from) {
-    return from;
+  JobAction withDays(JobAction action) {
+    return action.day(day);
   }
 }

@@ -3,6 +3,8 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.inspect.QueryOutput;
 import io.dimjoin.jobs.inspect.QueryViews;
+import io.dimjoin.jobs.run.DayArgument;
+import io.dimjoin.jobs.run.SparkApplication;
 import io.dimjoin.jobs.run.Workspace;
 import java.time.LocalDate;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +38,7 @@ final class SqlCommand extends JobCommand {
   @Override
   public void run() {
     Job job = readJob();
-    Day wanted = day == null ? null : Day.parse("--day", day);
+    DayArgument wanted = day == null ? null : DayArgument.parse("--day", day);
     try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
         Workspace workspace = Workspace.forQuery(job, spark.session())) {
       LocalDate date = wanted == null ? null : wanted.in(workspace.zone());

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.jobs.inspect.StatusGrid;
+import io.dimjoin.jobs.run.DayArgument;
 import io.dimjoin.jobs.run.Request;
 import java.time.ZoneId;
 import java.util.Set;
@@ -17,8 +18,8 @@ final class StatusCommand extends JobCommand {
 
   @Override
   public void run() {
-    Day from = range.from();
-    Day to = range.to();
+    DayArgument from = range.from();
+    DayArgument to = range.to();
     onSpark(
         readJob(),
         workspace -> {

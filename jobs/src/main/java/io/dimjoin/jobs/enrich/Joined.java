@@ -21,13 +21,14 @@ import java.util.stream.Collectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * The facts joined to some of the job's dimensions: the one join, which feeds key collection and
  * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
  * only marked, so that each source row is counted exactly once.
  */
-final class Joined {
+public final class Joined {
   private static final String PASSES_WHERE = "_dimjoin where";
 
   private final TypedJob job;
@@ -104,6 +105,21 @@ final class Joined {
       rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
     }
     join.results().forEach(r -> pending.put(BoundJoin.resultColumn(r.name()), r.value()));
+  }
+
+  /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
+  public static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, Loads loads) {
+    loads.loadSample(facts);
+    Joined joined = new Joined(job, facts, loads.byJoin());
+    Column kept = joined.kept;
+    for (Map.Entry<Integer, LoadedDimension> load : loads.byJoin().entrySet()) {
+      if (load.getValue().lookup().dimension().onBadCell() == Dimension.OnBadCell.FAIL) {
+        kept =
+            LoadedDimension.unlessBadCell(
+                column(own("bad", load.getKey())), kept, DataTypes.BooleanType);
+      }
+    }
+    return joined.rows.where(kept);
   }
 
   private static String own(String what, int join) {

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.report;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.Serializable;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -15,7 +16,8 @@ import java.util.function.LongBinaryOperator;
  * @param rows the fact rows that pass {@code fact.where}
  * @param joins by their names
  */
-public record Figures(long rows, long rowsWritten, Map<String, Join> joins) {
+public record Figures(long rows, long rowsWritten, Map<String, Join> joins)
+    implements Serializable {
 
   /**
    * One join's figures. Key counts are of distinct keys: exact up to 1,023, and estimates above.
@@ -29,7 +31,8 @@ public record Figures(long rows, long rowsWritten, Map<String, Join> joins) {
       long rowsMatched,
       long keys,
       long keysFound,
-      Map<String, Long> keysWithCell) {
+      Map<String, Long> keysWithCell)
+      implements Serializable {
 
     public Join {
       keysWithCell = Collections.unmodifiableMap(new LinkedHashMap<>(keysWithCell));

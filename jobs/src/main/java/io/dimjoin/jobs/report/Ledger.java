@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
@@ -135,23 +134,14 @@ public final class Ledger {
   /**
    * @param failure null for a run that ended well
    */
-  public Report close(@Nullable Throwable failure) {
-    String verdict = "done";
-    int exitCode = 0;
-    if (failure instanceof DimjoinException known) {
-      verdict = KebabCase.of(known.kind());
-      exitCode = known.kind().exitCode();
-    } else if (failure != null) {
-      verdict = "failed";
-      exitCode = 1;
-    }
+  public Report close(@Nullable DimjoinException failure) {
     return new Report(
         Report.VERSION,
         runId,
         job,
-        verdict,
-        exitCode,
-        failure == null ? null : secrets.mask(storableMessage(failure)),
+        failure == null ? "done" : KebabCase.of(failure.kind()),
+        failure == null ? 0 : failure.kind().exitCode(),
+        failure == null ? null : secrets.mask(failure.storableMessage()),
         dryRun,
         started.toString(),
         Duration.between(started, Instant.now()).toMillis() / 1e3,
@@ -170,14 +160,6 @@ public final class Ledger {
         notes.stream().map(secrets::mask).toList());
   }
 
-  /** The message of an unexpected failure may quote data, so only its class is stored. */
-  private static String storableMessage(Throwable failure) {
-    return failure instanceof DimjoinException known
-        ? known.storableMessage()
-        : ExceptionUtils.getRootCause(failure).getClass().getName()
-            + ": see the driver's standard error.";
-  }
-
   private UnitReport masked(UnitReport unit) {
     String reason = unit.reason();
     return new UnitReport(
@@ -185,7 +167,7 @@ public final class Ledger {
         unit.day(),
         unit.state(),
         unit.rows(),
-        unit.writers(),
+        List.copyOf(unit.writers()),
         reason == null ? null : secrets.mask(reason),
         unit.figures(),
         unit.losses().stream().map(secrets::mask).toList());

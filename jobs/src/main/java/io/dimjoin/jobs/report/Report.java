@@ -3,6 +3,7 @@ package io.dimjoin.jobs.report;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +34,8 @@ public record Report(
     List<JoinReport> joins,
     List<Estimate> estimates,
     Map<String, Double> steps,
-    List<String> notes) {
+    List<String> notes)
+    implements Serializable {
 
   static final int VERSION = 1;
 
@@ -52,7 +54,8 @@ public record Report(
       List<String> writers,
       @Nullable String reason,
       @Nullable Figures figures,
-      List<String> losses) {}
+      List<String> losses)
+      implements Serializable {}
 
   /** One join, over all the units that were joined, refused ones included. */
   public record JoinReport(
@@ -66,10 +69,12 @@ public record Report(
       long bytesBroadcast,
       boolean shuffled,
       List<String> read,
-      List<String> nullColumns) {}
+      List<String> nullColumns)
+      implements Serializable {}
 
   /** What a dry run expects of one join. */
-  public record Estimate(String join, long keys, long reads, long bytesBroadcast) {}
+  public record Estimate(String join, long keys, long reads, long bytesBroadcast)
+      implements Serializable {}
 
   public String toJson() {
     try {

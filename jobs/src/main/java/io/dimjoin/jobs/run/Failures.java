@@ -33,8 +33,8 @@ public final class Failures {
 
   private Failures() {}
 
-  /** A {@link DimjoinException} for a failure of a known kind; any other as it is. */
-  public static Throwable explain(Throwable failure) {
+  /** A failure of no known kind is {@link Kind#FAILED}, with its stack trace as the sample. */
+  public static DimjoinException explain(Throwable failure) {
     List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
     Optional<Throwable> unknown = causes.stream().filter(Failures::namesNoFileSystem).findFirst();
     if (unknown.isPresent()) {
@@ -105,7 +105,11 @@ public final class Failures {
               .formatted(file.map(name -> " at " + name).orElse(""), reason),
           failure);
     }
-    return failure;
+    // Its message may quote data, so only its class is stored.
+    String root = causes.get(causes.size() - 1).getClass().getName();
+    return new DimjoinException(
+            Kind.FAILED, "dimjoin failed in a way that it has no advice for: " + root, failure)
+        .withSample(ExceptionUtils.getStackTrace(failure).stripTrailing());
   }
 
   /** Old dates in a file. Spark's other upgrade errors are from expressions, and quote a value. */

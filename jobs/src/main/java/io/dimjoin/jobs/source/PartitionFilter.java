@@ -68,7 +68,8 @@ public record PartitionFilter(Map<String, Set<String>> values) {
         .collect(Collectors.joining(" "));
   }
 
-  private static String escape(String value) {
+  /** A value as {@link #parse} takes it. */
+  public static String escape(String value) {
     return StringUtils.replaceEach(
         value, new String[] {"%", ",", "=", " "}, new String[] {"%25", "%2C", "%3D", "%20"});
   }

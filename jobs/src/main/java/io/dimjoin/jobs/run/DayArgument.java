@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.DayParser;
@@ -8,26 +8,26 @@ import java.time.ZoneId;
 import java.util.Locale;
 import java.util.function.Function;
 
-/** A day from the command line. What "yesterday" is depends on a zone that is known only later. */
-record Day(Function<ZoneId, LocalDate> date) {
-  static final String FORMS = "20180303, 2018-03-03 or yesterday";
+/** A day as a user gave it. What "yesterday" is depends on a zone that is known only later. */
+public record DayArgument(Function<ZoneId, LocalDate> date) {
+  public static final String FORMS = "20180303, 2018-03-03 or yesterday";
 
-  static Day parse(String option, String typed) {
+  public static DayArgument parse(String option, String typed) {
     String text = typed.strip().toLowerCase(Locale.ROOT);
     if (text.equals("yesterday") || text.equals("today")) {
       Instant now = Instant.now();
-      return new Day(
+      return new DayArgument(
           zone -> LocalDate.ofInstant(now, zone).minusDays(text.equals("today") ? 0 : 1));
     }
     try {
       LocalDate date = DayParser.parse(typed, FORMS);
-      return new Day(zone -> date);
+      return new DayArgument(zone -> date);
     } catch (DimjoinException e) {
       throw DimjoinException.invalid(option + " " + e.getMessage());
     }
   }
 
-  LocalDate in(ZoneId zone) {
+  public LocalDate in(ZoneId zone) {
     return date.apply(zone);
   }
 }

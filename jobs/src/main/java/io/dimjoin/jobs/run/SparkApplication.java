@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
@@ -10,14 +10,18 @@ import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /** The Spark session of one command: the JVM's default one, or else its own, which it stops. */
-record SparkApplication(SparkSession session, boolean own) implements AutoCloseable {
+public record SparkApplication(SparkSession session, boolean own) implements AutoCloseable {
 
-  static SparkApplication start(Job job) {
+  public static SparkApplication of(SparkSession callers) {
+    return new SparkApplication(callers, false);
+  }
+
+  public static SparkApplication start(Job job) {
     return start(job, conf -> job.usesHive());
   }
 
   /** Also uses a metastore that the job does not need, where the site has one. */
-  static SparkApplication withAnyMetastore(Job job) {
+  public static SparkApplication withAnyMetastore(Job job) {
     return start(
         job,
         conf ->
@@ -25,7 +29,7 @@ record SparkApplication(SparkSession session, boolean own) implements AutoClosea
                 || conf.contains("spark.hadoop.hive.metastore.uris")
                 || conf.contains("spark.hive.metastore.uris")
                 || conf.contains("spark.hadoop.javax.jdo.option.ConnectionURL")
-                || Main.class.getResource("/hive-site.xml") != null);
+                || SparkApplication.class.getResource("/hive-site.xml") != null);
   }
 
   private static SparkApplication start(Job job, Predicate<SparkConf> needsHive) {
@@ -39,7 +43,8 @@ record SparkApplication(SparkSession session, boolean own) implements AutoClosea
     conf.setIfMissing("spark.master", "local[*]");
     // It would write over our own progress lines.
     conf.setIfMissing("spark.ui.showConsoleProgress", "false");
-    if (conf.get("spark.app.name", Main.class.getName()).equals(Main.class.getName())) {
+    // By default spark-submit names an application after its main class.
+    if (conf.get("spark.app.name", "io.dimjoin.").startsWith("io.dimjoin.")) {
       conf.setAppName("dimjoin " + job.file());
     }
     SparkSession.Builder builder = SparkSession.builder().config(conf);

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class DayTest {
+class DayArgumentTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -22,19 +22,20 @@ class DayTest {
         "20180304\r"
       })
   void readsADayWhoseYearComesFirst(String typed) {
-    assertThat(Day.parse("--day", typed).in(ZoneOffset.UTC)).isEqualTo(LocalDate.of(2018, 3, 4));
+    assertThat(DayArgument.parse("--day", typed).in(ZoneOffset.UTC))
+        .isEqualTo(LocalDate.of(2018, 3, 4));
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"03/04/2018", "04032018", "180304", "2018034", "2018030401", ""})
   void guessesNothing(String typed) {
-    assertThatThrownBy(() -> Day.parse("--day", typed))
-        .hasMessageContainingAll("--day '" + typed + "'", Day.FORMS);
+    assertThatThrownBy(() -> DayArgument.parse("--day", typed))
+        .hasMessageContainingAll("--day '" + typed + "'", DayArgument.FORMS);
   }
 
   @Test
   void yesterdayDependsOnTheZone() {
-    Day yesterday = Day.parse("--day", "Yesterday");
+    DayArgument yesterday = DayArgument.parse("--day", "Yesterday");
 
     assertThat(yesterday.in(ZoneOffset.MIN)).isBefore(yesterday.in(ZoneOffset.MAX));
     assertThat(yesterday.in(ZoneOffset.UTC)).isBefore(LocalDate.now(ZoneOffset.UTC));

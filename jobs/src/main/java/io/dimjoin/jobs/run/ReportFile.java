@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
