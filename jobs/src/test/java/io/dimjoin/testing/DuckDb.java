@@ -1,5 +1,8 @@
 package io.dimjoin.testing;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
@@ -8,6 +11,8 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A Parquet reader that shares no code with the one that wrote the files. */
 public final class DuckDb {
@@ -35,6 +40,18 @@ public final class DuckDb {
       }
       Collections.sort(lines);
       return lines;
+    }
+  }
+
+  /** Writes a query's rows as a Parquet file, with options such as {@code compression zstd}. */
+  public static void write(Path file, String query, String... options)
+      throws IOException, SQLException {
+    Files.createDirectories(file.getParent());
+    String more = Stream.of(options).map(option -> ", " + option).collect(Collectors.joining());
+    try (Connection connection = DriverManager.getConnection("jdbc:duckdb:");
+        Statement statement = connection.createStatement()) {
+      statement.execute("set TimeZone = 'UTC'");
+      statement.execute("copy (%s) to '%s' (format parquet%s)".formatted(query, file, more));
     }
   }
 

@@ -151,7 +151,7 @@ final class NameResolver {
               keys.get(position),
               List.copyOf(selected.getOrDefault(position, List.of()))));
     }
-    List<String> kept = dataColumns.stream().filter(column -> !isLeftOut(column)).toList();
+    List<String> kept = dataColumns.stream().filter(column -> !fact.leavesOut(column)).toList();
     if (knowsFacts && kept.isEmpty() && results.isEmpty() && mistakes.count() == 0) {
       mistakes.add(
           job.file(),
@@ -219,7 +219,9 @@ final class NameResolver {
       return "has the name of a partition column. Rename it with 'as NAME'.";
     }
     boolean inFact = knowsFacts ? find(dataColumns, name).isPresent() : lists(fact.select(), name);
-    return inFact && !isLeftOut(name) ? "has the name of a fact column. " + RENAME_OR_DROP : null;
+    return inFact && !fact.leavesOut(name)
+        ? "has the name of a fact column. " + RENAME_OR_DROP
+        : null;
   }
 
   private void checkFactLists() {
@@ -242,10 +244,6 @@ final class NameResolver {
   }
 
   /** Whether {@code fact.select} or {@code fact.drop} keeps a data column out of the output. */
-  private boolean isLeftOut(String column) {
-    return lists(fact.drop(), column)
-        || (!fact.select().isEmpty() && !lists(fact.select(), column));
-  }
 
   // The names in an expression. 'join' is the position of its join, and 0 for fact.where.
 
@@ -374,7 +372,7 @@ final class NameResolver {
   private Target assumeFactColumn(String name, int steps, ParsedSql sql, int join) {
     Result later = resultsByName.get(name);
     // A fact column can share a result's name only if it is left out of the output.
-    if (!knowsFacts && (later == null || isLeftOut(name))) {
+    if (!knowsFacts && (later == null || fact.leavesOut(name))) {
       return new Target(name, FACTS, steps);
     }
     boolean namesItself =

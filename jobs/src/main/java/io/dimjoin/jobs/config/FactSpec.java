@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
@@ -85,5 +86,12 @@ public record FactSpec(
   /** Empty if only the directories or the metastore can tell. */
   public List<String> knownPartitions() {
     return Objects.requireNonNullElse(partitionBy, List.of());
+  }
+
+  /** Whether {@code select} or {@code drop} keeps this column out of the output. */
+  public boolean leavesOut(String column) {
+    Predicate<LocatedText> namesIt = name -> name.text().equalsIgnoreCase(column);
+    return drop.stream().anyMatch(namesIt)
+        || (!select.isEmpty() && select.stream().noneMatch(namesIt));
   }
 }

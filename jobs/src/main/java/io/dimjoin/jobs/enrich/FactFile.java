@@ -1,12 +1,42 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.parquet.FileTraits;
 import io.dimjoin.jobs.parquet.Footer;
+import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.schema.TableSchema;
+import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.jobs.source.SourceFile;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.apache.hadoop.fs.Path;
 
 /** A pinned source file whose footer has been read. */
 public record FactFile(SourceFile source, Partition partition, Footer footer) {
+
+  /** Reads the footers of these partitions' files. */
+  public static List<FactFile> readAll(List<Partition> partitions, Footers footers) {
+    return Parallel.map(
+        partitions.stream()
+            .flatMap(p -> p.files().stream().map(file -> Map.entry(file, p)))
+            .toList(),
+        file -> new FactFile(file.getKey(), file.getValue(), footers.read(file.getKey())));
+  }
+
+  /** The schema with these files taken in. */
+  public static TableSchema merge(TableSchema schema, Collection<FactFile> files) {
+    Set<FileTraits> seen = new HashSet<>();
+    TableSchema union = schema;
+    for (FactFile file : files) {
+      if (seen.add(file.footer.traits())) {
+        union = union.with(file.footer.traits().schema(), file.path().toString());
+      }
+    }
+    return union;
+  }
 
   public Path path() {
     return new Path(source.uri());

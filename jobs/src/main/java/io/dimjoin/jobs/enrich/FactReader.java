@@ -1,34 +1,38 @@
 package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.spark.Names.column;
-import static java.util.stream.Collectors.groupingBy;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.jobs.parquet.FileTraits;
 import io.dimjoin.jobs.schema.TableSchema;
+import io.dimjoin.jobs.source.Partition;
+import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Column;
-import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Reads exactly the pinned files as one table, whatever their schemas.
+ * Reads exactly the pinned files as one table, whatever their schemas. Every command that reads
+ * facts uses this class.
  *
  * @param data the table's data columns
  * @param partitions its partition columns, whose values come from the plan and never from a path
@@ -39,25 +43,42 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
   static final String SPLIT = "_dimjoin split";
   static final String ROW = "_dimjoin row";
 
-  private static final String PARTITION_FILE = "_dimjoin partition's file";
+  private static final String PARTITION_KEY = "_dimjoin partition";
 
-  /** The data columns and then the partition columns. */
+  /** The columns as expressions see them: the data columns and then the partition columns. */
   public StructType schema() {
     return DataTypes.createStructType(
-        Stream.of(data.fields(), partitions.fields()).flatMap(Arrays::stream).toList());
+        Stream.of(dataForExpressions().fields(), partitions.fields())
+            .flatMap(Arrays::stream)
+            .toList());
   }
 
-  /** These columns, and those that say where each row lies. */
-  Dataset<Row> read(List<FactFile> files, Collection<String> columns) {
+  public StructType dataForExpressions() {
+    return (StructType) TableSchema.forExpressions(data);
+  }
+
+  /**
+   * Files that Spark can read together, because they agree on the wanted columns.
+   *
+   * @param stored by the table's name, each wanted column that the files have, as they have it
+   */
+  private record Scan(
+      Map<String, StructField> stored, Map<String, String> options, boolean needsRowReader) {}
+
+  /** These columns, and those that say where each row lies. There must be at least one file. */
+  public Dataset<Row> read(List<FactFile> files, Collection<String> columns) {
     Set<String> wanted = Set.copyOf(columns);
     List<StructField> fields =
         Arrays.stream(data.fields()).filter(field -> wanted.contains(field.name())).toList();
+    fields.forEach(TableSchema::requireReadable);
+    Map<FileTraits, Scan> byTraits = new java.util.IdentityHashMap<>();
+    Map<Scan, List<FactFile>> scans = new LinkedHashMap<>();
+    for (FactFile file : files) {
+      Scan scan = byTraits.computeIfAbsent(file.footer().traits(), unused -> scan(file, fields));
+      scans.computeIfAbsent(scan, unused -> new ArrayList<>()).add(file);
+    }
     Dataset<Row> rows =
-        files.stream()
-            .collect(
-                groupingBy(file -> file.footer().traits(), LinkedHashMap::new, Collectors.toList()))
-            .entrySet()
-            .stream()
+        scans.entrySet().stream()
             .map(alike -> read(alike.getKey(), alike.getValue(), fields))
             .reduce(Dataset::union)
             .orElseThrow();
@@ -66,72 +87,113 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
         : rows;
   }
 
+  private static Scan scan(FactFile file, List<StructField> wanted) {
+    FileTraits traits = file.footer().traits();
+    Map<String, StructField> inFile = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    Stream.of(traits.schema().fields()).forEach(field -> inFile.put(field.name(), field));
+    Map<String, StructField> stored = new LinkedHashMap<>();
+    boolean needsRowReader = false;
+    for (StructField field : wanted) {
+      StructField own = inFile.get(field.name());
+      if (own == null
+          || own.dataType().equals(DataTypes.NullType)
+          || (TableSchema.hasOnlyNulls(own)
+              && !TableSchema.sameLayout(own.dataType(), field.dataType()))) {
+        continue;
+      }
+      traits.requireReadable(own.name(), file.path());
+      needsRowReader |= traits.rowReaderColumns().contains(own.name());
+      String name = traits.storedNames().getOrDefault(own.name(), own.name());
+      stored.put(field.name(), DataTypes.createStructField(name, own.dataType(), true));
+    }
+    return new Scan(stored, traits.readOptions(), needsRowReader);
+  }
+
   /** Files are read as their own types and then cast: Spark 3.5 cannot widen while it reads. */
-  private Dataset<Row> read(FileTraits traits, List<FactFile> files, List<StructField> wanted) {
-    List<StructField> stored = new ArrayList<>();
+  private Dataset<Row> read(Scan scan, List<FactFile> files, List<StructField> wanted) {
+    List<StructField> asked = new ArrayList<>();
     List<Column> columns = new ArrayList<>();
     for (StructField field : wanted) {
-      Optional<StructField> inFile =
-          Arrays.stream(traits.schema().fields())
-              .filter(candidate -> candidate.name().equalsIgnoreCase(field.name()))
-              .findFirst();
-      inFile.ifPresent(stored::add);
-      columns.add(
-          inFile
-              .map(found -> TableSchema.conform(found.name(), found.dataType(), field.dataType()))
-              .orElseGet(() -> lit(null).cast(field.dataType()))
-              .as(field.name()));
+      DataType type = TableSchema.forExpressions(field.dataType());
+      StructField stored = scan.stored().get(field.name());
+      if (stored == null) {
+        columns.add(lit(null).cast(type).as(field.name()));
+      } else {
+        asked.add(
+            DataTypes.createStructField(
+                stored.name(), TableSchema.toRead(stored.dataType()), true));
+        columns.add(TableSchema.conform(stored.name(), stored.dataType(), type).as(field.name()));
+      }
+    }
+    // Spark chooses the reader by the settings of the session that made the scan.
+    SparkSession session = spark;
+    if (scan.needsRowReader()) {
+      session = SparkInternals.copy(spark);
+      session.conf().set("spark.sql.parquet.enableVectorizedReader", false);
     }
     Dataset<Row> rows =
-        reader(traits)
-            .schema(DataTypes.createStructType(stored))
+        session
+            .read()
+            .option("ignoreMissingFiles", false)
+            .option("ignoreCorruptFiles", false)
+            // Keeps Spark from inferring partitions of its own.
+            .option("recursiveFileLookup", true)
+            .options(scan.options())
+            .schema(DataTypes.createStructType(asked))
             .parquet(files.stream().map(file -> withoutGlobs(file.path())).toArray(String[]::new));
     Column metadata = rows.metadataColumn("_metadata");
     columns.add(metadata.getField("file_path").as(FILE));
     columns.add(metadata.getField("file_size").as(FILE_LENGTH));
     columns.add(metadata.getField("file_block_start").as(SPLIT));
     columns.add(metadata.getField("row_index").as(ROW));
-    return rows.select(columns.toArray(Column[]::new));
-  }
-
-  private DataFrameReader reader(FileTraits traits) {
-    DataFrameReader reader =
-        spark
-            .read()
-            .option("ignoreMissingFiles", false)
-            .option("ignoreCorruptFiles", false)
-            // Keeps Spark from inferring partitions of its own.
-            .option("recursiveFileLookup", true);
-    for (String mode : List.of("datetimeRebaseMode", "int96RebaseMode")) {
-      String chosen =
-          spark.sessionState().conf().settings().get("spark.sql.parquet." + mode + "InRead");
-      reader.option(mode, chosen != null ? chosen : traits.calendar().rebaseMode());
-    }
-    return reader;
+    rows = rows.select(columns.toArray(Column[]::new));
+    // A union belongs to the session of its first part.
+    return scan.needsRowReader()
+        ? spark.createDataFrame(List.<Row>of(), rows.schema()).union(rows)
+        : rows;
   }
 
   /** A path as Spark's readers must be given it, since they take it for a pattern. */
-  public static String withoutGlobs(Path path) {
+  private static String withoutGlobs(Path path) {
     return path.toString().replaceAll("[\\\\*?\\[\\]{}]", "\\\\$0");
   }
 
+  /** The partitions whose values meet a condition on the partition columns. */
+  public List<Partition> matching(List<Partition> all, Column condition) {
+    Set<String> directories =
+        partitionValues(all, Partition::directory, partition -> partition)
+            .where(condition)
+            .collectAsList()
+            .stream()
+            .map(row -> row.getString(0))
+            .collect(Collectors.toSet());
+    return all.stream().filter(partition -> directories.contains(partition.directory())).toList();
+  }
+
   private Dataset<Row> withPartitions(Dataset<Row> rows, List<FactFile> files) {
-    StructType text = new StructType().add(PARTITION_FILE, DataTypes.StringType);
-    List<Column> typed = new ArrayList<>(List.of(column(PARTITION_FILE)));
+    Dataset<Row> byFile = partitionValues(files, FactFile::sparkPath, FactFile::partition);
+    // Inner, so that a file whose name did not match would show as missing rows, not as nulls.
+    return rows.join(broadcast(byFile), column(FILE).equalTo(column(PARTITION_KEY)))
+        .drop(PARTITION_KEY);
+  }
+
+  /** A row for each item: its key, and then its partition's values in their types. */
+  private <T> Dataset<Row> partitionValues(
+      List<T> items, Function<T, String> key, Function<T, Partition> partition) {
+    StructType text = new StructType().add(PARTITION_KEY, DataTypes.StringType);
+    List<Column> typed = new ArrayList<>(List.of(column(PARTITION_KEY)));
     for (StructField field : partitions.fields()) {
       text = text.add(field.name(), DataTypes.StringType);
       typed.add(column(field.name()).cast(field.dataType()).as(field.name()));
     }
     List<Row> values =
-        files.stream()
+        items.stream()
             .map(
-                file ->
-                    Stream.concat(Stream.of(file.sparkPath()), file.partition().values().stream()))
+                item ->
+                    Stream.concat(
+                        Stream.of(key.apply(item)), partition.apply(item).values().stream()))
             .map(row -> RowFactory.create(row.toArray()))
             .toList();
-    Dataset<Row> byFile = spark.createDataFrame(values, text).select(typed.toArray(Column[]::new));
-    // Inner, so that a file whose name did not match would show as missing rows, not as nulls.
-    return rows.join(broadcast(byFile), column(FILE).equalTo(column(PARTITION_FILE)))
-        .drop(PARTITION_FILE);
+    return spark.createDataFrame(values, text).select(typed.toArray(Column[]::new));
   }
 }

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.parquet.WritePlan;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Set;
@@ -12,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param indexSum of the rows read, which with their count shows that none was lost or doubled
  * @param file its name in the scratch directory; null where no row was written
  * @param bytes the length of that file
- * @param filledColumns the encoded columns that had a value in some written row
- * @param overflowed whether a row group outgrew the task's memory, so that the piece is of no use
+ * @param filledColumns the added columns that had a value in some written row
+ * @param writer what was done with the facts' own columns
  */
 public record Piece(
     String source,
@@ -25,5 +26,5 @@ public record Piece(
     long bytes,
     List<Tally> joins,
     Set<String> filledColumns,
-    boolean overflowed)
+    WritePlan.Writer writer)
     implements Serializable {}

@@ -1,8 +1,7 @@
 package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.jobs.parquet.PieceWriter;
+import io.dimjoin.jobs.parquet.FactFileWriter;
 import io.dimjoin.jobs.parquet.WritePlan;
-import io.dimjoin.jobs.parquet.Writers;
 import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.spark.Packed;
 import java.io.IOException;
@@ -22,24 +21,18 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.apache.spark.util.SerializableConfiguration;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Counts and writes one task's joined rows, a file for each source file. Every attempt writes under
  * names of its own, and only the names that reach the driver are ever published.
  *
- * <p>A row holds the plan's encoded columns, then the file, its length, the row's index and whether
+ * <p>A row holds the plan's added columns, then the file, its length, the row's index and whether
  * it is kept, then {@link Tally#FIELDS} fields for each join.
  *
  * @param cells how many each join selects
- * @param mostHeldBytes what a writer may hold before its piece is given up
  */
 record WriteTask(
-    WritePlan plan,
-    List<Integer> cells,
-    long mostHeldBytes,
-    URI scratch,
-    Broadcast<SerializableConfiguration> conf)
+    WritePlan plan, List<Integer> cells, URI scratch, Broadcast<SerializableConfiguration> conf)
     implements Serializable {
 
   private static final int SOURCE = 0;
@@ -48,24 +41,23 @@ record WriteTask(
   private static final int KEPT = 3;
   private static final int JOINS = 4;
 
-  private static final int ROWS_BETWEEN_MEMORY_CHECKS = 64;
-
   /** Returns packed {@link Piece}s. */
   Iterator<byte[]> run(Iterator<InternalRow> rows) throws IOException {
     Configuration settings = conf.value().value();
-    String[] encoded = plan.encoded().fieldNames();
+    String[] added = plan.added().fieldNames();
     List<byte[]> pieces = new ArrayList<>();
-    try (Writers writers =
-        new Writers(plan, settings, Output.fileSystem(new Path(scratch), settings))) {
+    try (var writers =
+        new FactFileWriter.Factory(
+            plan, settings, Output.fileSystem(new Path(scratch), settings))) {
       OpenPiece piece = null;
       while (rows.hasNext()) {
         InternalRow row = rows.next();
-        UTF8String source = row.getUTF8String(encoded.length + SOURCE);
+        UTF8String source = row.getUTF8String(added.length + SOURCE);
         if (piece == null || !piece.source.equals(source)) {
           if (piece != null) {
             pieces.add(Packed.pack(piece.finish()));
           }
-          piece = new OpenPiece(row, encoded, writers);
+          piece = new OpenPiece(row, added, writers);
         }
         piece.add(row);
       }
@@ -78,44 +70,40 @@ record WriteTask(
 
   private final class OpenPiece {
     private final UTF8String source;
-    private final long sourceLength;
     private final long firstRow;
-    private final String[] encoded;
-    private final Writers writers;
+    private final String[] added;
+    private final FactFileWriter writer;
     private final String name = UUID.randomUUID().toString();
     private final Tally[] tallies = cells.stream().map(Tally::new).toArray(Tally[]::new);
     private final Set<String> filled = new HashSet<>();
     private int[] unfilled;
-    private @Nullable PieceWriter writer;
     private long read;
     private long indexSum;
     private long written;
-    private boolean overflowed;
 
-    OpenPiece(InternalRow first, String[] encoded, Writers writers) {
-      this.source = first.getUTF8String(encoded.length + SOURCE).clone();
-      this.sourceLength = first.getLong(encoded.length + SOURCE_LENGTH);
-      this.firstRow = first.getLong(encoded.length + INDEX);
-      this.encoded = encoded;
-      this.writers = writers;
-      this.unfilled = IntStream.range(0, encoded.length).toArray();
+    OpenPiece(InternalRow first, String[] added, FactFileWriter.Factory writers)
+        throws IOException {
+      this.source = first.getUTF8String(added.length + SOURCE).clone();
+      long sourceLength = first.getLong(added.length + SOURCE_LENGTH);
+      this.firstRow = first.getLong(added.length + INDEX);
+      this.added = added;
+      this.writer =
+          writers.open(
+              new Path(URI.create(source.toString())),
+              sourceLength,
+              new Path(new Path(scratch), name));
+      this.unfilled = IntStream.range(0, added.length).toArray();
     }
 
     void add(InternalRow row) throws IOException {
-      int control = encoded.length;
+      int control = added.length;
       long index = row.getLong(control + INDEX);
       read++;
       indexSum += index;
       Tally.count(tallies, row, control + JOINS);
-      if (overflowed || !row.getBoolean(control + KEPT)) {
+      if (!row.getBoolean(control + KEPT)) {
+        writer.write(index, null);
         return;
-      }
-      if (writer == null) {
-        writer =
-            writers.open(
-                new Path(URI.create(source.toString())),
-                sourceLength,
-                new Path(new Path(scratch), name));
       }
       noteFilled(row);
       // Spark's encoder skips nulls, so this hides the other fields without copying the row.
@@ -123,38 +111,33 @@ record WriteTask(
         row.setNullAt(field);
       }
       writer.write(index, row);
-      if (++written % ROWS_BETWEEN_MEMORY_CHECKS == 0 && writer.heldBytes() > mostHeldBytes) {
-        overflowed = true;
-        writer = null;
-      }
+      written++;
     }
 
     private void noteFilled(InternalRow row) {
       for (int field : unfilled) {
         if (!row.isNullAt(field)) {
-          filled.add(encoded[field]);
+          filled.add(added[field]);
         }
       }
-      if (unfilled.length + filled.size() > encoded.length) {
+      if (unfilled.length + filled.size() > added.length) {
         unfilled = Arrays.stream(unfilled).filter(row::isNullAt).toArray();
       }
     }
 
     Piece finish() throws IOException {
-      if (writer != null) {
-        writer.finish();
-      }
+      long bytes = writer.finish();
       return new Piece(
           source.toString(),
           firstRow,
           read,
           indexSum,
           written,
-          writer == null ? null : name,
-          writer == null ? 0 : writers.bytesWritten(),
+          written == 0 ? null : name,
+          bytes,
           List.of(tallies),
           filled,
-          overflowed);
+          writer.writer());
     }
   }
 }

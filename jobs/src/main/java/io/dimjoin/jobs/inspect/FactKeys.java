@@ -10,16 +10,15 @@ import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.analysis.BoundSql;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
-import io.dimjoin.jobs.source.Parallel;
+import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.jobs.source.PartitionFilter;
-import io.dimjoin.jobs.source.SourceFile;
 import io.dimjoin.spark.Names;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -92,10 +91,10 @@ public final class FactKeys {
 
   /** That of the day, complete or not; where it has no files, of the newest day that has. */
   private static StructType schemaOfFiles(Workspace workspace, FactSource source, LocalDate day) {
-    List<SourceFile> files =
+    List<Partition> partitions =
         Stream.concat(Stream.of(day), source.daysNewestFirst().stream())
             .map(source::units)
-            .filter(units -> !units.isEmpty())
+            .filter(units -> units.stream().anyMatch(unit -> !unit.partitions().isEmpty()))
             .findFirst()
             .orElseThrow(
                 () ->
@@ -103,15 +102,10 @@ public final class FactKeys {
                         "--fact takes the columns' types from the facts, and %s has no files."
                             .formatted(source.identity())))
             .stream()
-            .flatMap(unit -> unit.files().stream())
+            .flatMap(unit -> unit.partitions().stream())
             .toList();
-    Footers footers = workspace.footers(source);
-    List<StructType> schemas = Parallel.map(files, file -> footers.read(file).traits().schema());
-    TableSchema schema = TableSchema.empty();
-    for (int i = 0; i < files.size(); i++) {
-      schema = schema.with(schemas.get(i), files.get(i).uri().toString());
-    }
-    return schema.schema();
+    List<FactFile> files = FactFile.readAll(partitions, workspace.footers(source));
+    return FactFile.merge(workspace.declaredSchema(source), files).schema();
   }
 
   private static void requireColumns(StructType facts, Set<String> given) {
@@ -147,6 +141,9 @@ public final class FactKeys {
   private static Dataset<Row> row(TypedJob job, Map<String, String> given) {
     Dataset<Row> row = job.facts().spark().range(1).toDF("_dimjoin row");
     for (String name : job.usedColumns()) {
+      Stream.of(job.facts().data().fields())
+          .filter(field -> field.name().equals(name))
+          .forEach(TableSchema::requireReadable);
       DataType type = job.facts().schema().apply(name).dataType();
       String text = given.get(name);
       Object value =

@@ -6,9 +6,12 @@ import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.enrich.FactReader;
+import io.dimjoin.jobs.enrich.FactFile;
+import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.jobs.source.Unit;
 import io.dimjoin.spark.Names;
@@ -18,20 +21,18 @@ import io.dimjoin.sql.DimjoinExtensions;
 import io.dimjoin.sql.DimjoinTables;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.apache.hadoop.fs.Path;
-import org.apache.spark.sql.Column;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedRelation;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedTableOrView;
 import org.apache.spark.sql.catalyst.parser.ParseException;
-import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 import scala.Product;
 
@@ -119,43 +120,33 @@ public final class QueryViews {
 
   private Dataset<Row> facts() {
     FactSource source = workspace.source(PartitionFilter.ALL);
-    if (job.fact().location() instanceof Location.Table name) {
-      Dataset<Row> table = spark.table(name.quoted());
-      return day == null ? table : onDay(table, source, day);
+    List<LocalDate> days = day == null ? source.daysNewestFirst() : List.of(day);
+    List<Unit> units = days.stream().sorted().flatMap(each -> source.units(each).stream()).toList();
+    List<Partition> partitions =
+        units.stream().flatMap(unit -> unit.partitions().stream()).toList();
+    Footers footers = workspace.footers(source);
+    TableSchema declared = workspace.declaredSchema(source).tolerating(name -> true);
+    // A Hive table declares its columns, so only the footers that a query needs are read.
+    Function<List<Partition>, List<FactFile>> files = some -> FactFile.readAll(some, footers);
+    TableSchema schema = declared;
+    if (source.declaredSchema().isEmpty()) {
+      if (partitions.isEmpty()) {
+        throw DimjoinException.inputMissing(
+            day == null
+                ? source.identity() + " has no files."
+                : String.join("\n", source.shortfalls(day, units)));
+      }
+      List<FactFile> all = files.apply(partitions);
+      schema = FactFile.merge(declared, all);
+      Map<String, List<FactFile>> byPartition =
+          all.stream().collect(Collectors.groupingBy(file -> file.partition().directory()));
+      files =
+          some ->
+              some.stream()
+                  .flatMap(p -> byPartition.getOrDefault(p.directory(), List.of()).stream())
+                  .toList();
     }
-    Path root = new Path(((Location.Directory) job.fact().location()).path());
-    // Listed even without a day, to refuse a directory that is not a plain Parquet table.
-    List<Unit> units = source.units(Objects.requireNonNullElse(day, LocalDate.EPOCH));
-    if (day != null && units.isEmpty()) {
-      throw DimjoinException.inputMissing(String.join("\n", source.shortfalls(day, units)));
-    }
-    Stream<Path> paths =
-        day == null
-            ? Stream.of(root)
-            : units.stream()
-                .flatMap(unit -> unit.files().stream())
-                .map(file -> new Path(file.uri()));
-    return spark
-        .read()
-        .option("mergeSchema", true)
-        .option("basePath", root.toString())
-        .parquet(paths.map(FactReader::withoutGlobs).toArray(String[]::new));
-  }
-
-  /** A day can have many values, such as one for each hour, so they come from its partitions. */
-  private static Dataset<Row> onDay(Dataset<Row> table, FactSource source, LocalDate day) {
-    List<String> columns = List.of(source.partitionSchema().fieldNames());
-    List<String> ofDay = List.copyOf(source.dayValues(day).keySet());
-    return table.where(
-        source.units(day).stream()
-            .flatMap(unit -> unit.partitions().stream())
-            .map(p -> ofDay.stream().map(name -> p.values().get(columns.indexOf(name))).toList())
-            .distinct()
-            .map(
-                values ->
-                    IntStream.range(0, ofDay.size())
-                        .mapToObj(i -> Names.column(ofDay.get(i)).equalTo(values.get(i)))
-                        .reduce(functions.lit(true), Column::and))
-            .reduce(functions.lit(false), Column::or));
+    return spark.baseRelationToDataFrame(
+        new FactRelation(spark, schema, source.partitionSchema(), partitions, files));
   }
 }

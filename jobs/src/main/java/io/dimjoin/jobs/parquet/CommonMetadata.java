@@ -1,9 +1,9 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.jobs.schema.TableSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Map;
-import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.spark.sql.execution.datasources.parquet.SparkToParquetSchemaConverter;
 import org.apache.spark.sql.internal.SQLConf;
@@ -18,11 +18,17 @@ public final class CommonMetadata {
 
   private CommonMetadata() {}
 
+  /**
+   * A column that Spark has no type for is given its physical type, so that Spark reads the table.
+   */
   public static byte[] bytes(StructType columns) throws IOException {
+    StructType forSpark = (StructType) TableSchema.physical(columns);
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    new OpenFile(new FSDataOutputStream(bytes, null))
-        .start(new SparkToParquetSchemaConverter(new SQLConf()).convert(columns))
-        .end(Map.of(Calendar.SPARK_SCHEMA, columns.json()));
+    new ParquetOutput(bytes)
+        .finish(
+            ParquetField.of(new SparkToParquetSchemaConverter(new SQLConf()).convert(forSpark)),
+            Map.of(SparkTypes.SCHEMA_KEY, forSpark.json()),
+            org.apache.parquet.Version.FULL_VERSION);
     return bytes.toByteArray();
   }
 }

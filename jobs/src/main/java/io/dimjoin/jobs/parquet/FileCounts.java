@@ -1,11 +1,14 @@
 package io.dimjoin.jobs.parquet;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
-import org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.hadoop.fs.Path;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.io.ParquetDecodingException;
 
 /**
  * What the footer of a published file says that it holds.
@@ -13,24 +16,23 @@ import org.apache.parquet.hadoop.ParquetFileReader;
  * @param columnsWithValues all but those whose statistics show only nulls
  */
 public record FileCounts(long rows, Set<String> columnsWithValues) {
-  private static final int WINDOW_BYTES = 96 << 10;
 
   /** A file that is not Parquet any more holds nothing that a reader could get. */
   public static FileCounts read(FileStatus file, Configuration conf) throws IOException {
-    try (SourceInput input = new SourceInput(file.getPath(), file.getLen(), WINDOW_BYTES, conf);
-        ParquetFileReader reader = Footers.open(input)) {
+    Path path = file.getPath();
+    try (var in =
+        new ParquetInput(
+            path, file.getLen(), ParquetInput.FOOTER_BUFFER, path.getFileSystem(conf))) {
+      List<RowGroup> groups = in.footer().metadata().row_groups;
       return new FileCounts(
-          reader.getRecordCount(),
-          reader.getRowGroups().stream()
-              .flatMap(group -> group.getColumns().stream())
-              .filter(chunk -> chunk.getStatistics().getNumNulls() != chunk.getValueCount())
-              .map(chunk -> chunk.getPath().toArray()[0])
+          groups.stream().mapToLong(RowGroup::getNum_rows).sum(),
+          groups.stream()
+              .flatMap(group -> group.columns.stream())
+              .filter(chunk -> !ThriftFooter.hasOnlyNulls(chunk))
+              .map(chunk -> chunk.meta_data.path_in_schema.get(0))
               .collect(Collectors.toSet()));
-    } catch (RuntimeException e) {
-      if (String.valueOf(e.getMessage()).contains("is not a Parquet file")) {
-        return new FileCounts(0, Set.of());
-      }
-      throw e;
+    } catch (ParquetDecodingException e) {
+      return new FileCounts(0, Set.of());
     }
   }
 }

@@ -1,9 +1,14 @@
 package io.dimjoin.jobs.parquet;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.TableSchema;
+import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.SourceFile;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -13,154 +18,117 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.CorruptDeltaByteArrays;
-import org.apache.parquet.ParquetReadOptions;
-import org.apache.parquet.column.ColumnDescriptor;
-import org.apache.parquet.column.Encoding;
-import org.apache.parquet.hadoop.ParquetFileReader;
-import org.apache.parquet.hadoop.metadata.BlockMetaData;
-import org.apache.parquet.hadoop.metadata.FileMetaData;
-import org.apache.parquet.hadoop.metadata.ParquetMetadata;
-import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
-import org.apache.parquet.schema.MessageType;
-import org.apache.parquet.schema.PrimitiveType;
-import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.CompressionCodec;
+import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetToSparkSchemaConverter;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
-import org.jspecify.annotations.Nullable;
 
 /** Reads source files' footers on the driver. Thread-safe. */
 public final class Footers {
-  private static final int WINDOW_BYTES = 96 << 10;
-
-  /**
-   * All that a file's traits depend on, so that they are worked out once for thousands of files.
-   */
-  private record Kind(
-      MessageType schema,
-      @Nullable String sparkSchema,
-      @Nullable String writer,
-      Calendar calendar,
-      Set<String> misencoded) {}
-
   private final Configuration conf;
-  private final ParquetToSparkSchemaConverter converter;
+  private final SQLConf settings;
+  private final SparkTypes types;
   private final List<String> partitionColumns;
-  private final Map<Kind, FileTraits> known = new ConcurrentHashMap<>();
+  private final Map<Integer, String> namesByPosition = new HashMap<>();
 
-  /**
-   * @param partitionColumns are left out of the files' schemas: the directory's value counts
-   */
-  public Footers(SparkSession spark, Configuration conf, List<String> partitionColumns) {
+  /** By the Parquet schema and Spark's, so that they are worked out once for thousands of files. */
+  private final Map<List<?>, List<StructField>> columns = new ConcurrentHashMap<>();
+
+  private final Map<FileTraits, FileTraits> distinct = new ConcurrentHashMap<>();
+
+  /** The files' own copies of partition columns are left out: the directory's value counts. */
+  public Footers(SparkSession spark, Configuration conf, FactSource source) {
     this.conf = conf;
-    this.converter = new ParquetToSparkSchemaConverter(spark.sessionState().conf());
-    this.partitionColumns = partitionColumns;
+    this.settings = spark.sessionState().conf();
+    this.types = new SparkTypes(settings);
+    this.partitionColumns = List.of(source.partitionSchema().fieldNames());
+    for (StructField field : source.declaredSchema().orElseGet(StructType::new).fields()) {
+      TableSchema.position(field)
+          .ifPresent(position -> namesByPosition.put(position, field.name()));
+    }
   }
 
   public Footer read(SourceFile file) {
     Path path = new Path(file.uri());
-    ParquetMetadata footer = parse(path, file.length());
-    FileMetaData meta = footer.getFileMetaData();
-    if (meta.getEncryptionType() != FileMetaData.EncryptionType.UNENCRYPTED) {
-      throw DimjoinException.dataRefused(
-          path
-              + " has encrypted columns, which dimjoin would write in the clear. It reads only plain Parquet.");
-    }
-    Kind kind =
-        new Kind(
-            meta.getSchema(),
-            meta.getKeyValueMetaData().get(Calendar.SPARK_SCHEMA),
-            meta.getCreatedBy(),
-            Calendar.of(meta),
-            misencoded(footer));
-    var groups =
-        footer.getBlocks().stream().mapToLong(BlockMetaData::getRowCount).summaryStatistics();
-    return new Footer(
-        groups.getSum(),
-        Math.max(0, groups.getMax()),
-        known.computeIfAbsent(kind, unused -> traits(kind, sparkSchema(path, footer))));
-  }
-
-  private ParquetMetadata parse(Path path, long length) {
-    try (SourceInput input = new SourceInput(path, length, WINDOW_BYTES, conf);
-        ParquetFileReader reader = open(input)) {
-      return reader.getFooter();
-    } catch (IOException | RuntimeException e) {
-      String reason = ExceptionUtils.getRootCauseMessage(e);
-      // Thrift's complaints about a garbled footer come wrapped in an IOException.
-      if (e instanceof IOException
-          && !(e instanceof ChecksumException)
-          && !String.valueOf(e.getMessage()).startsWith("can not read class")) {
-        throw DimjoinException.unavailable(
-            "Could not read %s: %s. Try again once it is in place.".formatted(path, reason), e);
-      }
+    try (var in =
+        new ParquetInput(
+            path, file.length(), ParquetInput.FOOTER_BUFFER, path.getFileSystem(conf))) {
+      ThriftFooter footer = in.footer();
+      return new Footer(
+          footer.metadata().row_groups.stream().mapToLong(RowGroup::getNum_rows).sum(),
+          distinct.computeIfAbsent(traits(footer, path), traits -> traits));
+    } catch (ChecksumException | ParquetDecodingException | IllegalStateException e) {
+      // The last is how parquet-java rejects an annotation that does not fit its type.
       throw DimjoinException.dataRefused(
           "%s is not a readable Parquet file (%s). Repair it or move it out of the fact table."
-              .formatted(path, reason));
+              .formatted(path, e.getMessage()));
+    } catch (IOException e) {
+      throw DimjoinException.unavailable(
+          "Could not read %s: %s. Try again once it is in place."
+              .formatted(path, ExceptionUtils.getRootCauseMessage(e)),
+          e);
     }
   }
 
-  static ParquetFileReader open(SourceInput input) throws IOException {
-    return ParquetFileReader.open(input, ParquetReadOptions.builder().build());
-  }
-
-  private StructType sparkSchema(Path path, ParquetMetadata footer) {
-    try {
-      return ParquetFileFormat.readSchemaFromFooter(
-          new org.apache.parquet.hadoop.Footer(path, footer), converter);
-    } catch (Exception e) {
-      throw DimjoinException.dataRefused(
-          "Spark cannot read the columns of %s: %s".formatted(path, e.getMessage()));
-    }
-  }
-
-  /** Readers repair these pages only while the footer still names the old, faulty writer. */
-  private static Set<String> misencoded(ParquetMetadata footer) {
-    Set<String> columns = new HashSet<>();
-    for (BlockMetaData group : footer.getBlocks()) {
-      group.getColumns().stream()
-          .filter(chunk -> chunk.getEncodings().contains(Encoding.DELTA_BYTE_ARRAY))
-          .forEach(chunk -> columns.add(chunk.getPath().toArray()[0]));
-    }
-    return !columns.isEmpty()
-            && CorruptDeltaByteArrays.requiresSequentialReads(
-                footer.getFileMetaData().getCreatedBy(), Encoding.DELTA_BYTE_ARRAY)
-        ? columns
-        : Set.of();
-  }
-
-  private FileTraits traits(Kind kind, StructType schema) {
-    Set<String> unsafe = new HashSet<>(kind.misencoded());
-    Set<String> integerDecimals = new HashSet<>();
-    boolean parquetMr = kind.writer() != null && kind.writer().startsWith("parquet-mr");
-    for (ColumnDescriptor column : kind.schema().getColumns()) {
-      PrimitiveType type = column.getPrimitiveType();
-      PrimitiveTypeName stored = type.getPrimitiveTypeName();
-      // Spark and Hive can be told to shift these by the zone's offset, by the writer's name.
-      if (stored == PrimitiveTypeName.INT96 && !parquetMr) {
-        unsafe.add(column.getPath()[0]);
+  private FileTraits traits(ThriftFooter footer, Path path) {
+    List<StructField> typed =
+        columns.computeIfAbsent(
+            Arrays.asList(footer.schema(), footer.keys().get(SparkTypes.SCHEMA_KEY)),
+            unused -> types.columns(footer));
+    List<StructField> fields = new ArrayList<>();
+    Map<String, String> storedNames = new HashMap<>();
+    Set<String> rowReaderColumns = new HashSet<>();
+    Map<String, CompressionCodec> missingCodecs = new HashMap<>();
+    List<Placed> placed = Placed.root(footer.schema()).children();
+    for (int i = 0; i < placed.size(); i++) {
+      StructField field = typed.get(i);
+      String name = namesByPosition.isEmpty() ? field.name() : namesByPosition.get(i);
+      if (name == null || partitionColumns.stream().anyMatch(name::equalsIgnoreCase)) {
+        continue;
       }
-      if (type.getLogicalTypeAnnotation() instanceof DecimalLogicalTypeAnnotation
-          && (stored == PrimitiveTypeName.INT32 || stored == PrimitiveTypeName.INT64)) {
-        integerDecimals.add(column.getPath()[0]);
+      if (!name.equals(field.name())) {
+        storedNames.put(name, field.name());
+        field = DataTypes.createStructField(name, field.dataType(), true);
+      }
+      fields.add(footer.hasOnlyNulls(placed.get(i)) ? TableSchema.withOnlyNulls(field) : field);
+      for (Placed leaf : placed.get(i).leaves()) {
+        for (RowGroup group : footer.metadata().row_groups) {
+          ColumnMetaData chunk = group.columns.get(leaf.firstChunk()).meta_data;
+          if (!ChunkPageReader.hasCodec(chunk.codec)) {
+            missingCodecs.put(name, chunk.codec);
+          }
+          if (needsRowReader(leaf.field(), chunk)) {
+            rowReaderColumns.add(name);
+          }
+        }
       }
     }
-    List<StructField> data =
-        Arrays.stream(schema.fields())
-            .filter(field -> partitionColumns.stream().noneMatch(field.name()::equalsIgnoreCase))
-            .toList();
-    data.stream()
-        .map(StructField::name)
-        .filter(name -> !kind.schema().containsField(name))
-        .forEach(unsafe::add);
+    FileCalendar calendar = FileCalendar.of(footer, settings);
+    Map<String, String> options = new HashMap<>();
+    options.put("datetimeRebaseMode", FileCalendar.mode(calendar.hybridDates()));
+    options.put("int96RebaseMode", FileCalendar.mode(calendar.hybridInt96()));
+    options.put(org.apache.parquet.hadoop.ParquetInputFormat.PAGE_VERIFY_CHECKSUM_ENABLED, "true");
+    if (footer.schema().hasNewerType()) {
+      options.putAll(OlderFooterFileSystem.options(path, conf));
+    }
     return new FileTraits(
-        DataTypes.createStructType(data),
-        kind.calendar(),
-        Set.copyOf(unsafe),
-        Set.copyOf(integerDecimals));
+        DataTypes.createStructType(fields), storedNames, options, rowReaderColumns, missingCodecs);
+  }
+
+  /** Spark 3.5's vectorized reader lacks this encoding, and short decimals of variable length. */
+  private boolean needsRowReader(ParquetField leaf, ColumnMetaData chunk) {
+    return chunk.encodings.contains(Encoding.BYTE_STREAM_SPLIT)
+        || (chunk.type == org.apache.parquet.format.Type.BYTE_ARRAY
+            && leaf.element().converted_type != ConvertedType.UTF8
+            && types.valueType(leaf) instanceof DecimalType decimal
+            && decimal.precision() <= org.apache.spark.sql.types.Decimal.MAX_LONG_DIGITS());
   }
 }

@@ -1,86 +1,82 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.jobs.schema.TableSchema;
+import io.dimjoin.DimjoinException;
+import java.io.IOException;
 import java.io.Serializable;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
+import java.time.ZoneId;
 import java.util.Map;
-import java.util.Set;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.StructField;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * How output files are made from source files of one kind.
+ * What all output files of a run have in common.
  *
- * @param output every column of the output's files
- * @param copied the source column whose bytes each of these output columns takes
- * @param dropsRows whether rows are left out, so that the copied columns give values, not bytes
+ * @param output the output table's data columns
+ * @param added those of them that the joins supply, in the order of a joined row's first fields
+ * @param facts the facts' columns that are kept; any other output column is written as nulls
+ * @param decoded the facts' columns that Spark reads for the job's expressions
+ * @param dropsRows whether rows may be left out, so that no column can be copied as bytes
+ * @param timestampType of new timestamps, as Spark's {@code outputTimestampType} names it
+ * @param mostHeldBytes of new columns, before a row group is ended early
  */
-public record WritePlan(StructType output, Map<String, String> copied, boolean dropsRows)
+public record WritePlan(
+    StructType output,
+    StructType added,
+    StructType facts,
+    StructType decoded,
+    boolean dropsRows,
+    boolean forHive,
+    String timestampType,
+    ZoneId zone,
+    long mostHeldBytes)
     implements Serializable {
 
-  /** Which writer a plan calls for. */
+  private static final String CRYPTO_FACTORY = "parquet.crypto.factory.class";
+
+  /** What was done with the facts' own columns. */
   public enum Writer {
     SPLICE,
     REWRITE
   }
 
-  /** Takes every column through the join and encodes it. */
-  public static WritePlan rewrite(StructType output) {
-    return new WritePlan(output, Map.of(), false);
+  /** INT64 microseconds, unless Hive must read them or the session names a type. */
+  public static String timestampType(SparkSession spark, boolean forHive) {
+    return forHive
+        ? "INT96"
+        : spark.sessionState().conf().getConfString(SparkTypes.TIMESTAMP_TYPE, "TIMESTAMP_MICROS");
   }
 
-  /**
-   * Copies each column that can be copied safely. Any other is encoded beside the new ones, so one
-   * odd column costs only itself.
-   *
-   * @param passedThrough the output columns that are the facts' own
-   * @param forHive whether Hive must be able to read the result
-   */
-  public static WritePlan splice(
-      StructType output, Set<String> passedThrough, FileTraits source, boolean forHive) {
-    Map<String, StructField> inFile = new HashMap<>();
-    for (StructField field : source.schema().fields()) {
-      inFile.put(field.name().toLowerCase(Locale.ROOT), field);
-    }
-    Map<String, String> copied = new HashMap<>();
-    for (StructField wanted : output.fields()) {
-      StructField field = inFile.get(wanted.name().toLowerCase(Locale.ROOT));
-      if (field != null
-          && passedThrough.contains(wanted.name())
-          && TableSchema.sameLayout(field.dataType(), wanted.dataType())
-          && !source.unsafeToCopy().contains(field.name())
-          && !(forHive && source.integerDecimals().contains(field.name()))) {
-        copied.put(wanted.name(), field.name());
+  /** Refuses settings with which Spark's own writer would encrypt. */
+  public static void refuseEncryption(Iterable<Map.Entry<String, String>> settings) {
+    for (Map.Entry<String, String> setting : settings) {
+      String name = setting.getKey().replaceFirst("^spark\\.(hadoop\\.)?", "");
+      // Parquet's own factory encrypts only if it is given keys. Of another, we cannot tell.
+      boolean encrypts =
+          name.equals(CRYPTO_FACTORY)
+              ? !setting.getValue().strip().endsWith(".PropertiesDrivenCryptoFactory")
+              : name.matches("parquet\\.encryption\\.(column\\.keys|footer\\.key|uniform\\.key)");
+      if (encrypts && !setting.getValue().isBlank()) {
+        throw DimjoinException.invalid(
+            "%s asks for encrypted Parquet files, and dimjoin cannot encrypt them. Unset it for this job, and use the file system's encryption."
+                .formatted(name));
       }
     }
-    if (new WritePlan(output, copied, false).setsCalendar()
-        && source.calendar() != Calendar.CURRENT) {
-      copied.keySet().removeIf(name -> Calendar.concerns(output.apply(name).dataType()));
+  }
+
+  /** The settings with which Spark itself would write the added columns. */
+  public Configuration writeSettings(SparkSession spark) throws IOException {
+    var job = org.apache.hadoop.mapreduce.Job.getInstance(spark.sessionState().newHadoopConf());
+    new ParquetFileFormat()
+        .prepareWrite(spark, job, scala.collection.immutable.Map$.MODULE$.empty(), added);
+    Configuration conf = job.getConfiguration();
+    conf.set(SparkTypes.TIMESTAMP_TYPE, timestampType);
+    if (added.existsRecursively(DecimalType.class::isInstance)) {
+      // Hive reads decimals only as fixed-length bytes.
+      conf.setBoolean(SparkTypes.LEGACY_FORMAT, true);
     }
-    return new WritePlan(output, Map.copyOf(copied), false);
-  }
-
-  public WritePlan droppingRows() {
-    return copied.isEmpty() ? this : new WritePlan(output, copied, true);
-  }
-
-  public Writer writer() {
-    return copied.isEmpty() || dropsRows ? Writer.REWRITE : Writer.SPLICE;
-  }
-
-  /** The columns that the join must supply, in the output's order. */
-  public StructType encoded() {
-    List<StructField> fields =
-        Arrays.stream(output.fields()).filter(field -> !copied.containsKey(field.name())).toList();
-    return DataTypes.createStructType(fields);
-  }
-
-  /** Whether we encode dates or times, so that the footer must name our calendar. */
-  boolean setsCalendar() {
-    return Calendar.concerns(encoded());
+    return conf;
   }
 }

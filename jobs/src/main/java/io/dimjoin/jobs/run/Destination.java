@@ -52,6 +52,7 @@ public final class Destination {
 
   public Destination(Workspace workspace, FactSource source, Request request) {
     this.workspace = workspace;
+    workspace.checkWriteSettings();
     this.job = workspace.job();
     this.request = request;
     this.hiveDimensions =
@@ -104,7 +105,9 @@ public final class Destination {
     for (StructType columns : foreign.keySet()) {
       published = TableSchema.extend(published, columns, toString()).schema();
     }
-    TableSchema.Extension extension = TableSchema.extend(published, wanted, toString());
+    StructType written =
+        table == null ? wanted : TableSchema.forHive(wanted, published, toString());
+    TableSchema.Extension extension = TableSchema.extend(published, written, toString());
     foreign.forEach((columns, file) -> checkStaysReadable(columns, file, extension.schema()));
     if (!foreign.isEmpty() && recorded.isPresent()) {
       checkStaysReadable(recorded.get().schema(), toString(), extension.schema());

@@ -60,7 +60,11 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
   }
 
   List<String> writers() {
-    return files.stream().map(file -> KebabCase.of(file.writer())).distinct().toList();
+    return files.stream()
+        .flatMap(file -> file.pieces().stream())
+        .map(piece -> KebabCase.of(piece.writer()))
+        .distinct()
+        .toList();
   }
 
   /** The directories of the partitions that got rows. */

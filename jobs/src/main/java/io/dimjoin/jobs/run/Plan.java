@@ -68,11 +68,7 @@ public final class Plan {
     this.ledger = ledger;
     this.isDone = isDone;
     this.footers = workspace.footers(source);
-    this.declared =
-        source
-            .declaredSchema()
-            .map(columns -> TableSchema.declared(columns, source.identity()))
-            .orElseGet(TableSchema::empty);
+    this.declared = workspace.declaredSchema(source);
     this.schema = declared;
   }
 
@@ -170,14 +166,7 @@ public final class Plan {
     Map<FileTraits, FactFile> kinds = new LinkedHashMap<>();
     some.forEach(file -> kinds.putIfAbsent(file.footer().traits(), file));
     return schemasOfKinds.computeIfAbsent(
-        Set.copyOf(kinds.keySet()),
-        unused -> {
-          TableSchema union = declared;
-          for (FactFile file : kinds.values()) {
-            union = union.with(file.footer().traits().schema(), file.path().toString());
-          }
-          return union;
-        });
+        Set.copyOf(kinds.keySet()), unused -> FactFile.merge(declared, kinds.values()));
   }
 
   private static Map<SourceFile, Partition> owners(List<Unit> units) {

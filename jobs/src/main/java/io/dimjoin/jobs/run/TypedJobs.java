@@ -94,7 +94,7 @@ final class TypedJobs {
         fields.add(
             type.equals(DataTypes.NullType)
                 ? wide
-                : DataTypes.createStructField(wide.name(), type, true));
+                : new StructField(wide.name(), type, true, wide.metadata()));
       }
     }
     return DataTypes.createStructType(fields);

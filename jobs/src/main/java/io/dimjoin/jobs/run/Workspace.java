@@ -13,7 +13,9 @@ import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.jobs.report.Steps;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.key.KeyFunctions;
@@ -27,7 +29,6 @@ import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
@@ -177,7 +178,24 @@ public final class Workspace implements AutoCloseable {
   }
 
   public Footers footers(FactSource source) {
-    return new Footers(spark, hadoop, List.of(source.partitionSchema().fieldNames()));
+    return new Footers(spark, hadoop, source);
+  }
+
+  /**
+   * The facts' schema before any file is taken in. Files may disagree on columns that are left out.
+   */
+  public TableSchema declaredSchema(FactSource source) {
+    return source
+        .declaredSchema()
+        .map(columns -> TableSchema.declared(columns, source.identity()))
+        .orElseGet(TableSchema::empty)
+        .tolerating(job.fact()::leavesOut);
+  }
+
+  /** Refuses settings of the cluster or the job file that the writers cannot follow. */
+  void checkWriteSettings() {
+    WritePlan.refuseEncryption(hadoop);
+    WritePlan.refuseEncryption(job.spark().entrySet());
   }
 
   /** For a command that writes nothing, and does not report the times of its steps. */
@@ -212,7 +230,9 @@ public final class Workspace implements AutoCloseable {
   /** Resolves the job's expressions against the facts' columns. */
   public TypedJob type(FactReader facts, LocalDate day) {
     return new TypedJob(
-        Analyzer.analyze(job, facts.data(), facts.partitions(), dimensions(day), spark), facts);
+        Analyzer.analyze(
+            job, facts.dataForExpressions(), facts.partitions(), dimensions(day), spark),
+        facts);
   }
 
   @Override

@@ -1,8 +1,11 @@
 package io.dimjoin.jobs.schema;
 
+import static org.apache.spark.sql.functions.call_function;
 import static org.apache.spark.sql.functions.concat;
+import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.struct;
+import static org.apache.spark.sql.functions.timestamp_micros;
 import static org.apache.spark.sql.functions.transform;
 import static org.apache.spark.sql.functions.transform_keys;
 import static org.apache.spark.sql.functions.transform_values;
@@ -10,6 +13,7 @@ import static org.apache.spark.sql.functions.when;
 
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
@@ -27,6 +31,16 @@ final class Casts {
   static Column cast(Column value, DataType from, DataType to) {
     if (from.equals(to)) {
       return value;
+    }
+    if (from.equals(DataTypes.NullType)) {
+      return lit(null).cast(to);
+    }
+    Optional<ParquetOnlyType> parquetOnly = ParquetOnlyType.of(from);
+    if (parquetOnly.isPresent()) {
+      return ParquetOnlyType.asTimestamp(from)
+          .filter(timestamp -> !to.equals(DataTypes.LongType))
+          .map(timestamp -> cast(fromNanos(value, timestamp), timestamp, to))
+          .orElseGet(() -> cast(value, parquetOnly.get().physical(), to));
     }
     if (from instanceof StructType a && to instanceof StructType b) {
       Map<String, StructField> present = Types.byName(a);
@@ -51,6 +65,17 @@ final class Casts {
       return concat(value.cast(DataTypes.StringType), lit("Z")).cast(to);
     }
     return value.cast(to);
+  }
+
+  /** Rounds down to microseconds, also before 1970. */
+  private static Column fromNanos(Column nanos, DataType timestamp) {
+    Column micros =
+        call_function("div", nanos, lit(1000L))
+            .minus(when(nanos.mod(1000L).lt(0), 1L).otherwise(0L));
+    return timestamp.equals(DataTypes.TimestampType)
+        ? timestamp_micros(micros)
+        : expr("timestamp_ntz'1970-01-01 00:00:00'")
+            .plus(expr("interval '0.000001' second").multiply(micros));
   }
 
   private static Column field(Column parent, @Nullable StructField inFile, DataType wanted) {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataType;
@@ -31,16 +32,35 @@ final class Types {
   }
 
   static DataType plain(DataType type) {
-    if (type instanceof StructType struct) {
-      return plain(struct);
+    return mapLeaves(
+        type,
+        leaf ->
+            leaf instanceof CharType || leaf instanceof VarcharType ? DataTypes.StringType : leaf);
+  }
+
+  /** Changes each type that has no parts, and makes all else plain. */
+  static DataType mapLeaves(DataType type, UnaryOperator<DataType> change) {
+    if (type instanceof StructType struct && ParquetOnlyType.of(struct).isEmpty()) {
+      return DataTypes.createStructType(
+          Arrays.stream(struct.fields())
+              .map(f -> field(f.name(), mapLeaves(f.dataType(), change)))
+              .toList());
     }
     if (type instanceof ArrayType array) {
-      return DataTypes.createArrayType(plain(array.elementType()));
+      return DataTypes.createArrayType(mapLeaves(array.elementType(), change));
     }
     if (type instanceof MapType map) {
-      return DataTypes.createMapType(plain(map.keyType()), plain(map.valueType()));
+      return DataTypes.createMapType(
+          mapLeaves(map.keyType(), change), mapLeaves(map.valueType(), change));
     }
-    return type instanceof CharType || type instanceof VarcharType ? DataTypes.StringType : type;
+    return change.apply(type);
+  }
+
+  /** For messages. */
+  static String describe(DataType type) {
+    return ParquetOnlyType.of(type)
+        .map(ParquetOnlyType::label)
+        .orElseGet(() -> TableSchema.physical(type).catalogString());
   }
 
   /** The fields of the first, then those that only the second has. Both must be plain. */
@@ -52,7 +72,10 @@ final class Types {
     if (first.equals(second)) {
       return first;
     }
-    if (first instanceof StructType a && second instanceof StructType b) {
+    if (first instanceof StructType a
+        && second instanceof StructType b
+        && ParquetOnlyType.of(a).isEmpty()
+        && ParquetOnlyType.of(b).isEmpty()) {
       Map<String, StructField> fields = byName(a);
       for (StructField field : b.fields()) {
         fields.merge(
@@ -115,7 +138,7 @@ final class Types {
     return path.isEmpty() ? field.name() : path + "." + field.name();
   }
 
-  private static StructField field(String name, DataType type) {
+  static StructField field(String name, DataType type) {
     return DataTypes.createStructField(name, type, true);
   }
 }

@@ -40,10 +40,10 @@ final class Widening {
 
   /** The narrowest type that holds every value of both. */
   static Optional<DataType> common(DataType a, DataType b) {
-    if (a.equals(NullType) || climbs(a, b)) {
+    if (a.equals(NullType) || climbs(a, b) || isNanosOf(b, a)) {
       return Optional.of(b);
     }
-    if (b.equals(NullType) || climbs(b, a)) {
+    if (b.equals(NullType) || climbs(b, a) || isNanosOf(a, b)) {
       return Optional.of(a);
     }
     if (climbs(a, DoubleType) && climbs(b, DoubleType)) {
@@ -70,11 +70,24 @@ final class Widening {
     List<DataType> bytes = List.of(StringType, BinaryType);
     return holds(declared, inFile)
         || (bytes.contains(declared) && bytes.contains(inFile))
-        || (declared.equals(TimestampType) && inFile.equals(TimestampNTZType));
+        || (declared.equals(TimestampType)
+            && (inFile.equals(TimestampNTZType) || isNanosOf(TimestampNTZType, inFile)))
+        || ParquetOnlyType.of(inFile).filter(type -> type.physical().equals(declared)).isPresent();
   }
 
-  /** Whether Spark 3.5, which converts nothing as it reads, takes the file as the wider type. */
+  /** Each file keeps its timestamps' unit, so nanoseconds may stand beside microseconds. */
+  private static boolean isNanosOf(DataType timestamp, DataType type) {
+    return ParquetOnlyType.asTimestamp(type).equals(Optional.of(timestamp));
+  }
+
+  /**
+   * Whether published files can stay when their column gets the wider type. Spark 3.5 converts
+   * nothing as it reads. A column that had no type yet is in no file.
+   */
   static boolean readsAs(DataType wide, DataType inFile) {
+    if (inFile.equals(NullType) || isNanosOf(wide, inFile)) {
+      return true;
+    }
     if (wide instanceof DecimalType a && inFile instanceof DecimalType b) {
       return a.scale() == b.scale() && a.precision() >= b.precision() && width(a) == width(b);
     }

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.warehouse;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.schema.TableSchema;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import org.apache.hadoop.fs.Path;
@@ -9,6 +10,7 @@ import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition;
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** A partitioned table of plain Parquet files, as the metastore described it at one moment. */
@@ -42,8 +44,18 @@ public final class HiveTable {
     return new Path(definition.location());
   }
 
+  /** If Hive finds them in the files by position, they are marked so. */
   public StructType dataSchema() {
-    return TableSchema.declared(definition.dataSchema(), toString()).schema();
+    StructField[] columns =
+        TableSchema.declared(definition.dataSchema(), toString()).schema().fields();
+    String byPosition = "parquet.column.index.access";
+    if (Boolean.parseBoolean(
+        text(definition.properties().get(byPosition))
+            .or(() -> text(definition.storage().properties().get(byPosition)))
+            .orElse(""))) {
+      Arrays.setAll(columns, position -> TableSchema.atPosition(columns[position], position));
+    }
+    return new StructType(columns);
   }
 
   public StructType partitionSchema() {

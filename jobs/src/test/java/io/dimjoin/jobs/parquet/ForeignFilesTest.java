@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.testing.DuckDb;
-import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -70,15 +69,10 @@ class ForeignFilesTest {
         """
             .formatted(table, key));
 
-    JobRun run = box.dimjoin("run", "--day", "20180303");
-    if (name.endsWith("/byte_array_decimal.parquet")) {
-      // Spark 3.5's usual reader fails on this file's one column, which the key has to read.
-      assertThat(run.exits(5).err()).contains("part-0", "\"" + VECTORIZED + "\" = false");
-      run = box.dimjoin("run", "--day", "20180303", "--set", "spark.\"" + VECTORIZED + "\"=false");
-    }
-    run.exits(0);
+    box.dimjoin("run", "--day", "20180303").exits(0);
 
     Path written = box.output.resolve("app_id=1/day=20180303/hour=00");
+    assertSameTypes(written, source);
     Dataset<Row> expected =
         before.selectExpr("*", "if(" + key + " = 'u0', 'Harbin', 'Chengdu') as place");
     assertThat(read(written).schema().catalogString()).isEqualTo(expected.schema().catalogString());
@@ -95,17 +89,20 @@ class ForeignFilesTest {
     }
 
     String where = "fact.where=" + key + " = 'u0'";
-    box.dimjoin(
-            "run",
-            "--day",
-            "20180303",
-            "--set",
-            where,
-            "--set",
-            "spark.\"" + VECTORIZED + "\"=false")
-        .exits(0);
+    box.dimjoin("run", "--day", "20180303", "--set", where, "--accept-loss").exits(0);
     List<String> kept = json(expected.where("place = 'Harbin'"));
     assertThat(Files.exists(written) ? json(read(written)) : List.<String>of()).isEqualTo(kept);
+    if (!kept.isEmpty()) {
+      assertSameTypes(written, source);
+    }
+  }
+
+  private static void assertSameTypes(Path written, Path source) throws IOException {
+    assertThat(TestFiles.dataFiles(written)).isNotEmpty();
+    for (Path file : TestFiles.dataFiles(written)) {
+      assertThat(TestFiles.typesBefore("place", file))
+          .isEqualTo(TestFiles.typesBefore("place", source));
+    }
   }
 
   @ParameterizedTest

@@ -8,10 +8,10 @@ import io.dimjoin.testing.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
@@ -132,7 +132,7 @@ class SpliceWriterTest {
     job("city");
     box.dimjoin("run", "--day", "20180303").exits(0);
 
-    box.dimjoin("run", "--day", "20180303", "--set", "fact.drop=[mac]").exits(0);
+    box.dimjoin("run", "--day", "20180303", "--set", "fact.drop=[mac]", "--accept-loss").exits(0);
 
     assertThat(box.rows("k", "mac", "city")).containsExactly("u1|null|Harbin");
   }
@@ -141,31 +141,36 @@ class SpliceWriterTest {
   void refusesRowsThatAreOutOfStep() throws IOException {
     box.addFacts(HOUR, "select id from range(3)");
     Path source = onlyFile(box.facts);
+    StructType facts = StructType.fromDDL("id bigint");
+    StructType added = StructType.fromDDL("added int");
     WritePlan plan =
-        new WritePlan(StructType.fromDDL("id bigint, added int"), Map.of("id", "id"), false);
-    Configuration conf = Writers.configure(box.spark, plan);
+        new WritePlan(
+            facts.merge(added, false),
+            added,
+            facts,
+            facts,
+            false,
+            false,
+            "INT96",
+            ZoneOffset.UTC,
+            1 << 20);
+    Configuration conf = plan.writeSettings(box.spark);
     var row = new GenericInternalRow(new Object[] {1});
-    try (Writers writers = new Writers(plan, conf, hadoop(source).getFileSystem(conf))) {
-      PieceWriter writer =
+    try (var writers = new FactFileWriter.Factory(plan, conf, hadoop(source).getFileSystem(conf))) {
+      FactFileWriter writer =
           writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("piece")));
       writer.write(0, row);
       assertThatThrownBy(() -> writer.write(2, row))
           .hasMessageContaining("row 2 came in place of row 1");
+      assertThatThrownBy(() -> writer.write(0, null))
+          .hasMessageContaining("row 0 came in place of row 1");
       assertThatThrownBy(writer::finish).hasMessageContaining("ended before row 1");
 
-      PieceWriter late =
+      FactFileWriter late =
           writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("late")));
+      assertThatThrownBy(() -> late.write(3, row)).hasMessageContaining("row 3 is in no row group");
       assertThatThrownBy(() -> late.write(1, row))
           .hasMessageContaining("row 1 came in place of row 0");
-    }
-    try (Writers writers =
-        new Writers(plan.droppingRows(), conf, hadoop(source).getFileSystem(conf))) {
-      PieceWriter writer =
-          writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("thinned")));
-      writer.write(1, row);
-      assertThatThrownBy(() -> writer.write(1, row)).hasMessageContaining("row 1 came twice");
-      assertThatThrownBy(() -> writer.write(3, row))
-          .hasMessageContaining("row 3 is in no row group");
     }
   }
 

@@ -1,0 +1,305 @@
+package io.dimjoin.jobs.parquet;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.parquet.FileLayout.OutputColumn;
+import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.parquet.ParquetOutput.Chunk;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.io.ParquetDecodingException;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.internal.SQLConf;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes one output file from whole row groups of one fact file. The caller gives the new columns
+ * of each row. When a row group ends, the facts' columns are taken from the source: as bytes if all
+ * its rows are kept, and otherwise value by value.
+ *
+ * <p>Only position ties the two together, and Parquet checks nothing, so every row's index is
+ * checked here.
+ */
+public final class FactFileWriter implements Closeable {
+  private static final int WRITE_BUFFER = 256 << 10;
+  private static final int READ_BUFFER = 1 << 20;
+  private static final int ROWS_BETWEEN_MEMORY_CHECKS = 64;
+
+  /** Opens the writers of one task, which must be used one after the other. */
+  public static final class Factory implements Closeable {
+    private final WritePlan plan;
+    private final Configuration conf;
+    private final FileSystem outputFs;
+    private final PageEncoder encoder;
+    private final SQLConf settings = SQLConf.get();
+    private final SparkTypes types = new SparkTypes(settings);
+    private @Nullable FactFileWriter last;
+
+    /**
+     * @param conf from {@link WritePlan#writeSettings}
+     */
+    public Factory(WritePlan plan, Configuration conf, FileSystem outputFs) {
+      this.plan = plan;
+      this.conf = conf;
+      this.outputFs = outputFs;
+      this.encoder = new PageEncoder(conf);
+    }
+
+    /** The target is created only if a row is written. */
+    public FactFileWriter open(Path source, long sourceLength, Path target) throws IOException {
+      IOUtils.closeQuietly(last);
+      ParquetInput in =
+          new ParquetInput(source, sourceLength, READ_BUFFER, source.getFileSystem(conf));
+      try {
+        last = new FactFileWriter(this, in, target);
+        return last;
+      } catch (IOException | RuntimeException e) {
+        IOUtils.closeQuietly(in);
+        throw e;
+      }
+    }
+
+    /** Also closes what a failed task has left open. */
+    @Override
+    public void close() {
+      IOUtils.closeQuietly(last);
+      encoder.close();
+    }
+  }
+
+  private final Factory task;
+  private final WritePlan plan;
+  private final ParquetInput in;
+  private final ThriftFooter footer;
+  private final Path target;
+  private final FileLayout layout;
+  private final PageEncoder.SparkEncoder sparkEncoder;
+  private final ParquetField schema;
+  private final TreeMap<Long, RowGroup> groupsToCome = new TreeMap<>();
+  private @Nullable ParquetOutput out;
+  private @Nullable OpenGroup group;
+  private boolean rewrote;
+  private boolean needsCalendarKeys;
+
+  private FactFileWriter(Factory task, ParquetInput in, Path target) throws IOException {
+    this.task = task;
+    this.plan = task.plan;
+    this.in = in;
+    this.target = target;
+    this.footer = in.footer();
+    this.layout = new FileLayout(plan, footer, task.types, task.settings);
+    this.sparkEncoder = task.encoder.sparkEncoder(layout.calendar());
+    // Both lists are in the output's order.
+    Iterator<ParquetField> added = ParquetField.of(sparkEncoder.schema()).children().iterator();
+    this.schema =
+        footer
+            .schema()
+            .withChildren(
+                layout.columns().stream()
+                    .map(column -> column.layout() == null ? added.next() : column.layout().field())
+                    .toList());
+    this.rewrote = plan.dropsRows() || layout.copied().isEmpty();
+    long first = 0;
+    for (RowGroup rows : footer.metadata().row_groups) {
+      if (rows.num_rows > 0) {
+        groupsToCome.put(first, rows);
+      }
+      first += rows.num_rows;
+    }
+  }
+
+  /**
+   * Takes the source's next row. Every row of a row group must come, in order.
+   *
+   * @param index the row's place in the source file
+   * @param row the plan's added columns, and nulls in any fields after them; null to drop the row
+   */
+  public void write(long index, @Nullable InternalRow row) throws IOException {
+    if (group == null) {
+      Map.Entry<Long, RowGroup> next = groupsToCome.floorEntry(index);
+      if (next == null || index >= next.getKey() + next.getValue().num_rows) {
+        throw outOfStep("row " + index + " is in no row group that is still to come");
+      }
+      groupsToCome.remove(next.getKey());
+      group = new OpenGroup(next.getValue(), next.getKey());
+    }
+    if (index != group.first + group.position) {
+      throw outOfStep("row " + index + " came in place of row " + (group.first + group.position));
+    }
+    if (row != null) {
+      group.add(row);
+    }
+    if (++group.position == group.source.num_rows) {
+      group.flush();
+      group = null;
+    }
+  }
+
+  /** Completes the file, and returns its length: 0 if no row was written. */
+  public long finish() throws IOException {
+    if (group != null) {
+      throw outOfStep("the rows ended before row " + (group.first + group.position));
+    }
+    in.close();
+    if (out == null) {
+      return 0;
+    }
+    out.finish(
+        schema,
+        layout.keys(schema, needsCalendarKeys ? sparkEncoder.calendarKeys() : Map.of()),
+        layout.createdBy());
+    return out.length();
+  }
+
+  public WritePlan.Writer writer() {
+    return rewrote ? WritePlan.Writer.REWRITE : WritePlan.Writer.SPLICE;
+  }
+
+  @Override
+  public void close() {
+    IOUtils.closeQuietly(in, out);
+  }
+
+  private IllegalStateException outOfStep(String what) {
+    return new IllegalStateException("The join is out of step with " + in + ": " + what);
+  }
+
+  /** Work on one of the source's columns. */
+  private interface ColumnStep<T> {
+    T run() throws IOException;
+  }
+
+  /** Names the file and the column if its bytes cannot be decoded. */
+  private <T> T decoding(Placed leaf, ColumnStep<T> step) throws IOException {
+    try {
+      return step.run();
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    } catch (DimjoinException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      throw DimjoinException.dataRefused(
+          "Column '%s' of %s is damaged, or has an encoding that dimjoin cannot read (%s). Write the file again."
+              .formatted(
+                  leaf.name(), in, e instanceof ParquetDecodingException ? e.getMessage() : e));
+    }
+  }
+
+  /** The source row group whose rows are coming. */
+  private final class OpenGroup {
+    private final RowGroup source;
+    private final long first;
+    private final BitSet kept = new BitSet();
+    private final Map<Integer, LeafRewriter> unfinished = new HashMap<>();
+    private @Nullable AddedColumns added;
+    private int position;
+    private int held;
+    private boolean isSplit;
+
+    OpenGroup(RowGroup source, long first) throws IOException {
+      this.source = source;
+      this.first = first;
+      for (Placed leaf : layout.decoded()) {
+        // Spark 3.5 verifies only version 1 pages, and only parquet-mr says which ones it wrote.
+        ColumnMetaData chunk = source.columns.get(leaf.firstChunk()).meta_data;
+        if (!footer.isFromParquetJava()
+            || (chunk.isSetEncoding_stats()
+                && chunk.encoding_stats.stream()
+                    .anyMatch(pages -> pages.page_type == PageType.DATA_PAGE_V2))) {
+          decoding(
+              leaf,
+              () -> {
+                new ChunkPageReader(in, chunk, LeafRewriter.descriptor(leaf), task.encoder.codecs())
+                    .verify();
+                return leaf;
+              });
+        }
+      }
+    }
+
+    void add(InternalRow row) throws IOException {
+      if (held % ROWS_BETWEEN_MEMORY_CHECKS == 0
+          && (added == null ? 0 : added.bytes()) >= plan.mostHeldBytes()) {
+        isSplit = true;
+        flush();
+      }
+      if (added == null) {
+        added = new AddedColumns(plan.added(), task.encoder, sparkEncoder);
+      }
+      added.write(row);
+      kept.set(position);
+      held++;
+    }
+
+    /** Writes the rows that are held as one output row group. */
+    void flush() throws IOException {
+      if (added == null) {
+        return;
+      }
+      if (out == null) {
+        out = new ParquetOutput(task.outputFs.create(target, false, WRITE_BUFFER));
+      }
+      ParquetOutput file = out;
+      boolean copiesBytes = !plan.dropsRows() && !isSplit && held == source.num_rows;
+      rewrote |= !copiesBytes;
+      // All indexes are read before any page, since they lie together at the end of the source.
+      Map<Integer, Chunk> copies = new HashMap<>();
+      for (Placed leaf : copiesBytes ? layout.copied() : List.<Placed>of()) {
+        copies.put(leaf.firstChunk(), decoding(leaf, () -> Chunk.read(in, footer, source, leaf)));
+      }
+      added.endRows();
+      List<Placed> leaves = Placed.root(schema).leaves();
+      List<Chunk> chunks = new ArrayList<>();
+      for (OutputColumn column : layout.columns()) {
+        if (column.layout() == null) {
+          for (Chunk chunk : added.appendTo(file, column.spark().name(), held)) {
+            needsCalendarKeys |=
+                FileCalendar.mattersFor(
+                    leaves.get(chunks.size()).field().element(), chunk.metadata());
+            chunks.add(chunk);
+          }
+          continue;
+        }
+        for (ColumnLayout.Leaf leaf : column.layout().leaves()) {
+          Placed to = leaves.get(chunks.size());
+          Chunk copy =
+              leaf instanceof ColumnLayout.Copied copied
+                  ? copies.get(copied.from().firstChunk())
+                  : null;
+          chunks.add(
+              decoding(to, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
+        }
+      }
+      file.endRowGroup(held, chunks);
+      added = null;
+      held = 0;
+      kept.clear();
+    }
+
+    private Chunk rewrite(ColumnLayout.Leaf leaf, Placed to, ParquetOutput file)
+        throws IOException {
+      LeafRewriter rewriter = unfinished.get(to.firstChunk());
+      if (rewriter == null) {
+        rewriter = new LeafRewriter(leaf, to, in, footer, source, task.encoder.codecs());
+        if (isSplit) {
+          unfinished.put(to.firstChunk(), rewriter);
+        }
+      }
+      return rewriter.appendTo(file, kept, task.encoder);
+    }
+  }
+}

@@ -1,0 +1,133 @@
+package io.dimjoin.jobs.parquet;
+
+import io.dimjoin.DimjoinException;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.apache.parquet.column.ColumnReader;
+import org.apache.parquet.column.ColumnWriter;
+import org.apache.parquet.io.ParquetDecodingException;
+import org.apache.parquet.io.api.Binary;
+import org.apache.parquet.schema.LogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.IntLogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.TimestampLogicalTypeAnnotation;
+import org.apache.parquet.schema.PrimitiveType;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+
+/** Writes a reader's current value, which is not null, to a column of the same or a wider type. */
+interface ValueCopier {
+  void copy(ColumnReader from, ColumnWriter to, int repetition, int definition);
+
+  static ValueCopier same(org.apache.parquet.format.Type type) {
+    return switch (type) {
+      case BOOLEAN -> (from, to, r, d) -> to.write(from.getBoolean(), r, d);
+      case INT32 -> (from, to, r, d) -> to.write(from.getInteger(), r, d);
+      case INT64 -> (from, to, r, d) -> to.write(from.getLong(), r, d);
+      case FLOAT -> (from, to, r, d) -> to.write(from.getFloat(), r, d);
+      case DOUBLE -> (from, to, r, d) -> to.write(from.getDouble(), r, d);
+      case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT96 ->
+          (from, to, r, d) -> to.write(from.getBinary(), r, d);
+    };
+  }
+
+  /**
+   * The target must hold every value of the source. A decimal target must be fixed-length bytes.
+   */
+  static ValueCopier toNumber(PrimitiveType source, PrimitiveType target) {
+    if (source.getPrimitiveTypeName() == PrimitiveTypeName.FLOAT) {
+      return (from, to, r, d) -> to.write((double) from.getFloat(), r, d);
+    }
+    boolean unsigned = isUnsigned(source);
+    ToLongFunction<ColumnReader> whole =
+        source.getPrimitiveTypeName() == PrimitiveTypeName.INT64
+            ? ColumnReader::getLong
+            : from -> unsigned ? Integer.toUnsignedLong(from.getInteger()) : from.getInteger();
+    return switch (target.getPrimitiveTypeName()) {
+      case INT32 -> (from, to, r, d) -> to.write((int) whole.applyAsLong(from), r, d);
+      case INT64 -> (from, to, r, d) -> to.write(whole.applyAsLong(from), r, d);
+      case FLOAT -> (from, to, r, d) -> to.write((float) whole.applyAsLong(from), r, d);
+      case DOUBLE -> (from, to, r, d) -> to.write((double) whole.applyAsLong(from), r, d);
+      default -> {
+        Function<ColumnReader, BigInteger> unscaled =
+            source.getPrimitiveTypeName().javaType == Binary.class
+                ? from -> new BigInteger(from.getBinary().getBytes())
+                : from ->
+                    unsigned
+                        ? new BigInteger(Long.toUnsignedString(whole.applyAsLong(from)))
+                        : BigInteger.valueOf(whole.applyAsLong(from));
+        BigInteger factor = BigInteger.TEN.pow(scale(target) - scale(source));
+        int length = target.getTypeLength();
+        yield (from, to, r, d) ->
+            to.write(fixedLength(unscaled.apply(from).multiply(factor), length), r, d);
+      }
+    };
+  }
+
+  static boolean isUnsigned(PrimitiveType type) {
+    return type.getLogicalTypeAnnotation() instanceof IntLogicalTypeAnnotation whole
+        && !whole.isSigned();
+  }
+
+  private static int scale(PrimitiveType type) {
+    return type.getLogicalTypeAnnotation() instanceof DecimalLogicalTypeAnnotation decimal
+        ? decimal.getScale()
+        : 0;
+  }
+
+  private static Binary fixedLength(BigInteger value, int length) {
+    byte[] shortest = value.toByteArray();
+    if (shortest.length > length) {
+      throw new ParquetDecodingException("a decimal has more digits than its type allows");
+    }
+    byte[] bytes = new byte[length];
+    Arrays.fill(bytes, (byte) (value.signum() < 0 ? -1 : 0));
+    System.arraycopy(shortest, 0, bytes, length - shortest.length, shortest.length);
+    return Binary.fromConstantByteArray(bytes);
+  }
+
+  /**
+   * From an INT64 timestamp of any unit. INT96 keeps nanoseconds.
+   *
+   * @param zone of the source's values, if they have none
+   */
+  static ValueCopier toInt96(PrimitiveType source, FileCalendar calendar, ZoneId zone) {
+    var type = (TimestampLogicalTypeAnnotation) source.getLogicalTypeAnnotation();
+    return (from, to, r, d) -> {
+      long value = from.getLong();
+      long micros =
+          switch (type.getUnit()) {
+            case MILLIS -> Math.multiplyExact(value, 1000);
+            case MICROS -> value;
+            case NANOS -> Math.floorDiv(value, 1000);
+          };
+      int nanos =
+          type.getUnit() == LogicalTypeAnnotation.TimeUnit.NANOS ? Math.floorMod(value, 1000) : 0;
+      long instant = type.isAdjustedToUTC() ? calendar.fromInt64(micros) : inZone(micros, zone);
+      var dayAndNanos = DateTimeUtils.toJulianDay(calendar.toInt96(instant));
+      ByteBuffer bytes = ByteBuffer.allocate(12).order(ByteOrder.LITTLE_ENDIAN);
+      bytes.putLong((Long) dayAndNanos._2() + nanos).putInt((Integer) dayAndNanos._1());
+      to.write(Binary.fromConstantByteArray(bytes.array()), r, d);
+    };
+  }
+
+  private static long inZone(long micros, ZoneId zone) {
+    LocalDateTime local =
+        LocalDateTime.ofEpochSecond(Math.floorDiv(micros, 1_000_000), 0, ZoneOffset.UTC);
+    List<ZoneOffset> offsets = zone.getRules().getValidOffsets(local);
+    if (offsets.isEmpty()) {
+      throw DimjoinException.dataRefused(
+          "A timestamp without a zone does not exist in %s, so Hive would show another time. Set time-zone to a zone without daylight saving, such as UTC."
+              .formatted(zone));
+    }
+    return micros - offsets.get(0).getTotalSeconds() * 1_000_000L;
+  }
+}
