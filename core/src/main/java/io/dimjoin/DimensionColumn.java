@@ -34,8 +34,26 @@ public record DimensionColumn(
     return new DimensionColumn(name, address, type, Encoding.TEXT, Encoding.TEXT, false);
   }
 
+  /** Binary values may be raw or Base64, so after that type their encoding must be given. */
   public DimensionColumn withType(DataType type) {
-    return new DimensionColumn(name, cell, type, encoding, keyEncoding, optional);
+    if (cell instanceof CellAddress.Family && type instanceof MapType map) {
+      return new DimensionColumn(
+          name,
+          cell,
+          type,
+          encodingFor(map.valueType(), encoding),
+          encodingFor(map.keyType(), keyEncoding),
+          optional);
+    }
+    return new DimensionColumn(
+        name, cell, type, encodingFor(type, encoding), keyEncoding, optional);
+  }
+
+  private static Encoding encodingFor(DataType type, Encoding soFar) {
+    if (soFar != Encoding.TEXT && soFar != Encoding.UNDECLARED) {
+      return soFar;
+    }
+    return DataTypes.BinaryType.equals(type) ? Encoding.UNDECLARED : Encoding.TEXT;
   }
 
   public DimensionColumn withEncoding(Encoding encoding) {
@@ -54,14 +72,18 @@ public record DimensionColumn(
    * The column {@code name['key']}, which fetches one cell in place of the family. Empty where the
    * key does not name exactly one qualifier of this column: the whole map is needed then.
    */
-  public Optional<DimensionColumn> entry(String key) {
+  public Optional<DimensionColumn> entry(String key, TextFormat text) {
     if (!(cell instanceof CellAddress.Family family
         && type instanceof MapType map
         && DataTypes.StringType.equals(map.keyType()))) {
       return Optional.empty();
     }
-    ByteString qualifier =
-        family.hidesPrefix() ? family.prefix().concat(ByteString.utf8(key)) : ByteString.utf8(key);
+    byte[] bytes = TextFormat.encode(key, text.charset());
+    if (bytes == null) {
+      return Optional.empty();
+    }
+    ByteString given = ByteString.copyOf(bytes);
+    ByteString qualifier = family.hidesPrefix() ? family.prefix().concat(given) : given;
     if (!qualifier.startsWith(family.prefix())) {
       return Optional.empty();
     }

@@ -105,7 +105,7 @@ interface ColumnDecoder {
     }
     ValueDecoder keys = decoders.key(Decoders.keyType(map), column.keyEncoding(), 0);
     String keyType = describe(map.keyType(), column.keyEncoding());
-    boolean distinct = DataTypes.StringType.equals(map.keyType());
+    boolean distinct = decoders.isUtf8() && DataTypes.StringType.equals(map.keyType());
     int hidden = family.hidesPrefix() ? family.prefix().length() : 0;
     ColumnDecoder values = single(column, map.valueType(), decoders);
     return (cells, from, to, bad) -> {

@@ -1,5 +1,7 @@
 package io.dimjoin.cell;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.dimjoin.DimjoinException;
 import io.dimjoin.Encoding;
 import io.dimjoin.TextFormat;
@@ -9,6 +11,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Picks the decoder for a type and an encoding, and adds the rules for null. */
 final class Decoders {
@@ -19,10 +22,14 @@ final class Decoders {
   private final byte[] nullMarker;
   private final byte[] separators;
 
+  /** Reads text that has been converted to UTF-8; null if it is UTF-8 already. */
+  private final @Nullable Decoders converted;
+
   Decoders(TextFormat text) {
     this.text = text;
     this.nullMarker = text.nullMarker().toBytes();
     this.separators = new byte[] {text.itemSeparator(), text.keySeparator(), 4, 5, 6, 7, 8};
+    this.converted = text.isUtf8() ? null : new Decoders(text.withCharset(UTF_8));
   }
 
   /**
@@ -31,7 +38,10 @@ final class Decoders {
    * @param level how many separators the enclosing types have used
    */
   ValueDecoder value(DataType type, Encoding encoding, int level) {
-    ValueDecoder plain = key(type, encoding, level);
+    ValueDecoder plain =
+        converted != null && isConverted(type, encoding)
+            ? Values.fromCharset(text.charset(), converted.value(type, encoding, level))
+            : key(type, encoding, level);
     if (encoding == Encoding.PHOENIX) {
       return plain;
     }
@@ -53,7 +63,10 @@ final class Decoders {
 
   /** For a row key or qualifier, which the null marker does not apply to. */
   ValueDecoder key(DataType type, Encoding encoding, int level) {
-    if (type instanceof ArrayType || type instanceof MapType || type instanceof StructType) {
+    if (converted != null && isConverted(type, encoding)) {
+      return Values.fromCharset(text.charset(), converted.key(type, encoding, level));
+    }
+    if (isDelimited(type)) {
       if (encoding != Encoding.TEXT) {
         throw DimjoinException.invalid(
             "an array, map or struct in one cell is read as delimited text only. Use the text"
@@ -66,11 +79,35 @@ final class Decoders {
           case TEXT -> TextValues.of(type, text.zone());
           case BINARY -> BinaryValues.of(type, text.zone());
           case PHOENIX -> PhoenixValues.of(type, text.zone());
+          case UNDECLARED ->
+              throw DimjoinException.invalid(
+                  "binary needs an encoding after its type, because a cell such as Xian may be raw bytes or Base64. Give the encoding binary for raw bytes, or text for Base64 as Hive writes it; for a map's keys, the key-encoding.");
         };
     if (Scalar.of(type) == Scalar.STRING) {
-      return scalar;
+      return Values.fromCharset(UTF_8, scalar);
     }
     return (b, at, n) -> n == 0 ? null : scalar.decode(b, at, n);
+  }
+
+  /**
+   * Delimited text is converted before it is split, since in GBK half of a character may be the
+   * byte of a separator such as |. A separator outside ASCII would not survive that, so then each
+   * part is converted.
+   */
+  private boolean isConverted(DataType type, Encoding encoding) {
+    if (isDelimited(type)) {
+      return text.itemSeparator() >= 0 && text.keySeparator() >= 0;
+    }
+    Scalar scalar = Scalar.of(type);
+    return scalar == Scalar.STRING || (encoding == Encoding.TEXT && scalar != Scalar.BINARY);
+  }
+
+  private static boolean isDelimited(DataType type) {
+    return type instanceof ArrayType || type instanceof MapType || type instanceof StructType;
+  }
+
+  boolean isUtf8() {
+    return text.isUtf8();
   }
 
   /** Refuses a map whose keys are not scalars. */

@@ -6,11 +6,14 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.Arrays;
+import org.apache.hbase.thirdparty.com.google.common.base.Utf8;
 import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Decimal;
@@ -33,7 +36,7 @@ final class Values {
     return Arrays.copyOfRange(bytes, offset, offset + length);
   }
 
-  /** A plain string is its bytes, unchecked; char and varchar must be UTF-8 that fits. */
+  /** The bytes are valid UTF-8 by now. A char or varchar must also fit. */
   static ValueDecoder string(DataType type) {
     if (type instanceof VarcharType varchar) {
       return (bytes, offset, length) -> bounded(bytes, offset, length, varchar.length());
@@ -52,16 +55,35 @@ final class Values {
   }
 
   private static UTF8String bounded(byte[] bytes, int offset, int length, int maxCharacters) {
-    try {
-      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes, offset, length));
-    } catch (CharacterCodingException e) {
-      throw new BadValue("valid UTF-8");
-    }
+
     UTF8String text = UTF8String.fromBytes(bytes, offset, length);
     if (text.numChars() > maxCharacters) {
       throw new BadValue("at most " + maxCharacters + " characters");
     }
     return text;
+  }
+
+  /** Hands on text as valid UTF-8. Not thread-safe. */
+  static ValueDecoder fromCharset(Charset charset, ValueDecoder ofUtf8) {
+    String expected =
+        "valid " + charset.name() + "; set the dimension's charset, or use the type binary";
+    if (charset.equals(UTF_8)) {
+      return (bytes, offset, length) -> {
+        if (!Utf8.isWellFormed(bytes, offset, length)) {
+          throw new BadValue(expected);
+        }
+        return ofUtf8.decode(bytes, offset, length);
+      };
+    }
+    CharsetDecoder decoder = charset.newDecoder();
+    return (bytes, offset, length) -> {
+      try {
+        ByteBuffer utf8 = UTF_8.encode(decoder.decode(ByteBuffer.wrap(bytes, offset, length)));
+        return ofUtf8.decode(utf8.array(), utf8.arrayOffset(), utf8.limit());
+      } catch (CharacterCodingException e) {
+        throw new BadValue(expected);
+      }
+    };
   }
 
   /** Rounds half up to the type's scale, as Hive does. */

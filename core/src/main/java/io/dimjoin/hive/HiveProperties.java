@@ -47,7 +47,8 @@ record HiveProperties(Map<String, String> values) {
         marker == null ? standard.nullMarker() : ByteString.utf8(marker),
         separator(items, standard.itemSeparator()),
         separator(values.get("mapkey.delim"), standard.keySeparator()),
-        standard.zone());
+        standard.zone(),
+        standard.charsetName());
   }
 
   /** Hive takes a number as the byte's value, and any other text as its first character. */

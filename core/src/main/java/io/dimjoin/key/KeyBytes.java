@@ -1,12 +1,15 @@
 package io.dimjoin.key;
 
+import io.dimjoin.TextFormat;
 import java.io.ByteArrayOutputStream;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.util.Arrays;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
 
 /** What the key functions run for each row. Public only for Spark's generated code. */
 public final class KeyBytes {
@@ -16,6 +19,10 @@ public final class KeyBytes {
 
   public static int javaHash(UTF8String text) {
     return text.toString().hashCode();
+  }
+
+  public static byte @Nullable [] inCharset(UTF8String text, UTF8String charset) {
+    return TextFormat.encode(text.getBytes(), Charset.forName(charset.toString()));
   }
 
   public static byte[] hbase(boolean value) {

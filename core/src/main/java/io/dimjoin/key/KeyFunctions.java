@@ -8,6 +8,7 @@ import static org.apache.spark.sql.types.DataTypes.NullType;
 import static org.apache.spark.sql.types.DataTypes.TimestampType;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.TextFormat;
 import io.dimjoin.spark.SparkInternals;
 import java.util.List;
 import java.util.Set;
@@ -16,10 +17,12 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
+import org.apache.spark.unsafe.types.UTF8String;
 import scala.Function1;
 
 /**
@@ -58,6 +61,15 @@ public final class KeyFunctions {
           default -> throw new IllegalArgumentException("No key function " + name);
         };
     return arguments -> function.apply(SparkInternals.list(Expression.class, arguments, "toList"));
+  }
+
+  /** A string as a table in this format stores it; null if it cannot. */
+  public static Expression inCharset(Expression text, TextFormat format) {
+    return StaticCalls.call(
+        "inCharset",
+        BinaryType,
+        text,
+        new Literal(UTF8String.fromString(format.charsetName()), DataTypes.StringType));
   }
 
   private static Expression only(String name, List<Expression> arguments) {

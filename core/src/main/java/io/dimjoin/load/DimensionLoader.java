@@ -52,7 +52,7 @@ public final class DimensionLoader implements AutoCloseable {
 
   /** Loads the rows named by strings, byte arrays or whole numbers. */
   public LoadedDimension load(Dimension dimension, Collection<?> keys) {
-    return lookups.loadOnce(Lookup.of(dimension), KeySet.of(keys));
+    return lookups.loadOnce(Lookup.of(dimension), KeySet.of(keys, dimension.text().charset()));
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.dimjoin.load;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import java.io.Serializable;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -22,6 +23,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
 
   private final String schemaJson;
   private final boolean failsOnBadCell;
+  private final String charsetName;
   private final byte[][] blocks;
   private final byte[][] misses;
   private final int size;
@@ -30,16 +32,12 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   private transient volatile @Nullable Index index;
   private transient @Nullable DistinctKeys missed;
 
-  private record Index(RowIndex rows, DimensionRow.Columns columns) {}
+  private record Index(RowIndex rows, DimensionRow.Columns columns, Charset charset) {}
 
-  DimensionMap(
-      StructType schema,
-      Dimension.OnBadCell onBadCell,
-      byte[][] blocks,
-      byte[][] misses,
-      int size) {
+  DimensionMap(StructType schema, Dimension dimension, byte[][] blocks, byte[][] misses, int size) {
     this.schemaJson = schema.json();
-    this.failsOnBadCell = onBadCell == Dimension.OnBadCell.FAIL;
+    this.charsetName = dimension.text().charsetName();
+    this.failsOnBadCell = dimension.onBadCell() == Dimension.OnBadCell.FAIL;
     this.blocks = blocks;
     this.misses = misses;
     this.size = size;
@@ -51,8 +49,8 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
    * @throws DimjoinException if the row has a bad cell, unless those are read as null
    */
   public @Nullable DimensionRow get(@Nullable Object key) {
-    byte[] bytes = RowKeys.bytes(key);
     Index index = index();
+    byte[] bytes = RowKeys.bytes(key, index.charset());
     return bytes == null ? null : row(index, index.rows().find(bytes));
   }
 
@@ -64,7 +62,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
     while (next.hasNext()) {
       byte[] @Nullable [] some = new byte[Math.min(KEYS_AT_ONCE, keys.size() - rows.size())][];
       for (int i = 0; i < some.length; i++) {
-        some[i] = RowKeys.bytes(next.next());
+        some[i] = RowKeys.bytes(next.next(), index.charset());
       }
       for (long spot : index.rows().findAll(some)) {
         rows.add(row(index, spot));
@@ -136,7 +134,11 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
       return built;
     }
     StructType schema = (StructType) DataType.fromJson(schemaJson);
-    built = new Index(new RowIndex(blocks, size, schema.size()), new DimensionRow.Columns(schema));
+    built =
+        new Index(
+            new RowIndex(blocks, size, schema.size()),
+            new DimensionRow.Columns(schema),
+            Charset.forName(charsetName));
     index = built;
     return built;
   }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.cell.RowDecoder;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -112,8 +113,13 @@ public final class DimensionRow {
     if (columns.types[field] instanceof LongType && !row.isNullAt(field)) {
       return row.getLong(field);
     }
-    Number value = (Number) get(column);
-    return value == null ? null : value.longValue();
+    Object value = get(column);
+    // Throws for a value that would be cut.
+    return value == null
+        ? null
+        : value instanceof Integer number
+            ? Long.valueOf(number)
+            : Long.valueOf(new BigDecimal(((Number) value).toString()).longValueExact());
   }
 
   void refuseBadCells() {

@@ -1,5 +1,8 @@
 package io.dimjoin.load;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Iterator;
@@ -17,9 +20,13 @@ public abstract sealed class KeySet {
 
   /** Takes strings, byte arrays and whole numbers, and leaves out what is no key. */
   public static KeySet of(Collection<?> values) {
+    return of(values, UTF_8);
+  }
+
+  static KeySet of(Collection<?> values, Charset charset) {
     DistinctKeys keys = new DistinctKeys();
     for (Object value : values) {
-      byte[] key = RowKeys.bytes(value);
+      byte[] key = RowKeys.bytes(value, charset);
       if (key != null) {
         keys.add(key);
       }

@@ -135,7 +135,7 @@ public final class LookupLoader implements AutoCloseable {
     DimensionMap map =
         new DimensionMap(
             RowDecoder.schema(lookup.selected()),
-            lookup.dimension().onBadCell(),
+            lookup.dimension(),
             all.stream().map(block -> block.rows).toArray(byte[][]::new),
             all.stream().map(block -> block.misses).toArray(byte[][]::new),
             Math.toIntExact(stats.rows()));

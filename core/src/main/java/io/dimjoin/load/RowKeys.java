@@ -1,6 +1,8 @@
 package io.dimjoin.load;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.spark.sql.functions.octet_length;
+import static org.apache.spark.sql.functions.udf;
 import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.ByteString;
@@ -9,12 +11,14 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.Encoding;
+import io.dimjoin.TextFormat;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.nio.charset.StandardCharsets;
+import java.nio.charset.Charset;
 import java.util.Set;
 import org.apache.hadoop.hbase.HConstants;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
@@ -22,8 +26,9 @@ import org.apache.spark.sql.types.StringType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a value means as a row key: a string is its UTF-8 bytes, binary is itself, and a whole
- * number is its decimal text. A null, empty or over-long value is no key.
+ * What a value means as a row key: a string is its bytes in the dimension's charset, binary is
+ * itself, and a whole number is its decimal text. A null, empty or over-long value is no key, and
+ * neither is text that the charset lacks.
  */
 public final class RowKeys {
   private static final Set<DataType> INTEGERS =
@@ -42,6 +47,15 @@ public final class RowKeys {
             ? value.cast(DataTypes.BinaryType)
             : value;
     Column key = bytes.cast(DataTypes.StringType);
+    TextFormat text = dimension.text();
+    if (!text.isUtf8() && !type.equals(DataTypes.BinaryType)) {
+      UDF1<byte @Nullable [], byte @Nullable []> encode =
+          utf8 -> utf8 == null ? null : TextFormat.encode(utf8, text.charset());
+      key =
+          udf(encode, DataTypes.BinaryType)
+              .apply(key.cast(DataTypes.BinaryType))
+              .cast(DataTypes.StringType);
+    }
     return when(octet_length(key).between(1, (int) HConstants.MAX_ROW_LENGTH), key);
   }
 
@@ -70,7 +84,7 @@ public final class RowKeys {
   }
 
   /** The same rule for a Java value. */
-  static byte @Nullable [] bytes(@Nullable Object value) {
+  static byte @Nullable [] bytes(@Nullable Object value, Charset charset) {
     byte[] bytes;
     if (value == null) {
       return null;
@@ -85,12 +99,13 @@ public final class RowKeys {
         || value instanceof Byte
         || value instanceof BigInteger
         || (value instanceof BigDecimal decimal && decimal.scale() == 0)) {
-      bytes = value.toString().getBytes(StandardCharsets.UTF_8);
+      String text = value.toString();
+      bytes = charset.equals(UTF_8) ? text.getBytes(UTF_8) : TextFormat.encode(text, charset);
     } else {
       throw DimjoinException.invalid(
           "A key must be a String, a byte[] or a whole number, not a %s."
               .formatted(value.getClass().getName()));
     }
-    return ByteString.isRowKey(bytes) ? bytes : null;
+    return bytes != null && ByteString.isRowKey(bytes) ? bytes : null;
   }
 }

@@ -73,14 +73,20 @@ final class ColumnList {
     DimensionColumn column = DimensionColumn.of(parts.group(1), parts.group(2));
     String type = parts.group(3);
     String encoding = parts.group(4);
+    if (type != null) {
+      column = column.withType(type(column.name(), type));
+    }
     if (encoding != null) {
       column = column.withEncoding(Encoding.valueOf(encoding.toUpperCase(Locale.ROOT)));
     }
-    // A lone "binary" is the type, and its bytes as they are.
-    if (type == null && column.encoding() == Encoding.BINARY) {
-      return column.withType(DataTypes.BinaryType);
+    // Qualifiers have no encoding to declare here, and nobody stores them as Base64.
+    if (column.keyEncoding() == Encoding.UNDECLARED) {
+      column = column.withKeyEncoding(Encoding.BINARY);
     }
-    return type == null ? column : column.withType(type(column.name(), type));
+    // A lone "binary" is the type, and its bytes as they are.
+    return type == null && column.encoding() == Encoding.BINARY
+        ? column.withType(DataTypes.BinaryType)
+        : column;
   }
 
   private static DataType type(String column, String text) {

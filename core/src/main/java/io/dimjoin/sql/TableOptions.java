@@ -7,6 +7,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.Durations;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.History;
+import io.dimjoin.TextFormat;
 import io.dimjoin.hive.HiveDimensions;
 import io.dimjoin.hive.HiveMapping;
 import io.dimjoin.spark.Names;
@@ -43,6 +44,7 @@ final class TableOptions {
           "table",
           "columns",
           "hive-table",
+          "charset",
           "on-bad-cell",
           "read",
           "snapshot",
@@ -89,7 +91,12 @@ final class TableOptions {
   HBaseTable table(Dimension definition) {
     Dimension dimension =
         definition
-            .withText(definition.text().withZone(Settings.zone(spark)))
+            .withText(
+                definition
+                    .text()
+                    .withZone(Settings.zone(spark))
+                    .withCharset(
+                        TextFormat.charset(options.getOrDefault("charset", "UTF-8").strip())))
             .withOnBadCell(
                 get(
                         "on-bad-cell",

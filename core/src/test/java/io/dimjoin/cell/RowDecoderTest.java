@@ -17,6 +17,7 @@ import io.dimjoin.TextFormat;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -94,9 +95,9 @@ class RowDecoderTest {
     InternalRow row =
         decoder(
                 lists,
-                lists.entry("a").orElseThrow(),
-                texts.entry("empty").orElseThrow(),
-                texts.entry("none").orElseThrow())
+                lists.entry("a", TextFormat.standard(ZoneOffset.UTC)).orElseThrow(),
+                texts.entry("empty", TextFormat.standard(ZoneOffset.UTC)).orElseThrow(),
+                texts.entry("none", TextFormat.standard(ZoneOffset.UTC)).orElseThrow())
             .decode(row("v:a", "x\\x04y", "v:empty", ""));
 
     assertThat(values(row)).hasToString("[{a=[x, y]}, [x, y], null, null]");
@@ -187,7 +188,7 @@ class RowDecoderTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Encoding.class)
+  @EnumSource(names = {"TEXT", "BINARY", "PHOENIX"})
   void anyBytesGiveARowOfTheSchema(Encoding encoding) {
     String types =
         "boolean tinyint smallint int bigint float double decimal(9,2) decimal(38,10) string char(3) varchar(3) binary date timestamp";

@@ -74,7 +74,8 @@ class HiveMappingTest {
 
     assertThat(HiveMapping.parse("t", "k int, a int", "v:a", properties).text())
         .isEqualTo(
-            new TextFormat(ByteString.utf8(""), (byte) '|', (byte) '\t', ZoneId.systemDefault()));
+            new TextFormat(
+                ByteString.utf8(""), (byte) '|', (byte) '\t', ZoneId.systemDefault(), "UTF-8"));
   }
 
   @ParameterizedTest

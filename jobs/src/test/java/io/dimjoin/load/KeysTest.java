@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.TextFormat;
 import io.dimjoin.hbase.KeyReader;
 import io.dimjoin.load.LookupLoader.Oversize;
 import io.dimjoin.testing.Counters;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -178,7 +180,11 @@ class KeysTest {
   void anEntryOfAMapFetchesOneCell() {
     DimensionColumn value = DimensionColumn.of("value", "v:");
     var source = loader.lookups.table(Dimension.of(TABLE, value)).source();
-    try (var reader = new KeyReader(source, List.of(value.entry("name").orElseThrow()), 0)) {
+    try (var reader =
+        new KeyReader(
+            source,
+            List.of(value.entry("name", TextFormat.standard(ZoneOffset.UTC)).orElseThrow()),
+            0)) {
       assertThat(reader.readSome(List.of(bytes("u1")))[0].getFamilyMap(bytes("v")).keySet())
           .containsExactly(bytes("name"));
     }

@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.TextFormat;
 import io.dimjoin.hbase.ReadMethod;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -73,7 +75,7 @@ class ReadMethodsTest {
                 .withAsOf(round % 2 == 0 ? null : Instant.ofEpochMilli(2000));
         List<DimensionColumn> selected = new ArrayList<>(some(dimension.columns(), 0));
         if (dimension.columns().contains(TAGS) && random.nextBoolean()) {
-          selected.add(TAGS.entry("tag_y").orElseThrow());
+          selected.add(TAGS.entry("tag_y", TextFormat.standard(ZoneOffset.UTC)).orElseThrow());
         }
         List<String> keys = keys(round % 3);
         for (Dimension.Read read : Dimension.Read.values()) {

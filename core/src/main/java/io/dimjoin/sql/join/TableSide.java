@@ -77,11 +77,14 @@ record TableSide(
     if (expression instanceof Cast cast
         && isBytes(cast.dataType())
         && isBytes(cast.child().dataType())) {
-      return keyColumn(cast.child());
+      return keyColumn(cast.child()).filter(key -> !key.isConverted());
     }
     List<ExprId> columns = Trees.output(relation).stream().map(Attribute::exprId).toList();
     int position = expression instanceof Attribute column ? columns.indexOf(column.exprId()) : -1;
-    return position < 0 ? Optional.empty() : KeyColumn.of(scan.selection().columns().get(position));
+    return position < 0
+        ? Optional.empty()
+        : KeyColumn.of(
+            scan.selection().columns().get(position), scan.selection().dimension().text());
   }
 
   private static boolean isBytes(DataType type) {

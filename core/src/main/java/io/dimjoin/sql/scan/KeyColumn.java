@@ -3,6 +3,7 @@ package io.dimjoin.sql.scan;
 import io.dimjoin.CellAddress;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.Encoding;
+import io.dimjoin.TextFormat;
 import io.dimjoin.hbase.KeyRanges;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.spark.ScalaValues;
@@ -34,14 +35,16 @@ public final class KeyColumn {
           8);
 
   private final DimensionColumn column;
+  private final TextFormat text;
   private final Expression encoder;
 
-  private KeyColumn(DimensionColumn column) {
+  private KeyColumn(DimensionColumn column, TextFormat text) {
+    this.text = text;
     this.column = column;
     this.encoder = encode(new BoundReference(0, column.type(), false));
   }
 
-  public static Optional<KeyColumn> of(DimensionColumn column) {
+  public static Optional<KeyColumn> of(DimensionColumn column, TextFormat text) {
     // Text in a binary column is Base64 where it can be, which has many spellings too.
     boolean oneSpelling =
         DataTypes.StringType.equals(column.type())
@@ -49,19 +52,27 @@ public final class KeyColumn {
                 && (DataTypes.BinaryType.equals(column.type())
                     || INTEGER_BYTES.containsKey(column.type())));
     return column.cell() instanceof CellAddress.RowKey && oneSpelling
-        ? Optional.of(new KeyColumn(column))
+        ? Optional.of(new KeyColumn(column, text))
         : Optional.empty();
   }
 
   /** Whether the value is the key's bytes. Such a column is never null and never a bad cell. */
   public boolean isRaw() {
-    return !INTEGER_BYTES.containsKey(column.type());
+    return !INTEGER_BYTES.containsKey(column.type()) && !isConverted();
+  }
+
+  /** Text in another charset, whose bytes sort in another order than its values. */
+  public boolean isConverted() {
+    return DataTypes.StringType.equals(column.type()) && !text.isUtf8();
   }
 
   /** The row key, as a string or binary, for an expression of the column's type. */
   public Expression encode(Expression value) {
     if (isRaw()) {
       return value;
+    }
+    if (isConverted()) {
+      return KeyFunctions.inCharset(value, text);
     }
     return column.encoding() == Encoding.BINARY
         ? KeyFunctions.builder("hbase_bytes").apply(ScalaValues.seq(List.of(value)))
@@ -73,10 +84,14 @@ public final class KeyColumn {
     return column.type();
   }
 
-  /** The row key for a value in Spark's own format. */
+  /**
+   * The row key for a value in Spark's own format; empty, which is no key, if the charset lacks it.
+   */
   byte[] bytes(Object value) {
     Object key = encoder.eval(new GenericInternalRow(new Object[] {value}));
-    return key instanceof UTF8String text ? text.getBytes() : (byte[]) key;
+    return key instanceof UTF8String string
+        ? string.getBytes()
+        : key == null ? new byte[0] : (byte[]) key;
   }
 
   /** The keys of the values that are greater than this one. */

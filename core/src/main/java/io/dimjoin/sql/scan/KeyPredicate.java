@@ -44,7 +44,10 @@ record KeyPredicate(KeyRanges keys, boolean exact) {
         || field.fieldNames().length != 1) {
       return UNKNOWN;
     }
-    Optional<KeyColumn> key = dimension.column(field.fieldNames()[0]).flatMap(KeyColumn::of);
+    Optional<KeyColumn> key =
+        dimension
+            .column(field.fieldNames()[0])
+            .flatMap(column -> KeyColumn.of(column, dimension.text()));
     return key.isEmpty()
         ? UNKNOWN
         : comparison(name, key.get(), List.of(operands).subList(1, operands.length));
@@ -71,7 +74,7 @@ record KeyPredicate(KeyRanges keys, boolean exact) {
   }
 
   private static KeyPredicate range(String name, KeyColumn column, byte[] bound) {
-    if (bound.length >= HConstants.MAX_ROW_LENGTH - 1) {
+    if (column.isConverted() || bound.length >= HConstants.MAX_ROW_LENGTH - 1) {
       return UNKNOWN;
     }
     KeyRanges above = column.above(bound);

@@ -1,8 +1,10 @@
 package io.dimjoin.sql.scan;
 
+import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.Encoding;
 import io.dimjoin.cell.RowDecoder;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -16,6 +18,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayBasedMapData;
 import org.apache.spark.sql.catalyst.util.GenericArrayData;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.types.UTF8String;
@@ -37,7 +40,8 @@ public record Selection(
   /** The same, with a map cut down to some keys where each of them names one cell. */
   public Selection narrow(int position, Collection<String> keys) {
     DimensionColumn map = columns.get(position);
-    if (keys.isEmpty() || !keys.stream().allMatch(key -> map.entry(key).isPresent())) {
+    if (keys.isEmpty()
+        || !keys.stream().allMatch(key -> map.entry(key, dimension.text()).isPresent())) {
       return this;
     }
     Map<String, List<String>> narrowed = new HashMap<>(entries);
@@ -60,10 +64,22 @@ public record Selection(
             column -> {
               List<String> keys = entries.get(column.name());
               return keys == null
-                  ? Stream.of(column)
-                  : keys.stream().map(key -> column.entry(key).orElseThrow());
+                  ? Stream.of(
+                      isRawKey(column)
+                          ? column.withEncoding(Encoding.BINARY).withType(DataTypes.BinaryType)
+                          : column)
+                  : keys.stream().map(key -> column.entry(key, dimension.text()).orElseThrow());
             })
         .toList();
+  }
+
+  /**
+   * A table's string key is its bytes, text or not: queries compare it with salted and binary keys.
+   */
+  private boolean isRawKey(DimensionColumn column) {
+    return column.cell() instanceof CellAddress.RowKey
+        && DataTypes.StringType.equals(column.type())
+        && dimension.text().isUtf8();
   }
 
   /** Turns decoded rows into rows of {@link #schema}. The next call overwrites the result. */
@@ -74,12 +90,15 @@ public record Selection(
       List<String> names = entries.get(column.name());
       keys.add(names == null ? null : names.stream().map(UTF8String::fromString).toList());
     }
+    List<Boolean> rawKeys = columns.stream().map(this::isRawKey).toList();
     InternalRow shaped = new GenericInternalRow(columns.size());
     return row -> {
       int at = RowDecoder.FIRST_CELL;
       for (int i = 0; i < keys.size(); i++) {
         List<UTF8String> names = keys.get(i);
-        if (names == null) {
+        if (rawKeys.get(i)) {
+          shaped.update(i, UTF8String.fromBytes(row.getBinary(at++)));
+        } else if (names == null) {
           shaped.update(i, row.get(at, decoded[at++].dataType()));
         } else {
           Object[] values = new Object[names.size()];

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.config;
 
 import static io.dimjoin.jobs.config.Mistakes.quote;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
@@ -10,11 +11,13 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.Durations;
 import io.dimjoin.Encoding;
 import io.dimjoin.History;
+import io.dimjoin.TextFormat;
 import io.dimjoin.cell.RowDecoder;
 import io.dimjoin.hive.HiveMapping;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -60,7 +63,8 @@ public final class DimensionReader {
             new DimensionSpec.Spelling(
                 block.get("null-marker").literal().map(ByteString::parse).orElse(null),
                 block.get("item-separator").parse(DimensionReader::separator).orElse(null),
-                block.get("key-separator").parse(DimensionReader::separator).orElse(null)),
+                block.get("key-separator").parse(DimensionReader::separator).orElse(null),
+                block.get("charset").parse(TextFormat::charset).orElse(UTF_8)),
             block.get("optional").texts(),
             ValueParsers.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
                 .orElse(defaults.onBadCell()),
@@ -142,16 +146,15 @@ public final class DimensionReader {
     }
     HoconValue typeName = setting.get("type");
     Optional<DataType> type = typeName.parse(SqlText::dataType);
-    Optional<Encoding> encoding = ValueParsers.oneOf(setting.get("encoding"), Encoding.class);
-    Optional<Encoding> keyEncoding =
-        ValueParsers.oneOf(setting.get("key-encoding"), Encoding.class);
+    Optional<Encoding> encoding = encoding(setting.get("encoding"));
+    Optional<Encoding> keyEncoding = encoding(setting.get("key-encoding"));
     Optional<Boolean> hidePrefix = ValueParsers.flag(setting.get("hide-prefix"));
     Optional<Boolean> optional = ValueParsers.flag(setting.get("optional"));
     setting.refuseOthers();
     if (plain.isEmpty() || (typeName.isSet() && type.isEmpty())) {
       return plain;
     }
-    DimensionColumn base = plain.get();
+    DimensionColumn base = type.map(plain.get()::withType).orElse(plain.get());
     CellAddress address = base.cell();
     if (address instanceof CellAddress.Family family) {
       boolean hides = hidePrefix.orElse(family.hidesPrefix()) && family.prefix().length() > 0;
@@ -163,7 +166,7 @@ public final class DimensionReader {
         new DimensionColumn(
             base.name(),
             address,
-            type.orElse(base.type()),
+            base.type(),
             encoding.orElse(base.encoding()),
             keyEncoding.orElse(base.keyEncoding()),
             optional.orElse(base.optional())),
@@ -171,6 +174,11 @@ public final class DimensionReader {
           RowDecoder.check(column);
           return column;
         });
+  }
+
+  private static Optional<Encoding> encoding(HoconValue setting) {
+    return ValueParsers.oneOf(setting, List.of("text", "binary", "phoenix"))
+        .map(word -> Encoding.valueOf(word.toUpperCase(Locale.ROOT)));
   }
 
   private static byte separator(String text) {

@@ -5,6 +5,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
+import java.nio.charset.Charset;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -39,14 +40,18 @@ public record DimensionSpec(
 
   /** The parts of a {@link TextFormat} that the job file sets; null keeps the definition's. */
   public record Spelling(
-      @Nullable ByteString nullMarker, @Nullable Byte itemSeparator, @Nullable Byte keySeparator) {
+      @Nullable ByteString nullMarker,
+      @Nullable Byte itemSeparator,
+      @Nullable Byte keySeparator,
+      Charset charset) {
 
     TextFormat over(TextFormat base, ZoneId zone) {
       return new TextFormat(
           Objects.requireNonNullElse(nullMarker, base.nullMarker()),
           Objects.requireNonNullElse(itemSeparator, base.itemSeparator()),
           Objects.requireNonNullElse(keySeparator, base.keySeparator()),
-          zone);
+          zone,
+          charset.name());
     }
   }
 

@@ -98,6 +98,10 @@ public final class Fingerprint {
     add(spec.onBadCell().name(), spec.snapshot(), spec.asOfEndOfDay());
     DimensionSpec.Spelling spelling = spec.spelling();
     add(spelling.nullMarker(), spelling.itemSeparator(), spelling.keySeparator());
+    // The default adds nothing, so that stored fingerprints stay valid.
+    if (!spelling.charset().equals(UTF_8)) {
+      add(spelling.charset().name());
+    }
     Dimension declared = spec.declared();
     if (declared != null) {
       addDefinition(declared, orderMatters);

@@ -73,7 +73,7 @@ public final class Loads implements AutoCloseable {
     for (int earlier : new TreeSet<>(needs(join))) {
       if (!loaded.containsKey(earlier)) {
         List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
-        List<ByteString> listed = joins().get(earlier).spec().keys();
+        List<ByteString> listed = listedKeys(earlier);
         load(
             earlier,
             KeySet.of(listed != null ? listed : key),
@@ -113,8 +113,15 @@ public final class Loads implements AutoCloseable {
     return true;
   }
 
+  private @Nullable List<ByteString> listedKeys(int join) {
+    List<ByteString> written = joins().get(join).spec().keys();
+    return written == null
+        ? null
+        : written.stream().flatMap(key -> dimension(join).text().rowKey(key).stream()).toList();
+  }
+
   private Optional<KeySet> keysWithoutAPass(int join, long factRows, @Nullable Loads held) {
-    List<ByteString> listed = joins().get(join).spec().keys();
+    List<ByteString> listed = listedKeys(join);
     if (listed != null) {
       return Optional.of(KeySet.of(listed));
     }

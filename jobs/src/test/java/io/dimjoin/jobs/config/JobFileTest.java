@@ -134,7 +134,7 @@ class JobFileTest {
                     DimensionColumn.of("id", ":key")
                         .withType(DataType.fromDDL("struct<appId:int,user:string>"))
                         .asOptional()),
-                new TextFormat(ByteString.utf8(""), (byte) ',', (byte) 1, ZONE),
+                new TextFormat(ByteString.utf8(""), (byte) ',', (byte) 1, ZONE, "UTF-8"),
                 Dimension.OnBadCell.AS_NULL,
                 Dimension.Read.SCAN,
                 "s_2018-03-03",
