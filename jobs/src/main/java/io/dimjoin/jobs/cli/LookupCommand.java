@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.TextFormat;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.jobs.inspect.FactKeys;
@@ -79,23 +80,38 @@ final class LookupCommand extends JobCommand {
 
   private void show(Workspace workspace, String name, List<ByteString> keys, LocalDate date) {
     Dimension table = workspace.dimension(name, date);
-    keys.forEach(key -> RowViewer.show(workspace, table, key, this::print));
+    for (ByteString key : keys) {
+      table
+          .text()
+          .rowKey(key)
+          .ifPresentOrElse(
+              stored -> RowViewer.show(workspace, table, stored, this::print),
+              () ->
+                  print(
+                      "key '%s' is a miss: %s cannot encode it"
+                          .formatted(key, table.text().charsetName())));
+    }
     if (fact.isEmpty()) {
       return;
     }
     for (FactKeys.JoinKey step : FactKeys.of(workspace, date, name, fact)) {
-      print("join '" + step.join().name() + "': " + describe(step));
+      print(
+          "join '"
+              + step.join().name()
+              + "': "
+              + describe(step, workspace.dimension(step.join().dimension(), date).text()));
       Dimension joined = workspace.dimension(step.join().dimension(), date);
       step.key().ifPresent(key -> RowViewer.show(workspace, joined, key, this::print));
     }
   }
 
-  private static String describe(FactKeys.JoinKey step) {
+  private static String describe(FactKeys.JoinKey step, TextFormat text) {
     if (step.key().isEmpty()) {
       return "no key";
     }
     List<ByteString> listed = step.join().keys();
-    boolean barred = listed != null && !listed.contains(step.key().get());
+    boolean barred =
+        listed != null && listed.stream().map(text::rowKey).noneMatch(step.key()::equals);
     return "key '"
         + step.key().get()
         + (barred ? "', a miss: the join's keys do not list it" : "'");

@@ -177,7 +177,8 @@ public final class DimensionReader {
   }
 
   private static Optional<Encoding> encoding(HoconValue setting) {
-    return ValueParsers.oneOf(setting, List.of("text", "binary", "phoenix"))
+    return setting
+        .oneOf(List.of("text", "binary", "phoenix"))
         .map(word -> Encoding.valueOf(word.toUpperCase(Locale.ROOT)));
   }
 
