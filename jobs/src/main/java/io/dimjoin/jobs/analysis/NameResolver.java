@@ -356,7 +356,11 @@ final class NameResolver {
     }
     int steps = step + 1;
     DimensionColumn entry =
-        reference.steps().size() > steps ? column.entry(reference.name(steps)).orElse(null) : null;
+        reference.steps().size() > steps
+            ? column
+                .entry(reference.name(steps), Objects.requireNonNull(join.dimension).text())
+                .orElse(null)
+            : null;
     // Qualifiers that differ only in letter case are two cells, but Spark would see one column.
     // So only the first is fetched alone, and the others are read from the whole map.
     if (entry != null
