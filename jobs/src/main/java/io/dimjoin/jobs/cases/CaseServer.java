@@ -13,7 +13,9 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
-/** The far end of a {@link CaseTester}: for each line with a case file, a line with its verdict. */
+/**
+ * Runs in the JVM that a {@link CaseTester} starts. Reads case files' paths, and prints verdicts.
+ */
 final class CaseServer {
   /** A JVM's agents and a job's SQL can print lines too. */
   private static final String MARK = "dimjoin verdict: ";

@@ -32,7 +32,7 @@ public final class CaseTester implements AutoCloseable {
   /**
    * The files named {@code *.case.conf} under a folder, in order.
    *
-   * @throws DimjoinException where there are none, so that no test passes for want of cases
+   * @throws DimjoinException if there are none, so that no test passes without a case
    */
   public static List<Path> casesIn(Path folder) {
     List<Path> cases;
@@ -58,8 +58,8 @@ public final class CaseTester implements AutoCloseable {
   /**
    * Runs a case as a test.
    *
-   * @throws AssertionError with the differences, where the case fails
-   * @throws DimjoinException where the case file or its job file is wrong
+   * @throws AssertionError with the differences, if the case fails
+   * @throws DimjoinException if the case file or its job file is wrong
    */
   public void check(Path caseFile) {
     Verdict verdict = run(caseFile);
@@ -71,7 +71,7 @@ public final class CaseTester implements AutoCloseable {
   /**
    * Runs a case and tells how it came out.
    *
-   * @throws DimjoinException where the case file or its job file is wrong
+   * @throws DimjoinException if the case file or its job file is wrong
    */
   public synchronized Verdict run(Path caseFile) {
     CaseFile.read(caseFile);

@@ -51,7 +51,7 @@ record CaseValues(ZoneId zone) {
   /**
    * The value for one of Spark's rows.
    *
-   * @throws DimjoinException where it is not one of this type
+   * @throws DimjoinException if it is not one of this type
    */
   @Nullable Object parse(JsonNode written, DataType type) {
     if (written.isNull() || written.isMissingNode()) {
@@ -161,7 +161,7 @@ record CaseValues(ZoneId zone) {
         "%s is not a value of type %s.".formatted(quote(text), type.simpleString()));
   }
 
-  /** The one spelling of a value from {@link #parse}, or from Spark with {@code java.time} on. */
+  /** The canonical form of a value from {@link #parse}, or from Spark with {@code java.time} on. */
   JsonNode spell(@Nullable Object value, DataType type) {
     if (value == null) {
       return NODES.nullNode();

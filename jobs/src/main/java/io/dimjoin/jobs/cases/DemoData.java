@@ -29,7 +29,7 @@ public final class DemoData {
     spark
         .range(0, 9_000, 1, 1)
         .selectExpr(
-            // Some events have no device, and a tenth name one that HBase has not heard of.
+            // Some events have no device, and a tenth name one that HBase does not have.
             "if(id % 97 = 5, null, substr(sha1(string(pmod(hash(id), "
                 + DEVICES * 11 / 10
                 + "))), 1, 38)) as tmp_id",

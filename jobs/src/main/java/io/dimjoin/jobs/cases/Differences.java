@@ -47,7 +47,7 @@ final class Differences {
     return differences.lines;
   }
 
-  /** With the output's spelling of each name and value. */
+  /** With each name and value formatted as in the output. */
   private ExpectedRow typed(ExpectedRow row) {
     ObjectNode values = JsonNodeFactory.instance.objectNode();
     for (var member : row.values().properties()) {
@@ -98,7 +98,7 @@ final class Differences {
     }
   }
 
-  /** All columns where none is named, which gives a new case rows to start from. */
+  /** All columns if none is named, which gives a new case rows to start from. */
   private JsonNode shown(JsonNode row) {
     ObjectNode values = JsonNodeFactory.instance.objectNode();
     for (String name : schema.fieldNames()) {

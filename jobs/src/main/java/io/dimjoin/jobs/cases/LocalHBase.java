@@ -87,7 +87,7 @@ public final class LocalHBase implements AutoCloseable {
     // A local disk has no hsync, and the asynchronous log does not link against Spark's Hadoop.
     conf.setBoolean("hbase.unsafe.stream.capability.enforce", false);
     conf.set("hbase.wal.provider", "filesystem");
-    // Nobody else is coming, so the master need not wait for more region servers.
+    // No further region server will start, so the master need not wait for one.
     conf.setInt("hbase.master.wait.on.regionservers.mintostart", 1);
     conf.setInt("hbase.master.wait.on.regionservers.timeout", 100);
     conf.setInt("hbase.master.wait.on.regionservers.interval", 100);

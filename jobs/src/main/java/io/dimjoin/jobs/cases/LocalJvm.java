@@ -65,7 +65,7 @@ public final class LocalJvm implements AutoCloseable {
     command.addAll(
         List.of(
             "-Xmx2g",
-            // A few rows never repay the optimising compiler.
+            // For a few rows, the optimising compiler costs more time than it saves.
             "-XX:TieredStopAtLevel=1",
             "-XX:ReservedCodeCacheSize=256m",
             "-Djava.io.tmpdir=" + folder,
@@ -127,7 +127,7 @@ public final class LocalJvm implements AutoCloseable {
     return process;
   }
 
-  /** Nothing in it is worth an orderly shutdown, which takes HBase seconds. */
+  /** Kills the JVM: its data is temporary, and an orderly shutdown of HBase takes seconds. */
   @Override
   public void close() {
     process.destroyForcibly().onExit().join();
@@ -135,7 +135,7 @@ public final class LocalJvm implements AutoCloseable {
   }
 
   /**
-   * For the started JVM: gives its directory, and sees to it that neither outlives the JVM that
+   * For the started JVM: gives its directory, and makes sure that neither outlives the JVM that
    * started it, however that ends.
    */
   @SuppressWarnings("FutureReturnValueIgnored") // It ends this JVM.

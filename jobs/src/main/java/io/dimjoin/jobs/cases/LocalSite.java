@@ -23,7 +23,7 @@ public record LocalSite(Path folder, LocalHBase hbase, SparkSession spark) {
     int on(LocalSite site) throws IOException;
   }
 
-  /** The whole life of a {@link LocalJvm}: starts the site, does the work and ends the JVM. */
+  /** The main method of a {@link LocalJvm}: starts the site, does the work and ends the JVM. */
   public static void run(Work work) {
     Path folder = LocalJvm.enter();
     int exitCode = 1;

@@ -30,7 +30,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** One case: lays its tables out, runs its job as {@code run} does, and judges the outcome. */
+/** One case: creates its tables, runs its job as {@code run} does, and compares the outcome. */
 final class Trial {
   private static final PartitionFilter WHOLE_DAY = PartitionFilter.parse(List.of());
 
@@ -54,7 +54,7 @@ final class Trial {
     }
   }
 
-  /** What went otherwise than the case expects, as lines. */
+  /** How the outcome differs from what the case expects, as lines. */
   static List<String> run(LocalSite site, JobCase wanted) throws IOException {
     Path folder = Files.createTempDirectory(site.folder(), "case");
     String root = "file:" + folder;

@@ -5,7 +5,7 @@ import java.util.List;
 /**
  * How a case came out.
  *
- * @param problems lines for a person, none where the case passed
+ * @param problems lines for a person, none if the case passed
  */
 public record Verdict(List<String> problems) {
   public Verdict {

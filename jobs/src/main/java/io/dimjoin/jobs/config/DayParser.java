@@ -19,7 +19,7 @@ public final class DayParser {
 
   /**
    * @param forms what the error advises to write instead
-   * @throws DimjoinException where the text is not a day
+   * @throws DimjoinException if the text is not a day
    */
   public static LocalDate parse(String typed, String forms) {
     String text = Normalizer.normalize(typed, Normalizer.Form.NFKC).strip();

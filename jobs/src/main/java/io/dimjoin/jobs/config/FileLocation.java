@@ -11,7 +11,7 @@ import org.apache.spark.deploy.SparkHadoopUtil;
 
 /** A place where a job file, or one that it includes, may be. {@code toString} names it. */
 sealed interface FileLocation {
-  /** Throws {@link FileNotFoundException} where there is no such file. */
+  /** Throws {@link FileNotFoundException} if there is no such file. */
   InputStream open() throws IOException;
 
   /** The place of a path that is relative to this file's directory, or absolute. */

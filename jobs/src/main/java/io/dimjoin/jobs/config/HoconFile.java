@@ -50,7 +50,7 @@ final class HoconFile
     this.mistakes = mistakes;
   }
 
-  /** Empty where there is no such file. */
+  /** Empty if there is no such file. */
   static Optional<String> read(FileLocation document) {
     try (InputStream in = document.open()) {
       byte[] bytes = in.readNBytes(ReadLimits.MAX_MEGABYTES << 20);
@@ -102,7 +102,7 @@ final class HoconFile
       return refuse(name, "is a URL. Only a path, absolute or from this file, can be included.");
     }
     if (depth == MAX_INCLUDE_DEPTH) {
-      // Going on would take exponential time where a file includes itself twice.
+      // Going on would take exponential time if a file includes itself twice.
       mistakes.add(
           origin(name),
           "includes nest more than %d deep. Does a file include itself?".formatted(depth));

@@ -15,7 +15,7 @@ final class HoconOrigins {
 
   private HoconOrigins() {}
 
-  /** Where a block starts in a file, as {@code a.conf:3}; {@code --set} where it is in none. */
+  /** Where a block starts in a file, as {@code a.conf:3}; {@code --set} if it is in none. */
   static String ofBlock(ConfigOrigin origin) {
     return places(origin)
         .map(place -> format(place.group(1), place.group(2)))

@@ -83,7 +83,7 @@ public final class HoconValue {
     return parent.parent == null ? name : parent.path() + "." + name;
   }
 
-  /** That of the block around it, where it is not set. */
+  /** File and line. If it is not set, those of the block around it. */
   public String origin() {
     ConfigValue place = written == null ? value : written;
     if (parent == null) {
@@ -122,7 +122,7 @@ public final class HoconValue {
     mistakes.add(origin(), path() + " " + problem);
   }
 
-  /** Adds a mistake where it is not set, unless the block around it is wrong already. */
+  /** Adds a mistake if it is not set, unless the block around it is wrong already. */
   public HoconValue required() {
     if (!isSet() && (parent == null || parent.isBlock())) {
       refuse("is missing.");

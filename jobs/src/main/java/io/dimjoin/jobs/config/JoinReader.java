@@ -18,9 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class JoinReader {
   private static final int DEFAULT_MIN_ROWS = 100;
 
-  /**
-   * Stands in for a key that is missing or wrong, so that the join's other SQL is still checked.
-   */
+  /** Replaces a key that is missing or wrong, so that the join's other SQL is still checked. */
   private static final String NO_KEY = "null";
 
   private final Set<String> dimensions;

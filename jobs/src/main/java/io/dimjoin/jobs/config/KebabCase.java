@@ -2,7 +2,7 @@ package io.dimjoin.jobs.config;
 
 import java.util.Locale;
 
-/** How job files and reports spell a constant: {@code no-source} for {@code NO_SOURCE}. */
+/** How job files and reports write a constant: {@code no-source} for {@code NO_SOURCE}. */
 public final class KebabCase {
   private KebabCase() {}
 

@@ -9,7 +9,7 @@ public sealed interface Location {
 
   /** A table in the metastore. */
   record Table(String database, String name) implements Location {
-    /** As SQL spells it. */
+    /** Quoted for SQL. */
     public String quoted() {
       return Names.quote(database) + "." + Names.quote(name);
     }

@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +23,7 @@ final class ReadLimits {
   static final int MAX_MEGABYTES = 16;
   private static final int MAX_INCLUDES = 1_000;
 
-  /** The library copies a block for each setting that it adds: this allows 10,000 in one. */
+  /** The library may copy a block for each setting that it adds. This allows 10,000 in one. */
   private static final long MAX_COPIES = 10_000L * 10_001 / 2 + 100_000;
 
   /** Strings and comments are matched only to skip what is inside them. */
@@ -47,13 +48,20 @@ final class ReadLimits {
     }
     Deque<Integer> outerBlocks = new ArrayDeque<>();
     int settings = 0;
-    for (Matcher token = TOKEN.matcher(text); token.find(); ) {
+    int previousEnd = 0;
+    for (Matcher token = TOKEN.matcher(text); token.find(); previousEnd = token.end()) {
       switch (text.charAt(token.start())) {
         case '$' -> copies += ++substitutions;
         case '}' -> settings = outerBlocks.isEmpty() ? 0 : outerBlocks.pop();
         case '=', ':', '{' -> {
-          // A block that is an item of a list is not merged into another.
-          copies += isListItem(text, token.start()) ? 0 : ++settings;
+          String before = text.substring(previousEnd, token.start());
+          String key =
+              before.substring(Math.max(before.lastIndexOf('\n'), before.lastIndexOf(',')) + 1);
+          // A block that is an item of a list has no key, and is not merged into another.
+          if (text.charAt(token.start()) != '{' || !(key.isBlank() || key.strip().endsWith("["))) {
+            settings += key.contains(".") ? 2 : 1;
+            copies += settings;
+          }
           if (text.charAt(token.end() - 1) == '{') {
             outerBlocks.push(settings);
             settings = 0;
@@ -64,18 +72,10 @@ final class ReadLimits {
       if (copies > MAX_COPIES) {
         throw DimjoinException.invalid(
             file
-                + ": a job file can have 10,000 settings in one block, or 10,000 substitutions, at"
+                + ": a job file can have 10,000 settings in one block (7,000 with dotted names), or 10,000 substitutions, at"
                 + " most. Large blocks count together.");
       }
     }
-  }
-
-  private static boolean isListItem(String text, int start) {
-    int before = start - 1;
-    while (before >= 0 && (text.charAt(before) == ' ' || text.charAt(before) == '\t')) {
-      before--;
-    }
-    return text.charAt(start) == '{' && (before < 0 || "[,\n".indexOf(text.charAt(before)) >= 0);
   }
 
   /** Estimates the size after substitution, which can double with each line. */
@@ -100,7 +100,7 @@ final class ReadLimits {
     double size = 0;
     if (HoconValue.type(value) == ConfigValueType.OBJECT) {
       for (String key : ((ConfigObject) value).keySet()) {
-        size += 1 + size(((ConfigObject) value).get(key), root);
+        size += 1 + size(Objects.requireNonNull(HoconValue.member(value, key)), root);
       }
     } else {
       // Only its rendering shows the parts of an unresolved value. If a path is set more than once,

@@ -15,8 +15,8 @@ final class SetArguments {
   static final String ORIGIN = "--set";
 
   /**
-   * Where {@code joins.NAME.x} waits. A list cannot be merged into, and a join's name may itself
-   * come from a substitution.
+   * Holds {@code joins.NAME.x} until the joins are read. A list cannot be merged into, and a join's
+   * name may itself come from a substitution.
    */
   static final String JOINS = "--set joins";
 
@@ -52,7 +52,7 @@ final class SetArguments {
     return ConfigUtil.joinPath(names);
   }
 
-  /** The shell has taken the user's quotes away, so all but HOCON's own forms is plain text. */
+  /** The shell has removed the user's quotes, so all but HOCON's own forms is plain text. */
   private static String value(String value) {
     if (value.strip().matches("(?s)null|[\\[{\"].*")) {
       return value;

@@ -71,7 +71,7 @@ public final class ShippedFiles {
                         "--files names %s, which is not there.".formatted(site.get())));
     try {
       hadoop.addResource(new ByteArrayInputStream(text.getBytes(UTF_8)), HBASE_SITE);
-      // Hadoop may put off parsing until the first read.
+      // Hadoop may delay parsing until the first read.
       hadoop.size();
     } catch (RuntimeException e) {
       throw DimjoinException.invalid(

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 
-/** The kinds of value that a job file holds. A parser of text throws where the text is not one. */
+/** The kinds of value that a job file holds. A parser of text throws if the text is not one. */
 final class ValueParsers {
   /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
   static final List<LocalDate> SAMPLE_DAYS =

@@ -236,6 +236,7 @@ class JobFileMistakesTest {
     }
     assertThat(mistakes(SMALLEST + lines(100_000, "vars.a%d = 1")).get(0))
         .contains("10,000 settings in one block");
+    assertThat(mistakes(SMALLEST + lines(8_000, "vars.a%d = 1")).get(0)).contains("dotted names");
     for (int depth = 0; depth < 9; depth++) {
       String includes = "include \"%d.conf\"\n".formatted(depth + 1).repeat(8);
       Files.writeString(folder.resolve(depth + ".conf"), includes);
@@ -249,6 +250,8 @@ class JobFileMistakesTest {
     // The working directory has a pom.xml.
     assertThatThrownBy(() -> Analyzer.read("mistyped/pom.xml", List.of()))
         .hasMessageStartingWith("There is no job file at mistyped/pom.xml");
+    assertThatThrownBy(() -> Analyzer.read("hfds:/jobs/pom.xml", List.of()))
+        .hasMessageContaining("No FileSystem for scheme");
   }
 
   private static String lines(int count, String format) {

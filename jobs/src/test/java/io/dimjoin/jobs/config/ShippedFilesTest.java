@@ -78,4 +78,13 @@ class ShippedFilesTest {
         .isInstanceOf(DimjoinException.class)
         .hasMessageStartingWith(site + " is not a Hadoop configuration file");
   }
+
+  @Test
+  void refusesAShippedHBaseSiteThatIsNotThere() {
+    Path site = folder.resolve("hbase-site.xml");
+    System.setProperty("spark.files", site.toUri().toString());
+
+    assertThatThrownBy(() -> ShippedFiles.addHBaseSite(new Configuration(false)))
+        .hasMessage("--files names " + site + ", which is not there.");
+  }
 }
