@@ -13,6 +13,7 @@ import io.dimjoin.jobs.run.UnitChecks.Verdict;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.Unit;
 import io.dimjoin.jobs.warehouse.OutputTable;
+import io.dimjoin.jobs.warehouse.PartitionName;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -62,11 +63,26 @@ final class Publisher implements AutoCloseable {
   void claim(List<PlannedUnit> units) {
     session.clearScratch();
     List<String> directories = units.stream().map(u -> u.unit().directory()).toList();
-    destination
-        .table()
-        .ifPresentOrElse(
-            table -> session.claim(directories, cutShort -> register(table, cutShort)),
-            () -> session.claim(directories));
+    List<String> cutShort =
+        destination
+            .table()
+            .map(table -> session.claim(directories, repaired -> register(table, repaired)))
+            .orElseGet(() -> session.claim(directories));
+    cutShort.forEach(restored -> checkOneName(restored, directories));
+  }
+
+  /** A unit that was absent at planning may come back under another name than the planned one. */
+  private void checkOneName(String restored, List<String> planned) {
+    List<String> columns = destination.partitionColumns();
+    Optional<List<String>> values = PartitionName.values(columns, restored);
+    for (String unit : planned) {
+      if (!unit.equals(restored) && PartitionName.values(columns, unit).equals(values)) {
+        throw DimjoinException.unavailable(
+            "%s, which a killed run had moved aside, is back in the output. Run again to replace it."
+                .formatted(restored),
+            null);
+      }
+    }
   }
 
   /** A unit with no record was never swapped in, so its partitions may be somebody else's. */

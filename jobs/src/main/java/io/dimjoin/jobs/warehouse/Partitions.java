@@ -34,13 +34,7 @@ public record Partitions(Metastore metastore, HiveTable hive) {
     Option<Object> spec =
         pattern.isEmpty() ? Option.empty() : Option.apply(ScalaValues.map(pattern));
     List<String> columns = hive.partitionColumns();
-    return metastore
-        .attempt(
-            "list the partitions of",
-            () ->
-                SparkInternals.list(
-                    CatalogTablePartition.class, metastore.call("listPartitions", spec), "toList"))
-        .stream()
+    return list(CatalogTablePartition.class, "listPartitions", spec).stream()
         .filter(
             p ->
                 wanted.entrySet().stream().allMatch(e -> e.getValue().equals(value(p, e.getKey()))))
@@ -56,15 +50,15 @@ public record Partitions(Metastore metastore, HiveTable hive) {
   /** The values of every partition. This reads only names, which is far cheaper than matching. */
   public List<List<String>> allValues() {
     List<String> columns = hive.partitionColumns();
-    return metastore
-        .attempt(
-            "list the partitions of",
-            () ->
-                SparkInternals.list(
-                    String.class, metastore.call("listPartitionNames", Option.empty()), "toList"))
-        .stream()
+    return list(String.class, "listPartitionNames", Option.empty()).stream()
         .map(name -> PartitionName.values(columns, name).orElseThrow())
         .toList();
+  }
+
+  private <T> List<T> list(Class<T> type, String method, Option<Object> spec) {
+    return metastore.attempt(
+        "list the partitions of",
+        () -> SparkInternals.list(type, metastore.call(method, spec), "toList"));
   }
 
   /** Leaves those alone that exist. */

@@ -133,8 +133,10 @@ class FaultTest {
     for (Fault fault : Fault.values()) {
       row.append(" ").append(calls.stream().filter(fault::appliesTo).count()).append(" |");
     }
+    row.append(" ").append(calls.size()).append(" |");
     assertThat(Files.readString(Shared.PROJECT.resolve("docs/publishing.md")))
-        .contains(row + " " + calls.size() + " |");
+        .as("the manual, with the row %s", row)
+        .contains(row);
   }
 
   /** The operations of the run when nothing goes wrong. */
