@@ -9,7 +9,6 @@ import io.dimjoin.DimjoinException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -32,7 +31,7 @@ final class ReadLimits {
           "(?s)\"{3}.*?\"{3,}|\"(?:[^\"\\\\\\n]++|\\\\.)*+\"|(?:#|//)[^\\n]*"
               + "|\\$\\{\\??([^}]*)}|[=:]\\s*\\{|[=:{}]");
 
-  private final Map<ConfigValue, Double> sizes = new IdentityHashMap<>();
+  private final IdentityHashMap<ConfigValue, Double> sizes = new IdentityHashMap<>();
   private int files;
   private long characters;
   private long copies;
