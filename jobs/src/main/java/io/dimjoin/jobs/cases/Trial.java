@@ -3,14 +3,11 @@ package io.dimjoin.jobs.cases;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.jobs.report.Report;
-import io.dimjoin.jobs.run.Destination;
 import io.dimjoin.jobs.run.JobRunner;
 import io.dimjoin.jobs.run.Request;
 import io.dimjoin.jobs.run.SparkApplication;
 import io.dimjoin.jobs.run.Workspace;
-import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.spark.Names;
 import io.dimjoin.spark.Settings;
@@ -27,8 +24,6 @@ import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.StructType;
 
 /** One case: creates its tables, runs its job as {@code run} does, and compares the outcome. */
 final class Trial {
@@ -120,14 +115,7 @@ final class Trial {
   }
 
   private Dataset<Row> published() {
-    FactSource source = workspace.source(WHOLE_DAY);
-    Output output =
-        new Destination(workspace, source, Request.of(wanted.day(), WHOLE_DAY)).output();
-    StructType schema = output.table().orElseThrow().schema();
-    for (StructField partition : source.partitionSchema().fields()) {
-      schema = schema.add(partition);
-    }
-    return spark.read().schema(schema).parquet(output.root().toString());
+    return workspace.output(workspace.source(WHOLE_DAY), /* takeOver= */ false).read(spark);
   }
 
   private List<String> judge(DimjoinException actual) {

@@ -1,7 +1,8 @@
 package io.dimjoin.jobs.inspect;
 
-import io.dimjoin.jobs.run.Destination;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.run.UnitRecords;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.Unit;
@@ -34,13 +35,15 @@ public final class StatusGrid {
   }
 
   private final FactSource source;
-  private final Destination destination;
+  private final OutputTable output;
+  private final UnitRecords records;
   private final Map<State, Integer> totals = new EnumMap<>(State.class);
   private final List<String> details = new ArrayList<>();
 
   private StatusGrid(Workspace workspace, Request request) {
     this.source = workspace.source(request.partitions());
-    this.destination = new Destination(workspace, source, request);
+    this.output = workspace.output(source, /* takeOver= */ false);
+    this.records = new UnitRecords(workspace, output, request.from());
   }
 
   public static void print(Workspace workspace, Request request, Consumer<String> out) {
@@ -107,9 +110,9 @@ public final class StatusGrid {
     if (unit.partitions().isEmpty()) {
       return State.NO_SOURCE;
     }
-    if (destination.current(unit).isPresent()) {
+    if (records.current(unit).isPresent()) {
       return State.DONE;
     }
-    return destination.output().exists(unit.directory()) ? State.STALE : State.MISSING;
+    return output.unit(unit.directory()).exists() ? State.STALE : State.MISSING;
   }
 }

@@ -217,22 +217,6 @@ public final class Output {
     }
   }
 
-  /**
-   * Whether a join has matched no row anywhere in the output. False if there are files of 0.1.0,
-   * which did not record that.
-   */
-  public boolean hasNeverMatched(String join) {
-    return !mayHaveMatched("", join);
-  }
-
-  /** Goes down only as far as it must: the first record usually decides. */
-  private boolean mayHaveMatched(String directory, String join) {
-    List<String> below = directories(directory, 1);
-    return !directory.isEmpty() && (below.isEmpty() || record(directory).isPresent())
-        ? unit(directory).mayHaveMatched(join)
-        : below.stream().anyMatch(child -> mayHaveMatched(child, join));
-  }
-
   public boolean exists(String unit) {
     Path directory = layout.unit(unit);
     return Storage.get("read", directory, () -> storage.exists(directory));

@@ -10,6 +10,7 @@ import io.dimjoin.jobs.source.Parallel;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -53,6 +54,11 @@ public final class PublishedUnit {
     this.records = records;
     Map<FileStatus, FileCounts> read = new ConcurrentHashMap<>();
     this.footers = file -> read.computeIfAbsent(file, footers);
+  }
+
+  /** The name of a unit's data file, by which {@link #OWN_NAME} knows it. */
+  public static String fileName(int number, String runId) {
+    return String.format(Locale.ROOT, "part-%05d-%s.parquet", number, runId);
   }
 
   /** The directory of a partition's file, or of a directory. */

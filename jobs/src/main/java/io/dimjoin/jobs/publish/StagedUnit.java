@@ -2,8 +2,10 @@ package io.dimjoin.jobs.publish;
 
 import static org.apache.commons.lang3.Validate.isTrue;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 
 /**
@@ -20,5 +22,14 @@ public record StagedUnit(String directory, Map<Path, String> files, UnitRecord r
         Set.copyOf(files.values()).size() == files.size(),
         "Two files of %s have one name",
         directory);
+  }
+
+  /** The directories of the partitions that have files, under the output's root. */
+  List<String> partitions() {
+    return files.values().stream()
+        .map(file -> StringUtils.substringBeforeLast(directory + "/" + file, "/"))
+        .distinct()
+        .sorted()
+        .toList();
   }
 }

@@ -19,8 +19,9 @@ import java.util.List;
 final class DryRun {
   private DryRun() {}
 
-  static void estimate(Workspace workspace, Plan plan, TypedJob job, Ledger ledger) {
-    Batches.Batch batch = new Batches(workspace, plan).next();
+  static void estimate(Workspace workspace, Plan plan, Ledger ledger) {
+    TypedJob job = plan.jobs().widest();
+    Plan.Batch batch = plan.nextBatch();
     List<FactFile> files = PlannedUnit.filesOf(batch.units());
     if (files.isEmpty()) {
       return;

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FSError;
@@ -30,6 +31,8 @@ public final class Failures {
       Pattern.compile("(?:reading|in) file (\\S+?)\\.?(?:\\s|$)");
 
   private static final String DENIED = "Permission denied";
+
+  private static final int REASONS_SHOWN = 10;
 
   private Failures() {}
 
@@ -162,6 +165,21 @@ public final class Failures {
     return cause.getMessage() == null
         ? cause.getClass().getSimpleName()
         : cause.getMessage().lines().findFirst().orElse("");
+  }
+
+  /** One failure for several, with the samples of those that it shows. */
+  static DimjoinException combine(Kind kind, String prefix, List<DimjoinException> failures) {
+    List<String> reasons =
+        failures.stream().map(DimjoinException::storableMessage).distinct().toList();
+    String samples =
+        failures.stream()
+            .limit(REASONS_SHOWN)
+            .map(
+                failure -> StringUtils.removeStart(failure.getMessage(), failure.storableMessage()))
+            .distinct()
+            .collect(Collectors.joining());
+    return new DimjoinException(kind, prefix + lines(reasons, REASONS_SHOWN), null)
+        .withSample(StringUtils.removeStart(samples, "\n"));
   }
 
   /** The first so many problems, a line each. */

@@ -1,18 +1,29 @@
 package io.dimjoin.jobs.run;
 
+import static java.util.Objects.requireNonNull;
+
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.JobFailedException;
+import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Secrets;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Report;
+import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.jobs.run.Request.Option;
+import io.dimjoin.jobs.source.FactSource;
+import io.dimjoin.jobs.source.Unit;
 import java.io.IOException;
 import java.time.ZoneId;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +40,7 @@ public final class JobRunner {
 
   // The places for the report. Each is set once it is known to be safe to write there.
   private @Nullable ReportFile reportFile;
-  private @Nullable Runner runner;
+  private @Nullable OutputTable reportOutput;
 
   /**
    * @param lines receives progress and warnings
@@ -66,8 +77,7 @@ public final class JobRunner {
           Workspace workspace = new Workspace(job, spark.session())) {
         prepareReportFile(workspace);
         report.steps().endStart(workspace.spark(), job.file());
-        runner = new Runner(workspace, request.apply(workspace.zone()), report);
-        runner.run(this::warn);
+        enrich(workspace, request.apply(workspace.zone()));
       }
     } catch (Exception | VirtualMachineError | LinkageError e) {
       failure = secrets.mask(Failures.explain(e));
@@ -100,11 +110,104 @@ public final class JobRunner {
     }
   }
 
+  private void enrich(Workspace workspace, Request request) {
+    Steps steps = report.steps();
+    try (Progress progress = new Progress(workspace.spark(), steps, this::warn)) {
+      FactSource source = steps.time("plan", () -> workspace.source(request.partitions()));
+      OutputTable output = steps.time("plan", () -> openOutput(workspace, source, request));
+      UnitRecords records = new UnitRecords(workspace, output, request.from());
+      String command = request.command(workspace.job());
+      String attempt =
+          request.has(Option.RESUME) ? attemptToResume(output, command) : report.runId();
+      Plan plan =
+          new Plan(
+              workspace, source, output, request, report, unit -> isDone(unit, records, attempt));
+      steps.run("plan", () -> plan.survey(units -> checkApart(output, units)));
+      if (!plan.hasNextBatch()) {
+        repairOnly(output, command, attempt);
+        return;
+      }
+      UnitChecks checks = new UnitChecks(workspace, plan);
+      steps.run("read HBase", () -> workspace.reach(plan.firstDay()));
+      notePresentValues(workspace.job(), request);
+      if (request.has(Option.DRY_RUN)) {
+        steps.run("estimate", () -> DryRun.estimate(workspace, plan, report));
+        return;
+      }
+      try (BatchRunner batches =
+          new BatchRunner(workspace, plan, checks, records, report, attempt)) {
+        batches.run(progress);
+      }
+    }
+  }
+
+  private OutputTable openOutput(Workspace workspace, FactSource source, Request request) {
+    workspace.checkWriteSettings();
+    OutputTable output = workspace.output(source, request.has(Option.TAKE_OVER));
+    report.describe(workspace.job().file(), request.from(), request.to(), output.toString());
+    output.checkOwner();
+    reportOutput = request.has(Option.DRY_RUN) ? null : output;
+    return output;
+  }
+
+  /** An attempt is the id of a run, and is shared by the runs that resume it. */
+  private String attemptToResume(OutputTable output, String command) {
+    Optional<String> unfinished = output.unfinishedRun(command);
+    report.note(
+        unfinished
+            .map(run -> "Resumed run " + run + ".")
+            .orElse("This command has no unfinished run, so --resume skipped nothing."));
+    return unfinished.orElse(report.runId());
+  }
+
+  private boolean isDone(Unit unit, UnitRecords records, String attempt) {
+    boolean onlyChanged = options.contains(Option.ONLY_CHANGED);
+    return (onlyChanged || options.contains(Option.RESUME))
+        && records
+            .current(unit)
+            .filter(record -> onlyChanged || record.attempt().equals(attempt))
+            .isPresent();
+  }
+
+  private void checkApart(OutputTable output, List<Unit> units) {
+    try {
+      output.checkApartFrom(units);
+    } catch (DimjoinException e) {
+      // Not even a report is written among the facts.
+      reportOutput = null;
+      throw e;
+    }
+  }
+
+  /** There is nothing to publish, but a killed run may have left something to repair. */
+  private void repairOnly(OutputTable output, String command, String attempt) {
+    if (!options.contains(Option.DRY_RUN)) {
+      try (OutputTable.Transaction transaction =
+          output.begin(report.runId(), command, attempt, new StructType())) {
+        transaction.claim(List.of());
+        transaction.finish();
+      }
+    }
+  }
+
+  private void notePresentValues(Job job, Request request) {
+    for (JoinSpec join : job.joins()) {
+      DimensionSpec dimension = requireNonNull(job.dimensions().get(join.dimension()));
+      if (!request.from().equals(request.to())
+          && dimension.isSameEveryDay()
+          && dimension.snapshot() == null) {
+        report.note(
+            "Dimension '%s' has no as-of or dated table, so old days get today's values."
+                .formatted(join.dimension()));
+      }
+    }
+  }
+
   /** The run is over, so a failure to store the report does not change its outcome. */
   private void store(Report result) {
     try {
-      if (runner != null) {
-        runner.save(result);
+      if (reportOutput != null) {
+        reportOutput.saveReport(result.runId(), result.toJson());
       }
     } catch (DimjoinException e) {
       warn("The report could not be left with the output. " + e.getMessage());

@@ -2,14 +2,16 @@ package io.dimjoin.jobs.run;
 
 import io.dimjoin.jobs.config.KebabCase;
 import io.dimjoin.jobs.enrich.Enricher.Enriched;
-import io.dimjoin.jobs.enrich.Piece;
+import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.enrich.UnitTallies;
 import io.dimjoin.jobs.source.Unit;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
 
 /**
  * A unit whose rows have been joined and counted, and that waits for its checks.
@@ -18,7 +20,23 @@ import java.util.stream.Stream;
  */
 record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<Enriched> files) {
 
-  static JoinedUnit written(PlannedUnit planned, TypedJob job, List<Enriched> files) {
+  /** Gives each unit what was made of its files. */
+  static List<JoinedUnit> written(
+      List<PlannedUnit> units, TypedJob job, Map<Path, Enriched> bySource) {
+    return units.stream()
+        .map(
+            unit ->
+                written(
+                    unit,
+                    job,
+                    PlannedUnit.filesOf(List.of(unit)).stream()
+                        .map(FactFile::path)
+                        .map(bySource::get)
+                        .toList()))
+        .toList();
+  }
+
+  private static JoinedUnit written(PlannedUnit planned, TypedJob job, List<Enriched> files) {
     UnitTallies tallies = new UnitTallies(job.bound().joins());
     for (Enriched file : files) {
       file.pieces()
@@ -36,12 +54,11 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
     return new JoinedUnit(planned, job, tallies.scaledTo(planned.rows()), files);
   }
 
-  Stream<Piece> pieces() {
-    return files.stream().flatMap(file -> file.pieces().stream());
-  }
-
-  long rowsWritten() {
-    return pieces().mapToLong(Piece::rowsWritten).sum();
+  /** The added columns that have a value in some written row. */
+  Set<String> filledColumns() {
+    Set<String> filled = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    files.forEach(file -> file.pieces().forEach(piece -> filled.addAll(piece.filledColumns())));
+    return filled;
   }
 
   /** The output's columns that get their values from this unit's files or from a join. */
@@ -63,15 +80,6 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
     return files.stream()
         .flatMap(file -> file.pieces().stream())
         .map(piece -> KebabCase.of(piece.writer()))
-        .distinct()
-        .toList();
-  }
-
-  /** The directories of the partitions that got rows. */
-  List<String> filledPartitions() {
-    return files.stream()
-        .filter(file -> file.pieces().stream().anyMatch(piece -> piece.rowsWritten() > 0))
-        .map(file -> file.source().partition().directory())
         .distinct()
         .toList();
   }

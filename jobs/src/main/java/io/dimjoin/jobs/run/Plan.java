@@ -1,11 +1,14 @@
 package io.dimjoin.jobs.run;
 
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.parquet.FileTraits;
 import io.dimjoin.jobs.parquet.Footers;
-import io.dimjoin.jobs.publish.Output;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.UnitState;
 import io.dimjoin.jobs.run.Request.Option;
@@ -15,6 +18,7 @@ import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.jobs.source.SourceFile;
 import io.dimjoin.jobs.source.Unit;
+import io.dimjoin.spark.Settings;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,13 +30,25 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The units that a run will do, and the one schema of their files. The whole range is surveyed
  * before anything is written, so that a missing day or a clash of types stops the run at its start.
  */
-public final class Plan {
+final class Plan {
+  /**
+   * Whole days that see the same dimensions. They are claimed and published before the next ones.
+   */
+  record Batch(List<PlannedUnit> units, Map<String, Dimension> dimensions) {}
+
+  // Small days share a batch, and so share Spark jobs. A kill loses the work of one batch at most.
+  private static final String BATCH_SIZE = "spark.dimjoin.batch-size";
+  private static final long BATCH_BYTES_FOR_A_CORE = 1L << 30;
+  private static final int BATCH_FILES = 5_000;
+
   /**
    * Past this many files a day's survey is not kept but made again in its turn: memory stays flat.
    */
@@ -42,6 +58,8 @@ public final class Plan {
 
   private final Workspace workspace;
   private final FactSource source;
+  private final OutputTable output;
+  private final Request request;
   private final Footers footers;
   private final Ledger ledger;
   private final Predicate<Unit> isDone;
@@ -56,15 +74,21 @@ public final class Plan {
   private TableSchema schema;
   private long files;
   private long bytes;
+  private int nextDay;
+  private @Nullable TypedJobs jobs;
+  private StructType outputSchema = new StructType();
 
-  /** A plan that skips nothing and is reported nowhere. */
-  public Plan(Workspace workspace, FactSource source) {
-    this(workspace, source, new Ledger(workspace.job().file(), true), unit -> false);
-  }
-
-  Plan(Workspace workspace, FactSource source, Ledger ledger, Predicate<Unit> isDone) {
+  Plan(
+      Workspace workspace,
+      FactSource source,
+      OutputTable output,
+      Request request,
+      Ledger ledger,
+      Predicate<Unit> isDone) {
     this.workspace = workspace;
     this.source = source;
+    this.output = output;
+    this.request = request;
     this.ledger = ledger;
     this.isDone = isDone;
     this.footers = workspace.footers(source);
@@ -75,13 +99,15 @@ public final class Plan {
   /**
    * Lists the days and reads their files' footers.
    *
-   * @param check sees each day's units before their files are opened
+   * @param checkApart sees each day's units first, to refuse an output that overlaps them
    */
-  public void survey(Request request, Consumer<List<Unit>> check) {
+  void survey(Consumer<List<Unit>> checkApart) {
     List<String> shortfalls = new ArrayList<>();
     for (LocalDate day : request.days()) {
       List<Unit> units = source.units(day);
-      check.accept(units);
+      checkApart.accept(units);
+      // This is checked again before each commit, for files that come during the run.
+      output.checkReplaceable(units.stream().filter(unit -> !unit.partitions().isEmpty()).toList());
       List<String> lacking = source.shortfalls(day, units);
       shortfalls.addAll(lacking);
       if (source.areWhole(day, units)) {
@@ -99,12 +125,20 @@ public final class Plan {
       String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
       throw DimjoinException.inputMissing(Failures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
     }
+    noteOrphans();
+    if (!days.isEmpty()) {
+      var facts = new FactReader(workspace.spark(), schema.schema(), source.partitionSchema());
+      jobs = new TypedJobs(workspace, facts, days.get(0), unitSchemas);
+      Set<String> replaced =
+          directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
+      outputSchema = output.schemaWith(jobs.output(), replaced);
+    }
   }
 
   /** Reports the output's units on the surveyed days that the source has no directory for. */
-  void noteOrphans(Output output) {
-    source
-        .unitsIn(directory -> output.directories(directory, 1), surveyed)
+  private void noteOrphans() {
+    output
+        .unitsOn(surveyed)
         .forEach(
             (unit, day) -> {
               if (!ledger.knows(unit)) {
@@ -184,13 +218,35 @@ public final class Plan {
     return owners;
   }
 
-  /** The days that have work, in order. */
-  List<LocalDate> days() {
-    return days;
+  boolean hasNextBatch() {
+    return nextDay < days.size();
   }
 
-  /** Hands over a day's units, once. */
-  public List<PlannedUnit> take(LocalDate day) {
+  Batch nextBatch() {
+    SparkSession spark = workspace.spark();
+    long mostBytes =
+        Settings.size(
+            spark, BATCH_SIZE, BATCH_BYTES_FOR_A_CORE * spark.sparkContext().defaultParallelism());
+    Map<String, Dimension> dimensions = workspace.dimensions(days.get(nextDay));
+    workspace.loader().releaseAllBut(dimensions.values());
+    List<PlannedUnit> units = new ArrayList<>();
+    long batchBytes = 0;
+    int batchFiles = 0;
+    do {
+      for (PlannedUnit unit : take(days.get(nextDay++))) {
+        units.add(unit);
+        batchBytes += unit.bytes();
+        batchFiles += unit.files().size();
+      }
+    } while (hasNextBatch()
+        && batchBytes < mostBytes
+        && batchFiles < BATCH_FILES
+        && workspace.dimensions(days.get(nextDay)).equals(dimensions));
+    return new Batch(units, dimensions);
+  }
+
+  /** Hands over a day's units. A day that was not kept is listed again. */
+  List<PlannedUnit> take(LocalDate day) {
     List<PlannedUnit> units = kept.remove(day);
     if (units != null) {
       return units;
@@ -240,18 +296,30 @@ public final class Plan {
     return units;
   }
 
-  /** Reads any of the planned files. */
-  public FactReader facts() {
-    return new FactReader(workspace.spark(), schema.schema(), source.partitionSchema());
+  /** Only for a plan that has a batch. */
+  TypedJobs jobs() {
+    return requireNonNull(jobs);
   }
 
-  /** Each distinct {@link PlannedUnit#schema}, and the first unit that has it. */
-  Map<StructType, Unit> unitSchemas() {
-    return unitSchemas;
+  /** The data columns of the output after this run. Every file that it writes has them all. */
+  StructType outputSchema() {
+    return outputSchema;
   }
 
-  Set<String> directories() {
-    return directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
+  LocalDate firstDay() {
+    return days.get(0);
+  }
+
+  FactSource source() {
+    return source;
+  }
+
+  OutputTable output() {
+    return output;
+  }
+
+  Request request() {
+    return request;
   }
 
   long bytes() {

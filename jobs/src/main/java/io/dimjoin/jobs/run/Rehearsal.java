@@ -8,7 +8,9 @@ import io.dimjoin.jobs.enrich.Sample;
 import io.dimjoin.jobs.enrich.Tally;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.enrich.UnitTallies;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Figures;
+import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.Summary;
 import io.dimjoin.jobs.source.FactSource;
 import java.time.LocalDate;
@@ -19,7 +21,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.types.StructType;
 
 /** {@code check --day}: a job against the real tables and a sample of rows, writing nothing. */
 public final class Rehearsal {
@@ -29,25 +30,32 @@ public final class Rehearsal {
   public static void run(Workspace workspace, Request request, Consumer<String> out) {
     LocalDate day = request.from();
     FactSource source = workspace.source(request.partitions());
-    Destination destination = new Destination(workspace, source, request);
-    Plan plan = new Plan(workspace, source);
-    plan.survey(request, destination::checkApartFrom);
-    List<PlannedUnit> units = plan.take(day);
-    TypedJobs jobs = new TypedJobs(workspace, plan);
+    workspace.checkWriteSettings();
+    OutputTable output = workspace.output(source, /* takeOver= */ false);
+    output.checkOwner();
+    Plan plan =
+        new Plan(
+            workspace,
+            source,
+            output,
+            request,
+            new Ledger(workspace.job().file(), true),
+            unit -> false);
+    plan.survey(output::checkApartFrom);
+    List<PlannedUnit> units = plan.nextBatch().units();
+    TypedJobs jobs = plan.jobs();
     out.accept(
         String.format(
             Locale.ROOT,
             "facts   %,d rows of %d columns, in %,d units",
             units.stream().mapToLong(PlannedUnit::rows).sum(),
-            plan.facts().data().size(),
+            jobs.widest().facts().data().size(),
             units.size()));
     for (StructField column : jobs.widest().results().fields()) {
       out.accept("adds    " + column.name() + " " + column.dataType().simpleString());
     }
     workspace.reach(day);
-    destination.check(false);
-    StructType schema = destination.schemaWith(jobs.output(), plan);
-    UnitChecks checks = new UnitChecks(workspace, destination, schema);
+    UnitChecks checks = new UnitChecks(workspace, plan);
 
     Map<TypedJob, List<PlannedUnit>> byJob = new LinkedHashMap<>();
     units.forEach(unit -> byJob.computeIfAbsent(jobs.of(unit), job -> new ArrayList<>()).add(unit));
@@ -62,7 +70,7 @@ public final class Rehearsal {
     List<DimjoinException> refusals =
         checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
     if (!refusals.isEmpty()) {
-      throw Execution.summary(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
+      throw Failures.combine(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
     }
   }
 

@@ -1,11 +1,13 @@
 package io.dimjoin.jobs.run;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.source.PartitionFilter;
 import java.time.LocalDate;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Set;
+import org.apache.commons.codec.digest.DigestUtils;
 
 /** Which days and partitions to work on, and how. A nightly run is a backfill of one day. */
 public record Request(
@@ -37,6 +39,11 @@ public record Request(
 
   public static Request of(LocalDate day, PartitionFilter partitions) {
     return new Request(day, day, partitions, Set.of());
+  }
+
+  /** A fingerprint of the job, days and partitions, by which {@code --resume} finds its run. */
+  String command(Job job) {
+    return DigestUtils.sha256Hex(List.of(job.fingerprint(), from, to, partitions).toString());
   }
 
   boolean has(Option option) {

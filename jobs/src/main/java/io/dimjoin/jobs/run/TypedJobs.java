@@ -29,13 +29,21 @@ final class TypedJobs {
   private final Map<StructType, TypedJob> byFacts = new HashMap<>();
   private final StructType output;
 
-  TypedJobs(Workspace workspace, Plan plan) {
+  /**
+   * @param facts has the types that hold all of the plan's files
+   * @param unitSchemas each distinct {@link PlannedUnit#schema}, and the first unit that has it
+   */
+  TypedJobs(
+      Workspace workspace,
+      FactReader facts,
+      LocalDate firstDay,
+      Map<StructType, Unit> unitSchemas) {
     this.workspace = workspace;
-    this.firstDay = plan.days().get(0);
-    this.widest = workspace.type(plan.facts(), firstDay);
+    this.firstDay = firstDay;
+    this.widest = workspace.type(facts, firstDay);
     byFacts.put(widest.facts().data(), widest);
     TableSchema all = TableSchema.empty().with(widest.output(), "the run's results");
-    for (Map.Entry<StructType, Unit> kind : plan.unitSchemas().entrySet()) {
+    for (Map.Entry<StructType, Unit> kind : unitSchemas.entrySet()) {
       TypedJob job;
       try {
         job = of(kind.getKey(), kind.getValue());

@@ -4,12 +4,14 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.enrich.Sample;
 import io.dimjoin.jobs.enrich.Tally;
 import io.dimjoin.jobs.enrich.UnitTallies;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.publish.PublishedUnit;
 import io.dimjoin.jobs.publish.UnitRecord.FigureHistory;
 import io.dimjoin.jobs.report.Figures;
 import io.dimjoin.jobs.run.LossRules.Loss;
 import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.Unit;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -62,20 +64,23 @@ final class UnitChecks {
   }
 
   private final Workspace workspace;
-  private final Destination destination;
+  private final OutputTable output;
+  private final boolean acceptsLoss;
   private final StructType outputSchema;
 
   private final List<MatchRates> rates;
   private final Map<String, Boolean> hasNeverMatched = new HashMap<>();
 
-  UnitChecks(Workspace workspace, Destination destination, StructType outputSchema) {
+  UnitChecks(Workspace workspace, Plan plan) {
     this.workspace = workspace;
-    this.destination = destination;
-    this.outputSchema = outputSchema;
+    this.output = plan.output();
+    this.acceptsLoss = plan.request().has(Request.Option.ACCEPT_LOSS);
+    this.outputSchema = plan.outputSchema();
 
     this.rates =
         workspace.job().joins().stream()
-            .map(join -> new MatchRates(join, destination.partitionColumns()))
+            .map(
+                join -> new MatchRates(join, List.of(plan.source().partitionSchema().fieldNames())))
             .toList();
   }
 
@@ -90,7 +95,7 @@ final class UnitChecks {
     return Parallel.map(
         day,
         unit -> {
-          PublishedUnit replaced = destination.replacedBy(unit.unit());
+          PublishedUnit replaced = output.replacedBy(unit.unit());
           FigureHistory before =
               figuresOf(
                   replaced, unit.tallies().figures(), unit.tallies().figuresByPartition().values());
@@ -129,7 +134,7 @@ final class UnitChecks {
     List<DimjoinException> refusals = new ArrayList<>();
     byItself(name, all, joins).or(() -> noKeys(day, joins)).ifPresent(refusals::add);
     for (JoinedUnit unit : day) {
-      PublishedUnit replaced = destination.replacedBy(unit.unit());
+      PublishedUnit replaced = output.replacedBy(unit.unit());
       Figures atMost = new Figures(unit.planned().rows(), unit.planned().rows(), Map.of());
       FigureHistory before = figuresOf(replaced, atMost, List.of(atMost));
       Findings certain = new Findings();
@@ -236,7 +241,7 @@ final class UnitChecks {
       }
       if (rows >= LossRules.EVIDENCE
           && withKey == 0
-          && hasNeverMatched.computeIfAbsent(name, destination::hasNeverMatched)) {
+          && hasNeverMatched.computeIfAbsent(name, output::hasNeverMatched)) {
         return Optional.of(join.noKeys(day.get(0).unit().day().toString(), rows));
       }
     }
@@ -264,7 +269,7 @@ final class UnitChecks {
   }
 
   private void compareDefinitions(JoinedUnit unit, PublishedUnit replaced, Findings findings) {
-    String where = destination.whereFingerprint();
+    String where = UnitRecords.whereFingerprint(workspace.job());
     if (!where.isEmpty() && replaced.lacksWhere(where)) {
       String loss = "fact.where is new or has changed";
       findings.losses.add(loss);
@@ -296,12 +301,12 @@ final class UnitChecks {
   }
 
   private void compareDays(JoinedUnit unit, List<JoinChecks> joins, Findings findings) {
-    Destination.EarlierDay earlier = destination.dayBefore(unit.unit()).orElse(null);
+    Map.Entry<LocalDate, PublishedUnit> earlier = output.dayBefore(unit.unit()).orElse(null);
     if (earlier == null) {
       return;
     }
     UnitTallies tallies = unit.tallies();
-    Map<String, FigureHistory> recorded = earlier.unit().recordedPartitions();
+    Map<String, FigureHistory> recorded = earlier.getValue().recordedPartitions();
     Map<String, Figures> byPartition = tallies.figuresByPartition();
     for (int position = 0; position < joins.size(); position++) {
       String name = joins.get(position).join().spec().name();
@@ -310,7 +315,7 @@ final class UnitChecks {
         Figures now = tallies.figures(chosen);
         Figures.Join old =
             earlier
-                .unit()
+                .getValue()
                 .figures(only(recorded, chosen), now, only(byPartition, chosen).values())
                 .latest()
                 .joins()
@@ -320,7 +325,7 @@ final class UnitChecks {
             && joins.get(position).expectsMatches(rate)) {
           for (Loss loss :
               LossRules.againstDayBefore(name, old, now.join(name), rate.isPresent())) {
-            String text = loss + " since " + earlier.day();
+            String text = loss + " since " + earlier.getKey();
             findings.losses.add(text);
             findings.refuse(text, loss.cause());
           }
@@ -336,7 +341,7 @@ final class UnitChecks {
   }
 
   private Optional<DimjoinException> refusal(Unit unit, Findings findings) {
-    if (destination.acceptsLoss() || findings.refused.isEmpty()) {
+    if (acceptsLoss || findings.refused.isEmpty()) {
       return Optional.empty();
     }
     return Optional.of(

@@ -14,6 +14,7 @@ import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
 import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.parquet.WritePlan;
+import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Steps;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
@@ -175,6 +176,10 @@ public final class Workspace implements AutoCloseable {
 
   public FactSource source(PartitionFilter partitions) {
     return FactSource.open(job.fact(), partitions, hadoop, () -> spark);
+  }
+
+  public OutputTable output(FactSource source, boolean takeOver) {
+    return OutputTable.open(job.output(), source, spark, takeOver);
   }
 
   public Footers footers(FactSource source) {

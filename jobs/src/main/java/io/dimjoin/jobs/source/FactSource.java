@@ -84,7 +84,10 @@ public interface FactSource {
   /** Whether a directory of another tree has all the facts' levels, and a day in their format. */
   boolean isPartition(String directory);
 
-  /** Fails where a pinned file has changed or vanished. New files are no fault. */
+  /** A text that is the same for the units of one partition on all days, and for no others. */
+  String withoutDay(String unit);
+
+  /** Fails if a pinned file has changed or vanished. New files are no fault. */
   void verify(Unit unit);
 
   /** Refuses an output that holds any of the input, or lies inside it. */

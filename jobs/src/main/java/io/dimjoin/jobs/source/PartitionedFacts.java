@@ -223,6 +223,11 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
+  public final String withoutDay(String unit) {
+    return partitioning.withoutDay(unit);
+  }
+
+  @Override
   public final void verify(Unit unit) {
     List<Path> directories =
         unit.files().stream().map(file -> new Path(file.uri()).getParent()).distinct().toList();

@@ -98,6 +98,15 @@ final class Partitioning {
     return units;
   }
 
+  String withoutDay(String unit) {
+    List<String> values = values(unit);
+    return day.time(values).orElseThrow().toLocalTime()
+        + IntStream.range(0, values.size())
+            .filter(level -> !day.includes(level))
+            .mapToObj(level -> "/" + PartitionFilter.escape(values.get(level)) + ",")
+            .collect(Collectors.joining());
+  }
+
   NavigableMap<LocalDate, String> sameUnitByDay(
       String unit, Function<String, List<String>> children) {
     List<String> own = values(unit);

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.run.Scene.Store;
+import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.PartitionFilter;
 import io.dimjoin.load.DimensionMap;
 import io.dimjoin.testing.JobRun;
@@ -89,8 +91,16 @@ class SizeTest {
     LocalDate day = LocalDate.of(2018, 3, 1);
     Job job = Analyzer.read(scene.box.jobFile.toString(), List.of());
     try (Workspace workspace = new Workspace(job, Shared.spark())) {
-      Plan plan = new Plan(workspace, workspace.source(PartitionFilter.ALL));
-      plan.survey(Request.of(day, PartitionFilter.ALL), units -> {});
+      FactSource source = workspace.source(PartitionFilter.ALL);
+      Plan plan =
+          new Plan(
+              workspace,
+              source,
+              workspace.output(source, false),
+              Request.of(day, PartitionFilter.ALL),
+              new Ledger("job.conf", true),
+              unit -> false);
+      plan.survey(units -> {});
       plan.take(day);
 
       scene.add(unit(1, 1), 1, 0, 5);

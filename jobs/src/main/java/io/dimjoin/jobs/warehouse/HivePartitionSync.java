@@ -18,18 +18,18 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Keeps the metastore in step with what is published. It never touches a data file. */
-public final class OutputTable {
+public final class HivePartitionSync {
   private static final int ATTEMPTS = 3;
 
   private final Metastore metastore;
   private volatile StructType ensured = new StructType();
 
-  private OutputTable(SparkSession spark, Location.Table name) {
+  private HivePartitionSync(SparkSession spark, Location.Table name) {
     this.metastore = new Metastore(spark, name);
   }
 
-  public static OutputTable of(SparkSession spark, Location.Table name) {
-    return new OutputTable(spark, name);
+  public static HivePartitionSync of(SparkSession spark, Location.Table name) {
+    return new HivePartitionSync(spark, name);
   }
 
   /** Its own, or where it would be created. */

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class OutputTableTest {
+class HivePartitionSyncTest {
   private static final StructType PARTITIONS = fromDDL("app_id string, day string, hour string");
   private static final StructType NUMBER = fromDDL("n int");
   private static final String UNIT = "app_id=0069/day=20180303";
@@ -29,7 +29,7 @@ class OutputTableTest {
 
   @Test
   void createsAHiveTableWhereItSaidItWould() {
-    OutputTable table = table("Fresh");
+    HivePartitionSync table = table("Fresh");
     org.apache.hadoop.fs.Path location = table.location();
     assertThat(table.schema()).isEmpty();
     table.check(PARTITIONS);
@@ -50,7 +50,7 @@ class OutputTableTest {
     sql(
         "create table outputs.managed (n int) stored as parquet"
             + " partitioned by (app_id string, day string, hour string)");
-    OutputTable table = table("managed");
+    HivePartitionSync table = table("managed");
     String other = "app_id=69/day=20180303";
     for (String directory : List.of(UNIT + "/hour=00", UNIT + "/hour=01", other + "/hour=00")) {
       publish(table, directory, "1 as n");
@@ -82,7 +82,7 @@ class OutputTableTest {
 
   @Test
   void valuesStayText() {
-    OutputTable table = table("odd");
+    HivePartitionSync table = table("odd");
     table.ensure(NUMBER, fromDDL("App string, day string"));
     List<String> units =
         Stream.of(
@@ -116,7 +116,7 @@ class OutputTableTest {
     sql(
         "create table outputs.grown (Name varchar(9), n int comment 'kept', s struct<a:int>)"
             + " stored as parquet partitioned by (app_id string, day string, hour string)");
-    OutputTable table = table("grown");
+    HivePartitionSync table = table("grown");
     table.sync(UNIT, List.of(UNIT + "/hour=00"));
     table.ensure(fromDDL("extraOne date, N bigint, name string"), PARTITIONS);
     assertThat(sql("describe outputs.grown"))
@@ -137,7 +137,7 @@ class OutputTableTest {
 
   @Test
   void runsSideBySideLoseNoColumn() {
-    List<OutputTable> runs = List.of(table("shared"), table("shared"));
+    List<HivePartitionSync> runs = List.of(table("shared"), table("shared"));
     CompletableFuture<Void> other =
         CompletableFuture.runAsync(() -> runs.get(0).ensure(fromDDL("n int, a int"), PARTITIONS));
     runs.get(1).ensure(fromDDL("n int, b int"), PARTITIONS);
@@ -164,7 +164,8 @@ class OutputTableTest {
     assertRefused("daily", "is partitioned by (day STRING)");
     assertRefused("typed", "app_id INT");
     assertRefused("bucketed", "is bucketed");
-    assertThatThrownBy(OutputTable.of(Shared.spark(), new Location.Table("nowhere", "t"))::location)
+    assertThatThrownBy(
+            HivePartitionSync.of(Shared.spark(), new Location.Table("nowhere", "t"))::location)
         .hasMessageContaining("no database 'nowhere'");
   }
 
@@ -188,11 +189,11 @@ class OutputTableTest {
         .hasMessageContainingAll("outputs." + name, reason);
   }
 
-  private static OutputTable table(String name) {
-    return OutputTable.of(Shared.spark(), new Location.Table("outputs", name));
+  private static HivePartitionSync table(String name) {
+    return HivePartitionSync.of(Shared.spark(), new Location.Table("outputs", name));
   }
 
-  private static void publish(OutputTable table, String directory, String columns) {
+  private static void publish(HivePartitionSync table, String directory, String columns) {
     Shared.spark()
         .range(0, 1, 1, 1)
         .selectExpr(columns.split(", "))
