@@ -16,9 +16,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
@@ -131,9 +131,11 @@ public final class Output {
           } else if (FILE_LISTS.contains(name)) {
             throw wouldBreak(
                 entry.getPath(), "is a summary file that would not list the new files");
-          } else if (PartitionName.isHidden(name) || units.contains(path)) {
+          }
+          if (PartitionName.isHidden(name) || units.contains(path)) {
             continue;
-          } else if (entry.isDirectory()) {
+          }
+          if (entry.isDirectory()) {
             next.add(path);
           } else if (entry.getLen() > 0
               && !(recorded && PublishedUnit.OWN_NAME.matcher(path).matches())) {
@@ -187,7 +189,7 @@ public final class Output {
 
   /** Lists what is in a unit's place, and reads the records that concern it. */
   public PublishedUnit unit(String unit) {
-    SortedMap<String, FileStatus> files = new TreeMap<>();
+    NavigableMap<String, FileStatus> files = new TreeMap<>();
     List<String> recorded = Layout.ancestors(unit);
     Storage.run("list", layout.unit(unit), () -> walk(unit, files, recorded));
     Map<String, UnitRecord> records = new HashMap<>();
@@ -207,9 +209,11 @@ public final class Output {
       String name = entry.getPath().getName();
       if (name.equals(Layout.UNIT_RECORD)) {
         recorded.add(directory);
-      } else if (PartitionName.isHidden(name)) {
+      }
+      if (PartitionName.isHidden(name)) {
         continue;
-      } else if (entry.isDirectory()) {
+      }
+      if (entry.isDirectory()) {
         walk(below(directory, entry), files, recorded);
       } else {
         files.put(below(directory, entry), entry);

@@ -165,7 +165,7 @@ record Permissions(Storage storage) {
   void makePrivate(Path directory) throws IOException {
     storage.makeDirectory(directory);
     if (storage.isLocal()) {
-      int mode = of(directory).mode() & SET_GROUP_ID | OWNER_ALL;
+      int mode = (of(directory).mode() & SET_GROUP_ID) | OWNER_ALL;
       Files.setAttribute(local(directory), "unix:mode", mode);
     } else {
       storage.fs().setPermission(directory, new FsPermission((short) OWNER_ALL));

@@ -12,10 +12,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
@@ -36,7 +36,7 @@ public final class PublishedUnit {
       Pattern.compile("(.*/)?part-\\d{5,}-\\d{8}T\\d{6}-[0-9a-f]{8}\\.parquet");
 
   private final String directory;
-  private final SortedMap<String, FileStatus> files;
+  private final NavigableMap<String, FileStatus> files;
   private final Map<String, UnitRecord> records;
   private final Function<FileStatus, FileCounts> footers;
 
@@ -46,7 +46,7 @@ public final class PublishedUnit {
    */
   PublishedUnit(
       String directory,
-      SortedMap<String, FileStatus> files,
+      NavigableMap<String, FileStatus> files,
       Map<String, UnitRecord> records,
       Function<FileStatus, FileCounts> footers) {
     this.directory = directory;
