@@ -25,7 +25,9 @@
     <hbase.version>2.6.4-hadoop3</hbase.version>
     <!-- Off: a Javadoc rule, and one that asks for Guava in place of String.split. -->
     <errorprone>-Xplugin:ErrorProne -Xep:MissingSummary:OFF -Xep:StringSplitter:OFF</errorprone>
-    <test.excluded />
+    <!-- JUnit tags that are left out. The profiles "corpus" and "platforms" let them in. -->
+    <excluded.corpus>corpus</excluded.corpus>
+    <excluded.platforms>platforms</excluded.platforms>
     <test.jvm>@${maven.multiModuleProjectDirectory}/scripts/jvm.options -Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</test.jvm>
   </properties>
 
@@ -152,8 +154,7 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>${test.jvm}</argLine>
-            <!-- Tests that read public files need -Dcorpus=DIR; the corpus profile lets them in. -->
-            <excludedGroups>${test.excluded}</excludedGroups>
+            <excludedGroups>${excluded.corpus},${excluded.platforms}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <environmentVariables>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
@@ -170,7 +171,7 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>${test.jvm}</argLine>
-            <excludedGroups>${test.excluded}</excludedGroups>
+            <excludedGroups>${excluded.corpus},${excluded.platforms}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <environmentVariables>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
@@ -211,15 +212,23 @@
   </build>
 
   <profiles>
+    <!-- Adds the tests that read public files from -Dcorpus=DIR. -->
     <profile>
-      <id>no-corpus</id>
+      <id>corpus</id>
       <activation>
         <property>
-          <name>!corpus</name>
+          <name>corpus</name>
         </property>
       </activation>
       <properties>
-        <test.excluded>corpus</test.excluded>
+        <excluded.corpus>nothing</excluded.corpus>
+      </properties>
+    </profile>
+    <!-- Adds the tests that start other platforms. They need -Dpython=PATH, a Python with pyarrow. -->
+    <profile>
+      <id>platforms</id>
+      <properties>
+        <excluded.platforms>nothing</excluded.platforms>
       </properties>
     </profile>
     <!-- On unless -Dquick: Spotless and Error Prone for all code, NullAway for the source. -->

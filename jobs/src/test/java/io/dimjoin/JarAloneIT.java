@@ -23,10 +23,9 @@ import java.util.jar.JarOutputStream;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import picocli.CommandLine.Command;
 
 /**
@@ -86,9 +85,18 @@ class JarAloneIT {
     return Submitted.start(spark, options, arguments).await();
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void runsTheDemo(SparkLine spark) throws Exception {
+  @Test
+  void runsTheDemoOnSpark3() throws Exception {
+    runTheDemo(SparkLine.SPARK_3);
+  }
+
+  @Test
+  @Tag("platforms")
+  void runsTheDemoOnSpark4() throws Exception {
+    runTheDemo(SparkLine.SPARK_4);
+  }
+
+  private void runTheDemo(SparkLine spark) throws Exception {
     assertThat(submit(spark, "demo").exits(0).out())
         .contains("3,000 read, 3,000 written")
         .contains(" Harbin|");

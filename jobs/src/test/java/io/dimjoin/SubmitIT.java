@@ -7,16 +7,25 @@ import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** The shipped jar, loaded by Spark's own class loader. */
 class SubmitIT {
 
+  @Test
+  void runsAJobOnSpark3() throws Exception {
+    runAJob(SparkLine.SPARK_3, "KryoSerializer");
+  }
+
+  @Test
+  @Tag("platforms")
+  void runsAJobOnSpark4() throws Exception {
+    runAJob(SparkLine.SPARK_4, "JavaSerializer");
+  }
+
   /** The second day reuses the first one's broadcast; the second join is too large for one. */
-  @ParameterizedTest
-  @CsvSource({"SPARK_3, KryoSerializer", "SPARK_4, JavaSerializer"})
-  void runsAJob(SparkLine spark, String serializer) throws Exception {
+  private static void runAJob(SparkLine spark, String serializer) throws Exception {
     Sandbox box = new Sandbox();
     String table = Sandbox.table("u1 city=Harbin", "u2 city=Xian bio=" + "x".repeat(20_000));
     box.addFacts("day=20180303", "select * from values ('u1'), ('u3'), (null) t(user)");

@@ -43,6 +43,7 @@ import org.apache.hadoop.hbase.util.VersionInfo;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -50,6 +51,7 @@ import org.junit.jupiter.api.Timeout;
  * A server of the oldest supported line, with quotas, and with permissions for users without
  * Kerberos.
  */
+@Tag("platforms")
 class HBase25IT {
   private static HBaseServer server;
   private static HBaseSettings settings;
@@ -58,7 +60,7 @@ class HBase25IT {
   @BeforeAll
   static void start() throws Throwable {
     Path listing = Shared.PROJECT.resolve("jobs/hbase25/target/hbase.classpath");
-    assertThat(listing).as("made by: mvn -Dquick -pl jobs/hbase25 verify").exists();
+    assertThat(listing).as("made by: mvn -Dquick -Pplatforms -pl jobs/hbase25 verify").exists();
     String classPath =
         Stream.concat(
                 Stream.of(Files.readString(listing).strip()),

@@ -16,9 +16,11 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The built jar against an HBase that wants Kerberos, as a user who may only read one table. */
+@Tag("platforms")
 class KerberosIT {
   private static final SecuredHBase HBASE = new SecuredHBase();
   private static final Path FOLDER = Shared.folder("kerberos");

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.SparkLine;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("platforms")
 class Spark3ClusterIT extends OnACluster {
   Spark3ClusterIT() {
     super(SparkLine.SPARK_3, "splice");

@@ -19,7 +19,8 @@ public enum SparkLine {
   public String classPath() throws IOException {
     Path listing = Shared.PROJECT.resolve(module).resolve("target/spark.classpath");
     if (!Files.exists(listing)) {
-      throw new IOException(listing + " is missing. Run: mvn -Dquick -pl jobs/spark4 verify");
+      throw new IOException(
+          listing + " is missing. Run: mvn -Dquick -Pplatforms -pl jobs/spark4 verify");
     }
     return Files.readString(listing).strip();
   }

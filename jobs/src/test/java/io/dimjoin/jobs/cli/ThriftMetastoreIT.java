@@ -13,9 +13,11 @@ import org.apache.hadoop.hive.metastore.TSetIpAddressProcessor;
 import org.apache.thrift.server.TServer;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The built jar, in a process of its own, against a metastore that it reaches over Thrift. */
+@Tag("platforms")
 class ThriftMetastoreIT {
   @Test
   void runsTheShippedHiveJob() throws Exception {

@@ -29,7 +29,7 @@ class SizeTest {
   @ParameterizedTest
   @EnumSource
   void groupsShrinkAndThenTheJoinShufflesForTheSameRows(Store store) throws IOException {
-    Scene scene = new Scene(store, 350);
+    Scene scene = new Scene(store, 390);
     for (int unit = 0; unit < 4; unit++) {
       scene.add(unit(unit % 2, 1 + unit / 2), 0, 100 * unit, 100 * unit + 100);
     }
@@ -37,7 +37,7 @@ class SizeTest {
     long bytes = whole.join(0).get("bytesBroadcast").asLong();
 
     for (long limit : List.of(bytes / 2, bytes / 20)) {
-      scene.setCities(limit == bytes / 2 ? "few" : "one", 350);
+      scene.setCities(limit == bytes / 2 ? "few" : "one", 390);
 
       JobRun run = scene.backfill(1, 2, "--set=broadcast.max-size=" + limit).exits(0);
 
@@ -107,7 +107,7 @@ class SizeTest {
       assertThat(plan.take(day)).extracting(PlannedUnit::rows).containsExactly(6L, 1L);
 
       scene.removeFacts(unit(2, 1));
-      assertThatThrownBy(() -> plan.take(day)).hasMessageContaining("has lost files");
+      assertThatThrownBy(() -> plan.take(day)).hasMessageContaining(unit(2, 1) + " has vanished");
     }
   }
 
