@@ -1,6 +1,5 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.DimjoinException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -36,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * every type.
  */
 final class ChunkPageReader implements PageReader {
+  private static final Map<String, Boolean> CODECS = new ConcurrentHashMap<>();
+
   private record Page(PageHeader header, byte[] bytes) {}
 
   private final ParquetInput in;
@@ -202,11 +203,8 @@ final class ChunkPageReader implements PageReader {
             name, key -> new Configuration(false).getClassByNameOrNull(key) != null);
   }
 
-  private static final Map<String, Boolean> CODECS = new ConcurrentHashMap<>();
-
-  static DimjoinException missingCodec(Object file, String column, CompressionCodec codec) {
-    return DimjoinException.dataRefused(
-        "Column '%s' of %s must be decoded, but Spark has no %s codec. Add the codec's jar to Spark, or write the file with another compression."
-            .formatted(column, file, codec));
+  static String missingCodec(CompressionCodec codec) {
+    return "Spark has no %s codec. Add the codec's jar to Spark, or write the file with another compression"
+        .formatted(codec);
   }
 }

@@ -223,8 +223,7 @@ public final class FactFileWriter implements Closeable {
           decoding(
               leaf,
               () -> {
-                new ChunkPageReader(in, chunk, LeafRewriter.descriptor(leaf), task.encoder.codecs())
-                    .verify();
+                new ChunkPageReader(in, chunk, leaf.descriptor(), task.encoder.codecs()).verify();
                 return leaf;
               });
         }

@@ -48,6 +48,7 @@ final class FileLayout {
   }
 
   private final ThriftFooter source;
+  private final SparkTypes types;
   private final List<StructField> sourceColumns;
   private final List<OutputColumn> columns = new ArrayList<>();
   private final List<Placed> decoded = new ArrayList<>();
@@ -56,6 +57,7 @@ final class FileLayout {
 
   FileLayout(WritePlan plan, ThriftFooter source, SparkTypes types, SQLConf conf) {
     this.source = source;
+    this.types = types;
     this.sourceColumns = types.columns(source);
     FileCalendar sourceCalendar = FileCalendar.of(source, conf);
     Placed root = Placed.root(source.schema());
@@ -179,7 +181,7 @@ final class FileLayout {
       // Without a version, a file with Spark's schema would pass for one of Spark 2.
       keys.put(FileCalendar.VERSION, org.apache.spark.package$.MODULE$.SPARK_VERSION_SHORT());
     }
-    keys.computeIfPresent(SparkTypes.SCHEMA_KEY, (key, old) -> sparkSchema().json());
+    keys.computeIfPresent(SparkTypes.SCHEMA_KEY, (key, old) -> types.json(sparkSchema()));
     ArrowMetadata.update(keys, source.schema(), schema, columns);
     return keys;
   }

@@ -1,9 +1,9 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.DimjoinException;
 import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.format.CompressionCodec;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -13,20 +13,25 @@ import org.apache.spark.sql.types.StructType;
  * @param storedNames the names in the file, if they differ because the table is read by position
  * @param readOptions for Spark's Parquet reader
  * @param rowReaderColumns those that Spark's vectorized reader cannot decode
- * @param missingCodecs the columns that cannot be decompressed, each with its codec
+ * @param unreadable the columns that Spark cannot decode at all, each with the cause
  */
 public record FileTraits(
     StructType schema,
     Map<String, String> storedNames,
     Map<String, String> readOptions,
     Set<String> rowReaderColumns,
-    Map<String, CompressionCodec> missingCodecs) {
+    Map<String, String> unreadable) {
 
   /** Refuses a column of this file that Spark would fail on. */
   public void requireReadable(String column, Path file) {
-    CompressionCodec codec = missingCodecs.get(column);
-    if (codec != null) {
-      throw ChunkPageReader.missingCodec(file, column, codec);
+    String cause = unreadable.get(column);
+    if (cause != null) {
+      throw cannotDecode(column, file, cause);
     }
+  }
+
+  static DimjoinException cannotDecode(String column, Object file, String cause) {
+    return DimjoinException.dataRefused(
+        "Column '%s' of %s must be decoded, but %s.".formatted(column, file, cause));
   }
 }

@@ -7,7 +7,6 @@ import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.SourceFile;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -18,8 +17,8 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.Path;
+import org.apache.parquet.column.ValuesType;
 import org.apache.parquet.format.ColumnMetaData;
-import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.RowGroup;
@@ -38,9 +37,6 @@ public final class Footers {
   private final SparkTypes types;
   private final List<String> partitionColumns;
   private final Map<Integer, String> namesByPosition = new HashMap<>();
-
-  /** By the Parquet schema and Spark's, so that they are worked out once for thousands of files. */
-  private final Map<List<?>, List<StructField>> columns = new ConcurrentHashMap<>();
 
   private final Map<FileTraits, FileTraits> distinct = new ConcurrentHashMap<>();
 
@@ -79,14 +75,11 @@ public final class Footers {
   }
 
   private FileTraits traits(ThriftFooter footer, Path path) {
-    List<StructField> typed =
-        columns.computeIfAbsent(
-            Arrays.asList(footer.schema(), footer.keys().get(SparkTypes.SCHEMA_KEY)),
-            unused -> types.columns(footer));
+    List<StructField> typed = types.columns(footer);
     List<StructField> fields = new ArrayList<>();
     Map<String, String> storedNames = new HashMap<>();
     Set<String> rowReaderColumns = new HashSet<>();
-    Map<String, CompressionCodec> missingCodecs = new HashMap<>();
+    Map<String, String> unreadable = new HashMap<>();
     List<Placed> placed = Placed.root(footer.schema()).children();
     for (int i = 0; i < placed.size(); i++) {
       StructField field = typed.get(i);
@@ -103,7 +96,12 @@ public final class Footers {
         for (RowGroup group : footer.metadata().row_groups) {
           ColumnMetaData chunk = group.columns.get(leaf.firstChunk()).meta_data;
           if (!ChunkPageReader.hasCodec(chunk.codec)) {
-            missingCodecs.put(name, chunk.codec);
+            unreadable.put(name, ChunkPageReader.missingCodec(chunk.codec));
+          }
+          if (chunk.encodings.contains(Encoding.BYTE_STREAM_SPLIT) && !readsSplitStreams(leaf)) {
+            unreadable.put(
+                name,
+                "this Spark cannot read BYTE_STREAM_SPLIT values of its type. Use Spark 4, or write the column with another encoding");
           }
           if (needsRowReader(leaf.field(), chunk)) {
             rowReaderColumns.add(name);
@@ -120,7 +118,18 @@ public final class Footers {
       options.putAll(OlderFooterFileSystem.options(path, conf));
     }
     return new FileTraits(
-        DataTypes.createStructType(fields), storedNames, options, rowReaderColumns, missingCodecs);
+        DataTypes.createStructType(fields), storedNames, options, rowReaderColumns, unreadable);
+  }
+
+  /** parquet-java 1.13 has this encoding only for floats and doubles. */
+  private static boolean readsSplitStreams(Placed leaf) {
+    try {
+      org.apache.parquet.column.Encoding.BYTE_STREAM_SPLIT.getValuesReader(
+          leaf.descriptor(), ValuesType.VALUES);
+      return true;
+    } catch (ParquetDecodingException e) {
+      return false;
+    }
   }
 
   /** Spark 3.5's vectorized reader lacks this encoding, and short decimals of variable length. */

@@ -63,9 +63,9 @@ final class LeafRewriter {
     }
     ColumnMetaData chunk = group.columns.get(source.firstChunk()).meta_data;
     if (!ChunkPageReader.hasCodec(chunk.codec)) {
-      throw ChunkPageReader.missingCodec(in, source.name(), chunk.codec);
+      throw FileTraits.cannotDecode(source.name(), in, ChunkPageReader.missingCodec(chunk.codec));
     }
-    ColumnDescriptor column = descriptor(source);
+    ColumnDescriptor column = source.descriptor();
     valuesLeft = chunk.num_values;
     from =
         new ColumnReaderImpl(
@@ -73,14 +73,6 @@ final class LeafRewriter {
             new ChunkPageReader(in, chunk, column, codecs),
             new PrimitiveConverter() {},
             writer(footer));
-  }
-
-  static ColumnDescriptor descriptor(Placed leaf) {
-    return new ColumnDescriptor(
-        leaf.path().toArray(String[]::new),
-        leaf.field().primitive(),
-        leaf.repetition(),
-        leaf.definition());
   }
 
   /**

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.SchemaElement;
@@ -150,6 +151,11 @@ record ParquetField(SchemaElement element, String newerType, List<ParquetField> 
       return field.isLeaf()
           ? List.of(this)
           : children().stream().flatMap(child -> child.leaves().stream()).toList();
+    }
+
+    ColumnDescriptor descriptor() {
+      return new ColumnDescriptor(
+          path.toArray(String[]::new), field.primitive(), repetition, definition);
     }
 
     String name() {

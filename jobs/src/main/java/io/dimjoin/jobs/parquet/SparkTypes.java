@@ -8,6 +8,7 @@ import io.dimjoin.jobs.schema.ParquetOnlyType;
 import io.dimjoin.jobs.schema.TableSchema;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -30,6 +31,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Converts between Parquet fields and the Spark types in which a table's schema is kept. A field
@@ -51,14 +53,29 @@ final class SparkTypes {
   /** By leaves without their names: a wide table has few distinct ones. */
   private final Map<ParquetField, DataType> leafTypes = new ConcurrentHashMap<>();
 
+  /** By the Parquet schema and Spark's, so that they are worked out once for thousands of files. */
+  private final Map<List<?>, List<StructField>> columns = new ConcurrentHashMap<>();
+
+  private final Map<StructType, String> jsons = new ConcurrentHashMap<>();
+
   SparkTypes(SQLConf conf) {
     this.converter = new ParquetToSparkSchemaConverter(conf);
   }
 
   /** A field for each of the file's top-level columns, in their order. */
   List<StructField> columns(ThriftFooter footer) {
-    Map<String, StructField> stated = new HashMap<>();
     String json = footer.keys().get(SCHEMA_KEY);
+    return columns.computeIfAbsent(
+        Arrays.asList(footer.schema(), json), unused -> columns(footer.schema(), json));
+  }
+
+  /** The value of {@link #SCHEMA_KEY} for a schema. */
+  String json(StructType schema) {
+    return jsons.computeIfAbsent(schema, StructType::json);
+  }
+
+  private List<StructField> columns(ParquetField schema, @Nullable String json) {
+    Map<String, StructField> stated = new HashMap<>();
     try {
       if (json != null) {
         Stream.of(((StructType) DataType.fromJson(json)).fields())
@@ -68,7 +85,7 @@ final class SparkTypes {
       // Spark's reader also uses the Parquet types then, as when the class of a UDT is missing.
       stated.clear();
     }
-    return footer.schema().children().stream()
+    return schema.children().stream()
         .map(
             field -> {
               DataType type = typeOf(field);

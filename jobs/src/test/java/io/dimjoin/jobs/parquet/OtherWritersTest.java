@@ -5,14 +5,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.Sandbox;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.DataPageHeader;
+import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.NullType;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.UUIDType;
+import org.apache.parquet.format.Util;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
@@ -186,6 +196,84 @@ class OtherWritersTest {
 
     assertThat(DuckDb.lines("select k, x from " + DuckDb.files(written())))
         .isEqualTo(DuckDb.lines(rows + " where i < 2500"));
+  }
+
+  @Test
+  void aListPageWithoutValuesIsSkipped() throws Exception {
+    DuckDb.write(
+        source, "select 'u' || i k, [i, 7] tags from range(3) t(i)", "compression uncompressed");
+    // The last chunk gets an empty first page: its levels are two lengths of 0.
+    ByteArrayOutputStream page = new ByteArrayOutputStream();
+    Util.writePageHeader(
+        new PageHeader(PageType.DATA_PAGE, 8, 8)
+            .setData_page_header(new DataPageHeader(0, Encoding.PLAIN, Encoding.RLE, Encoding.RLE)),
+        page);
+    page.write(new byte[8]);
+    int at =
+        (int) TestFiles.footer(source).row_groups.get(0).columns.get(1).meta_data.data_page_offset;
+    TestFiles.replace(
+        source, ArrayUtils.insert(at, Files.readAllBytes(source), page.toByteArray()));
+    TestFiles.editFooter(
+        source,
+        footer -> {
+          List<ColumnChunk> chunks = footer.row_groups.get(0).columns;
+          chunks.get(1).meta_data.total_compressed_size += page.size();
+          chunks.forEach(chunk -> chunk.meta_data.unsetBloom_filter_offset());
+        });
+
+    for (String where : List.of("k != 'u1'", "tags[0] != 1")) {
+      TestFiles.job(box, "fact.where = \"%s\"".formatted(where));
+      box.dimjoin("run", DAY, "--accept-loss").exits(0);
+
+      assertThat(box.rows("k", "string(tags)")).containsExactly("u0|[0, 7]", "u2|[2, 7]");
+    }
+  }
+
+  @Test
+  void aTypeNewerThanSparksParquetIsCopied() throws Exception {
+    DuckDb.write(source, "select 'u' || i k, 'ab'::blob half from range(2) t(i)");
+    // FLOAT16 is member 15 of Thrift's union, and UUID is 14. Only that number differs.
+    TestFiles.editFooter(
+        source, footer -> footer.schema.get(2).setLogicalType(LogicalType.UUID(new UUIDType())));
+    String uuid = "halfl" + (char) 0xec;
+    String newer = "halfl" + (char) 0xfc;
+    String bytes = Files.readString(source, StandardCharsets.ISO_8859_1);
+    assertThat(bytes).containsOnlyOnce(uuid);
+    Files.writeString(source, bytes.replace(uuid, newer), StandardCharsets.ISO_8859_1);
+    TestFiles.job(box, "");
+
+    for (String where : List.of("null", "k = 'u1'")) {
+      box.dimjoin("run", DAY, "--set=fact.where=" + where, "--accept-loss").exits(0);
+
+      assertThat(Files.readString(written(), StandardCharsets.ISO_8859_1)).contains(newer);
+    }
+    assertThat(sql("select k, string(half) half from fact where k = 'u1'"))
+        .containsExactly("{'k':'u1','half':'ab'}");
+  }
+
+  @Test
+  void fieldsAreWidenedAndAddedInsideListsAndMaps() {
+    box.addFacts(
+        HOUR,
+        """
+        select 'u0' k, array(named_struct('a', 1, 'l', array(1y, null)), null, named_struct('a', null, 'l', array(2y))) s,
+          map(1, -1.5bd) m, 1.5f f
+        union all select 'u2', array(), null, null
+        """);
+    box.addFacts(
+        HOUR,
+        "select 'u1' k, array(named_struct('b', 'x', 'l', array(2.5f))) s, map(3000000000, 100.25bd) m, 2.5d f");
+    TestFiles.job(box, "");
+
+    for (String where : List.of("null", "k like 'u%'")) {
+      box.dimjoin("run", DAY, "--set=fact.where=" + where, "--accept-loss").exits(0);
+
+      assertThat(box.rows("k", "string(s.a)", "string(s.b)", "string(s.l)", "string(m)", "f"))
+          .containsExactly(
+              "u0|[1, null, null]|[null, null, null]|[[1.0, null], null, [2.0]]|{1 -> -1.50}|1.5",
+              "u1|[null]|[x]|[[2.5]]|{3000000000 -> 100.25}|2.5",
+              "u2|[]|[]|[]|null|null");
+    }
   }
 
   @Test
