@@ -1,8 +1,8 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.parquet.FactFooter;
+import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.jobs.parquet.Footer;
-import io.dimjoin.jobs.parquet.Footers;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.Parallel;
 import io.dimjoin.jobs.source.Partition;
@@ -15,10 +15,10 @@ import java.util.Set;
 import org.apache.hadoop.fs.Path;
 
 /** A pinned source file whose footer has been read. */
-public record FactFile(SourceFile source, Partition partition, Footer footer) {
+public record FactFile(SourceFile source, Partition partition, FactFooter footer) {
 
   /** Reads the footers of these partitions' files. */
-  public static List<FactFile> readAll(List<Partition> partitions, Footers footers) {
+  public static List<FactFile> readAll(List<Partition> partitions, FactFooterReader footers) {
     return Parallel.map(
         partitions.stream()
             .flatMap(p -> p.files().stream().map(file -> Map.entry(file, p)))

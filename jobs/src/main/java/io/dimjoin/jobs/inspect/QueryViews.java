@@ -7,7 +7,7 @@ import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.enrich.FactFile;
-import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.run.Workspace;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
@@ -124,7 +124,7 @@ public final class QueryViews {
     List<Unit> units = days.stream().sorted().flatMap(each -> source.units(each).stream()).toList();
     List<Partition> partitions =
         units.stream().flatMap(unit -> unit.partitions().stream()).toList();
-    Footers footers = workspace.footers(source);
+    FactFooterReader footers = workspace.footers(source);
     TableSchema declared = workspace.declaredSchema(source).tolerating(name -> true);
     // A Hive table declares its columns, so only the footers that a query needs are read.
     Function<List<Partition>, List<FactFile>> files = some -> FactFile.readAll(some, footers);

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.publish;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.FactSource;
 import io.dimjoin.jobs.source.Parallel;
@@ -135,7 +135,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   private Map<StructType, String> foreignSchemas(Set<String> replacedUnits, StructType declared) {
     Map<String, SourceFile> files = directory.foreignFilesOutside(replacedUnits);
     files.forEach(this::checkPlace);
-    Footers footers = new Footers(spark, hadoop, facts);
+    FactFooterReader footers = new FactFooterReader(spark, hadoop, facts);
     List<SourceFile> all = List.copyOf(files.values());
     List<StructType> schemas = Parallel.map(all, file -> columnsOf(file, footers));
     List<String> known = List.of(declared.fieldNames());
@@ -162,7 +162,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
     }
   }
 
-  private StructType columnsOf(SourceFile file, Footers footers) {
+  private StructType columnsOf(SourceFile file, FactFooterReader footers) {
     try {
       return footers.read(file).traits().schema();
     } catch (DimjoinException e) {

@@ -7,7 +7,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Ledger;
 import io.dimjoin.jobs.report.UnitState;
@@ -60,7 +60,7 @@ final class Plan {
   private final FactSource source;
   private final OutputTable output;
   private final Request request;
-  private final Footers footers;
+  private final FactFooterReader footers;
   private final Ledger ledger;
   private final Predicate<Unit> isDone;
   private final Map<LocalDate, List<PlannedUnit>> kept = new HashMap<>();

@@ -12,7 +12,7 @@ import io.dimjoin.jobs.config.ShippedFiles;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.enrich.Loads;
 import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.parquet.Footers;
+import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.jobs.publish.OutputTable;
 import io.dimjoin.jobs.report.Steps;
@@ -182,8 +182,8 @@ public final class Workspace implements AutoCloseable {
     return OutputTable.open(job.output(), source, spark, takeOver);
   }
 
-  public Footers footers(FactSource source) {
-    return new Footers(spark, hadoop, source);
+  public FactFooterReader footers(FactSource source) {
+    return new FactFooterReader(spark, hadoop, source);
   }
 
   /**

@@ -139,7 +139,8 @@ class WritersPropertyTest {
     List<String> splicedInDuckDb = CODECS.get(seed).equals("lz4") ? null : DuckDb.lines(duck);
 
     JobRun rewritten =
-        box.dimjoin("run", "--day", "20180303", "--set", "fact.where=h >= 0").exits(0);
+        box.dimjoin("run", "--day", "20180303", "--set", "fact.where=h >= 0", "--accept-loss")
+            .exits(0);
     assertThat(rewritten.writers()).containsExactly("rewrite");
     assertThat(box.rows(compared)).isEqualTo(expected);
     assertThat(rewritten.join(0).get("matched")).isEqualTo(spliced.join(0).get("matched"));
@@ -152,13 +153,14 @@ class WritersPropertyTest {
     String some = "h % " + (seed % 2 == 0 ? 2 : 150) + " = 0";
     List<String> kept =
         Sandbox.lines(box.spark.table("plain_join").where(some).selectExpr(compared));
-    box.dimjoin("run", "--day", "20180303", "--set", "fact.where=" + some).exits(0);
+    box.dimjoin("run", "--day", "20180303", "--set", "fact.where=" + some, "--accept-loss")
+        .exits(0);
     assertThat(box.rows(compared)).isNotEmpty().isEqualTo(kept);
     assertThat(DuckDb.lines(duck)).hasSameSizeAs(kept).isSubsetOf(rewrittenInDuckDb);
 
     String noMemory = "spark.\"spark.dimjoin.splice.max-size\"=0";
-    JobRun asSparkRows = box.dimjoin("run", "--day", "20180303", "--set", noMemory).exits(0);
-    assertThat(asSparkRows.writers()).contains("rewrite");
+    JobRun split = box.dimjoin("run", "--day", "20180303", "--set", noMemory).exits(0);
+    assertThat(split.writers()).contains("rewrite");
     assertThat(box.rows(compared)).isEqualTo(expected);
   }
 

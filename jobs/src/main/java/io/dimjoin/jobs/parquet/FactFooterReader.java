@@ -31,7 +31,7 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Reads source files' footers on the driver. Thread-safe. */
-public final class Footers {
+public final class FactFooterReader {
   private final Configuration conf;
   private final SQLConf settings;
   private final SparkTypes types;
@@ -41,7 +41,7 @@ public final class Footers {
   private final Map<FileTraits, FileTraits> distinct = new ConcurrentHashMap<>();
 
   /** The files' own copies of partition columns are left out: the directory's value counts. */
-  public Footers(SparkSession spark, Configuration conf, FactSource source) {
+  public FactFooterReader(SparkSession spark, Configuration conf, FactSource source) {
     this.conf = conf;
     this.settings = spark.sessionState().conf();
     this.types = new SparkTypes(settings);
@@ -52,13 +52,13 @@ public final class Footers {
     }
   }
 
-  public Footer read(SourceFile file) {
+  public FactFooter read(SourceFile file) {
     Path path = new Path(file.uri());
     try (var in =
         new ParquetInput(
             path, file.length(), ParquetInput.FOOTER_BUFFER, path.getFileSystem(conf))) {
       ThriftFooter footer = in.footer();
-      return new Footer(
+      return new FactFooter(
           footer.metadata().row_groups.stream().mapToLong(RowGroup::getNum_rows).sum(),
           distinct.computeIfAbsent(traits(footer, path), traits -> traits));
     } catch (ChecksumException | ParquetDecodingException | IllegalStateException e) {

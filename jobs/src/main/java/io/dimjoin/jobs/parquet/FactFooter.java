@@ -1,4 +1,4 @@
 package io.dimjoin.jobs.parquet;
 
 /** What planning keeps of a file's footer. */
-public record Footer(long rows, FileTraits traits) {}
+public record FactFooter(long rows, FileTraits traits) {}
