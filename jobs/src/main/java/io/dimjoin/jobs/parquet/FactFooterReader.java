@@ -32,6 +32,8 @@ import org.apache.spark.sql.types.StructType;
 
 /** Reads source files' footers on the driver. Thread-safe. */
 public final class FactFooterReader {
+  private static final int DUCKDB_RUN_LENGTH = 256;
+
   private final Configuration conf;
   private final SQLConf settings;
   private final SparkTypes types;
@@ -103,7 +105,7 @@ public final class FactFooterReader {
                 name,
                 "this Spark cannot read BYTE_STREAM_SPLIT values of its type. Use Spark 4, or write the column with another encoding");
           }
-          if (needsRowReader(leaf.field(), chunk)) {
+          if (needsRowReader(leaf.field(), chunk, footer.createdBy())) {
             rowReaderColumns.add(name);
           }
         }
@@ -132,9 +134,13 @@ public final class FactFooterReader {
     }
   }
 
-  /** Spark 3.5's vectorized reader lacks this encoding, and short decimals of variable length. */
-  private boolean needsRowReader(ParquetField leaf, ColumnMetaData chunk) {
+  /**
+   * Spark 3.5's vectorized reader lacks BYTE_STREAM_SPLIT, and short decimals of variable length.
+   * In 3.5.10 it also rejects a bit-packed run that is longer than its page, as DuckDB's can be.
+   */
+  private boolean needsRowReader(ParquetField leaf, ColumnMetaData chunk, String createdBy) {
     return chunk.encodings.contains(Encoding.BYTE_STREAM_SPLIT)
+        || (chunk.num_values < DUCKDB_RUN_LENGTH && createdBy.startsWith("DuckDB"))
         || (chunk.type == org.apache.parquet.format.Type.BYTE_ARRAY
             && leaf.element().converted_type != ConvertedType.UTF8
             && types.valueType(leaf) instanceof DecimalType decimal

@@ -201,7 +201,7 @@ class OtherWritersTest {
   @Test
   void aListPageWithoutValuesIsSkipped() throws Exception {
     DuckDb.write(
-        source, "select 'u' || i k, [i, 7] tags from range(3) t(i)", "compression uncompressed");
+        source, "select 'u' || i k, [i, 7] tags from range(301) t(i)", "compression uncompressed");
     // The last chunk gets an empty first page: its levels are two lengths of 0.
     ByteArrayOutputStream page = new ByteArrayOutputStream();
     Util.writePageHeader(
@@ -221,12 +221,22 @@ class OtherWritersTest {
           chunks.forEach(chunk -> chunk.meta_data.unsetBloom_filter_offset());
         });
 
-    for (String where : List.of("k != 'u1'", "tags[0] != 1")) {
+    for (String where : List.of("k in ('u0', 'u2')", "tags[0] in (0, 2)")) {
       TestFiles.job(box, "fact.where = \"%s\"".formatted(where));
       box.dimjoin("run", DAY, "--accept-loss").exits(0);
 
       assertThat(box.rows("k", "string(tags)")).containsExactly("u0|[0, 7]", "u2|[2, 7]");
     }
+  }
+
+  @Test
+  void aShortPageWithAPaddedRunIsRead() throws Exception {
+    DuckDb.write(source, "select 'u' || i k, [i, 7] tags from range(3) t(i)");
+    TestFiles.job(box, "fact.where = \"tags[0] = 1\"");
+
+    box.dimjoin("run", DAY).exits(0);
+
+    assertThat(box.rows("k", "string(tags)")).containsExactly("u1|[1, 7]");
   }
 
   @Test
