@@ -11,6 +11,7 @@ import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -71,7 +72,7 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
     List<StructField> fields =
         Arrays.stream(data.fields()).filter(field -> wanted.contains(field.name())).toList();
     fields.forEach(TableSchema::requireReadable);
-    Map<FileTraits, Scan> byTraits = new java.util.IdentityHashMap<>();
+    var byTraits = new IdentityHashMap<FileTraits, Scan>();
     Map<Scan, List<FactFile>> scans = new LinkedHashMap<>();
     for (FactFile file : files) {
       Scan scan = byTraits.computeIfAbsent(file.footer().traits(), unused -> scan(file, fields));

@@ -8,10 +8,12 @@ import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.jobs.source.SourceFile;
+import io.dimjoin.spark.Names;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -83,10 +85,7 @@ final class FactRelation extends BaseRelation implements PrunedFilteredScan {
     Column ofPartitions = condition(filters, Set.of(reader.partitions().fieldNames()));
     List<FactFile> wanted = files.apply(reader.matching(partitions, ofPartitions));
     if (wanted.isEmpty()) {
-      return org.apache.spark.api.java.JavaSparkContext.fromSparkContext(
-              reader.spark().sparkContext())
-          .<Row>emptyRDD()
-          .rdd();
+      return JavaSparkContext.fromSparkContext(reader.spark().sparkContext()).<Row>emptyRDD().rdd();
     }
     // A declared schema has not been checked against these files yet.
     StructType checked = FactFile.merge(schema, wanted).schema();
@@ -94,7 +93,7 @@ final class FactRelation extends BaseRelation implements PrunedFilteredScan {
         new FactReader(reader.spark(), checked, reader.partitions())
             .read(wanted, List.of(columns))
             .where(condition(filters, Set.of(columns)))
-            .select(Stream.of(columns).map(io.dimjoin.spark.Names::column).toArray(Column[]::new));
+            .select(Stream.of(columns).map(Names::column).toArray(Column[]::new));
     return (RDD<Row>) (RDD<?>) rows.queryExecution().toRdd();
   }
 

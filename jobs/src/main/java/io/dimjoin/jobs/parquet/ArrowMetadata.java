@@ -17,6 +17,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.arrow.flatbuf.KeyValue;
 import org.apache.arrow.flatbuf.Message;
 import org.apache.arrow.flatbuf.MessageHeader;
 import org.apache.arrow.flatbuf.Schema;
@@ -169,7 +170,7 @@ final class ArrowMetadata {
           PANDAS.equals(pair.key()) ? pandas(pair.value(), source, columns) : pair.value();
       if (value != null) {
         pairs.add(
-            org.apache.arrow.flatbuf.KeyValue.createKeyValue(
+            KeyValue.createKeyValue(
                 builder, builder.createString(pair.key()), builder.createString(value)));
       }
     }

@@ -37,6 +37,7 @@ import org.jspecify.annotations.Nullable;
 final class ChunkPageReader implements PageReader {
   private static final Map<String, Boolean> CODECS = new ConcurrentHashMap<>();
 
+  @SuppressWarnings("ArrayRecordComponent") // Pages are never compared.
   private record Page(PageHeader header, byte[] bytes) {}
 
   private final ParquetInput in;

@@ -7,6 +7,7 @@ import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType;
@@ -145,7 +146,7 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
       boolean toInt96 =
           plan.forHive()
               && type.equals(DataTypes.TimestampType)
-              && field.element().type == org.apache.parquet.format.Type.INT64;
+              && field.element().type == Type.INT64;
       boolean toNumber =
           own instanceof NumericType
               && type instanceof NumericType

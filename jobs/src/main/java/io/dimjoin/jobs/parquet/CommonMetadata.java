@@ -4,6 +4,7 @@ import io.dimjoin.jobs.schema.TableSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Map;
+import org.apache.parquet.Version;
 import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.spark.sql.execution.datasources.parquet.SparkToParquetSchemaConverter;
 import org.apache.spark.sql.internal.SQLConf;
@@ -28,7 +29,7 @@ public final class CommonMetadata {
         .finish(
             ParquetField.of(new SparkToParquetSchemaConverter(new SQLConf()).convert(forSpark)),
             Map.of(SparkTypes.SCHEMA_KEY, forSpark.json()),
-            org.apache.parquet.Version.FULL_VERSION);
+            Version.FULL_VERSION);
     return bytes.toByteArray();
   }
 }

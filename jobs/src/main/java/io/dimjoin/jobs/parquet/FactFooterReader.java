@@ -22,10 +22,13 @@ import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.Type;
+import org.apache.parquet.hadoop.ParquetInputFormat;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -115,7 +118,7 @@ public final class FactFooterReader {
     Map<String, String> options = new HashMap<>();
     options.put("datetimeRebaseMode", FileCalendar.mode(calendar.hybridDates()));
     options.put("int96RebaseMode", FileCalendar.mode(calendar.hybridInt96()));
-    options.put(org.apache.parquet.hadoop.ParquetInputFormat.PAGE_VERIFY_CHECKSUM_ENABLED, "true");
+    options.put(ParquetInputFormat.PAGE_VERIFY_CHECKSUM_ENABLED, "true");
     if (footer.schema().hasNewerType()) {
       options.putAll(OlderFooterFileSystem.options(path, conf));
     }
@@ -141,9 +144,9 @@ public final class FactFooterReader {
   private boolean needsRowReader(ParquetField leaf, ColumnMetaData chunk, String createdBy) {
     return chunk.encodings.contains(Encoding.BYTE_STREAM_SPLIT)
         || (chunk.num_values < DUCKDB_RUN_LENGTH && createdBy.startsWith("DuckDB"))
-        || (chunk.type == org.apache.parquet.format.Type.BYTE_ARRAY
+        || (chunk.type == Type.BYTE_ARRAY
             && leaf.element().converted_type != ConvertedType.UTF8
             && types.valueType(leaf) instanceof DecimalType decimal
-            && decimal.precision() <= org.apache.spark.sql.types.Decimal.MAX_LONG_DIGITS());
+            && decimal.precision() <= Decimal.MAX_LONG_DIGITS());
   }
 }

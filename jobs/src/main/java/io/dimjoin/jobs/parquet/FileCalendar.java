@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.TimeZone;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Type;
 import org.apache.spark.sql.catalyst.util.RebaseDateTime;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
@@ -99,7 +100,7 @@ record FileCalendar(boolean hybridDates, boolean hybridInt96, String zone, boole
 
   /** Whether a chunk that we encoded may hold a value on which the two calendars differ. */
   static boolean mattersFor(SchemaElement leaf, ColumnMetaData chunk) {
-    if (chunk.type == org.apache.parquet.format.Type.INT96) {
+    if (chunk.type == Type.INT96) {
       return true;
     }
     if (!leaf.isSetLogicalType()

@@ -11,7 +11,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.parquet.CorruptDeltaByteArrays;
+import org.apache.parquet.Version;
 import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.Type;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -140,8 +142,7 @@ final class FileLayout {
   String createdBy() {
     for (Placed leaf : copied()) {
       boolean foreignInt96 =
-          leaf.field().element().type == org.apache.parquet.format.Type.INT96
-              && !source.isFromParquetJava();
+          leaf.field().element().type == Type.INT96 && !source.isFromParquetJava();
       boolean needsRepair =
           source.metadata().row_groups.stream()
                   .anyMatch(
@@ -158,7 +159,7 @@ final class FileLayout {
         return source.createdBy();
       }
     }
-    return org.apache.parquet.Version.FULL_VERSION;
+    return Version.FULL_VERSION;
   }
 
   /**

@@ -6,13 +6,16 @@ import java.net.URI;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.BufferedFSInputStream;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSInputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FilterFileSystem;
+import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.impl.OpenFileParameters;
 import org.apache.parquet.format.ColumnOrder;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.Util;
@@ -83,14 +86,14 @@ final class OlderFooterFileSystem extends FilterFileSystem {
 
   /** Recent versions of parquet-java open files this way. */
   @Override
-  public org.apache.hadoop.fs.FutureDataInputStreamBuilder openFile(Path path) throws IOException {
+  public FutureDataInputStreamBuilder openFile(Path path) throws IOException {
     return createDataInputStreamBuilder(this, path);
   }
 
   @Override
-  protected java.util.concurrent.CompletableFuture<FSDataInputStream> openFileWithOptions(
-      Path path, org.apache.hadoop.fs.impl.OpenFileParameters parameters) throws IOException {
-    return java.util.concurrent.CompletableFuture.completedFuture(open(path));
+  protected CompletableFuture<FSDataInputStream> openFileWithOptions(
+      Path path, OpenFileParameters parameters) throws IOException {
+    return CompletableFuture.completedFuture(open(path));
   }
 
   /** The file system behind this one is shared, and must stay open. */

@@ -6,6 +6,7 @@ import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.column.ParquetProperties;
+import org.apache.parquet.column.page.PageWriteStore;
 import org.apache.parquet.hadoop.CodecFactory;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.hadoop.ParquetOutputFormat;
@@ -53,8 +54,7 @@ final class PageEncoder implements Closeable {
         compressor, columns, properties.getAllocator(), properties.getColumnIndexTruncateLength());
   }
 
-  ColumnWriteStore newWriters(
-      MessageType columns, org.apache.parquet.column.page.PageWriteStore pages) {
+  ColumnWriteStore newWriters(MessageType columns, PageWriteStore pages) {
     return properties.newColumnWriteStore(columns, pages);
   }
 

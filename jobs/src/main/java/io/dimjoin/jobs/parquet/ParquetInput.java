@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -62,7 +63,7 @@ final class ParquetInput extends InputStream {
       if (!areChunksOf(leaves, group.columns)) {
         List<List<String>> paths = leaves.stream().map(ParquetField.Placed::path).toList();
         group.columns.sort(
-            java.util.Comparator.comparingInt(
+            Comparator.comparingInt(
                 chunk ->
                     chunk.isSetMeta_data() ? paths.indexOf(chunk.meta_data.path_in_schema) : -1));
         if (!areChunksOf(leaves, group.columns)) {

@@ -11,7 +11,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.io.output.CountingOutputStream;
 import org.apache.parquet.CorruptStatistics;
+import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
@@ -36,6 +38,7 @@ final class ParquetOutput implements Closeable {
   private static final int BUFFER_BYTES = 64 << 10;
 
   /** A column chunk's metadata, with the indexes that are stored at the end of the file. */
+  @SuppressWarnings("ArrayRecordComponent") // Chunks are never compared.
   record Chunk(
       ColumnMetaData metadata,
       byte @Nullable [] columnIndex,
@@ -88,13 +91,11 @@ final class ParquetOutput implements Closeable {
 
   private record Group(long rows, List<Chunk> chunks) {}
 
-  private final org.apache.commons.io.output.CountingOutputStream out;
+  private final CountingOutputStream out;
   private final List<Group> groups = new ArrayList<>();
 
   ParquetOutput(OutputStream file) throws IOException {
-    this.out =
-        new org.apache.commons.io.output.CountingOutputStream(
-            new BufferedOutputStream(file, BUFFER_BYTES));
+    this.out = new CountingOutputStream(new BufferedOutputStream(file, BUFFER_BYTES));
     out.write(ThriftFooter.MAGIC);
   }
 
@@ -206,7 +207,7 @@ final class ParquetOutput implements Closeable {
     writeIndexes(chunks, entries);
     byte[] bytes = footer.bytes();
     out.write(bytes);
-    org.apache.parquet.bytes.BytesUtils.writeIntLittleEndian(out, bytes.length);
+    BytesUtils.writeIntLittleEndian(out, bytes.length);
     out.write(ThriftFooter.MAGIC);
     out.close();
   }

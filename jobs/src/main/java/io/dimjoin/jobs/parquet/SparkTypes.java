@@ -19,9 +19,11 @@ import java.util.stream.Stream;
 import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.PrimitiveType;
+import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetToSparkSchemaConverter;
 import org.apache.spark.sql.execution.datasources.parquet.SparkToParquetSchemaConverter;
 import org.apache.spark.sql.internal.SQLConf;
@@ -31,6 +33,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -149,7 +152,7 @@ final class SparkTypes {
       try {
         return converter.convert(new MessageType("root", primitive)).fields()[0].dataType();
       } catch (Exception e) {
-        if (!(e instanceof org.apache.spark.SparkThrowable)) {
+        if (!(e instanceof SparkThrowable)) {
           throw e;
         }
       }
@@ -198,7 +201,7 @@ final class SparkTypes {
     return field.edited(
         copy -> {
           copy.setName("x").setRepetition_type(OPTIONAL).unsetField_id();
-          if (copy.type != org.apache.parquet.format.Type.FIXED_LEN_BYTE_ARRAY) {
+          if (copy.type != Type.FIXED_LEN_BYTE_ARRAY) {
             copy.unsetType_length();
           }
         });
@@ -218,7 +221,7 @@ final class SparkTypes {
           .get(0)
           .named(name);
     }
-    if (type instanceof org.apache.spark.sql.types.UserDefinedType<?> udt) {
+    if (type instanceof UserDefinedType<?> udt) {
       return fieldFor(name, udt.sqlType(), timestampType);
     }
     if (type instanceof StructType struct) {

@@ -93,15 +93,17 @@ record ThriftFooter(FileMetaData metadata, ParquetField schema) {
     ByteArrayInputStream in = new ByteArrayInputStream(footer);
     TProtocol protocol = new TCompactProtocol(new TIOStreamTransport(in));
     protocol.readStructBegin();
-    for (TField field;
-        (field = protocol.readFieldBegin()).id
-            != FileMetaData._Fields.SCHEMA.getThriftFieldId(); ) {
+    for (TField field = protocol.readFieldBegin();
+        field.id != FileMetaData._Fields.SCHEMA.getThriftFieldId();
+        field = protocol.readFieldBegin()) {
       TProtocolUtil.skip(protocol, field.type);
     }
     Map<Integer, String> types = new HashMap<>();
     for (int position = 0, size = protocol.readListBegin().size; position < size; position++) {
       protocol.readStructBegin();
-      for (TField field; (field = protocol.readFieldBegin()).type != END_OF_STRUCT; ) {
+      for (TField field = protocol.readFieldBegin();
+          field.type != END_OF_STRUCT;
+          field = protocol.readFieldBegin()) {
         int start = footer.length - in.available();
         TProtocolUtil.skip(protocol, field.type);
         if (field.id == SchemaElement._Fields.LOGICAL_TYPE.getThriftFieldId()) {

@@ -13,6 +13,7 @@ import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.column.ColumnWriter;
+import org.apache.parquet.format.Type;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
@@ -27,7 +28,7 @@ import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 interface ValueCopier {
   void copy(ColumnReader from, ColumnWriter to, int repetition, int definition);
 
-  static ValueCopier same(org.apache.parquet.format.Type type) {
+  static ValueCopier same(Type type) {
     return switch (type) {
       case BOOLEAN -> (from, to, r, d) -> to.write(from.getBoolean(), r, d);
       case INT32 -> (from, to, r, d) -> to.write(from.getInteger(), r, d);

@@ -6,10 +6,12 @@ import java.io.Serializable;
 import java.time.ZoneId;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.mapreduce.Job;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
+import scala.collection.immutable.Map$;
 
 /**
  * What all output files of a run have in common.
@@ -68,9 +70,8 @@ public record WritePlan(
 
   /** The settings with which Spark itself would write the added columns. */
   public Configuration writeSettings(SparkSession spark) throws IOException {
-    var job = org.apache.hadoop.mapreduce.Job.getInstance(spark.sessionState().newHadoopConf());
-    new ParquetFileFormat()
-        .prepareWrite(spark, job, scala.collection.immutable.Map$.MODULE$.empty(), added);
+    var job = Job.getInstance(spark.sessionState().newHadoopConf());
+    new ParquetFileFormat().prepareWrite(spark, job, Map$.MODULE$.empty(), added);
     Configuration conf = job.getConfiguration();
     conf.set(SparkTypes.TIMESTAMP_TYPE, timestampType);
     if (added.existsRecursively(DecimalType.class::isInstance)) {

@@ -15,6 +15,7 @@ import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.parquet.column.ParquetProperties.WriterVersion;
 import org.apache.parquet.example.data.Group;
+import org.apache.parquet.example.data.simple.NanoTime;
 import org.apache.parquet.example.data.simple.SimpleGroup;
 import org.apache.parquet.hadoop.ParquetWriter;
 import org.apache.parquet.hadoop.example.ExampleParquetWriter;
@@ -194,11 +195,7 @@ class RandomSchemasTest {
       case INT32 -> group.add(field, unsigned ? random.nextInt() : small);
       case INT64 -> group.add(field, unsigned ? random.nextLong() : small * 1_000_003L);
       case BINARY -> group.add(field, "\"城" + small + "\"");
-      case INT96 ->
-          group.add(
-              field,
-              new org.apache.parquet.example.data.simple.NanoTime(
-                  2_458_000 + small, small * 1_000_003L));
+      case INT96 -> group.add(field, new NanoTime(2_458_000 + small, small * 1_000_003L));
       case FIXED_LEN_BYTE_ARRAY -> {
         byte[] bytes = new byte[type.getTypeLength()];
         random.nextBytes(bytes);
