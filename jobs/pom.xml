@@ -79,6 +79,7 @@
           <configuration>
             <!-- This module's API. Its other classes are public only for each other. -->
             <sourceFileIncludes>
+              <include>io/dimjoin/jobs/*.java</include>
               <include>io/dimjoin/jobs/cases/*.java</include>
             </sourceFileIncludes>
           </configuration>

@@ -1,12 +1,19 @@
 package io.dimjoin;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.JobFailedException;
+import io.dimjoin.jobs.Report;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -28,20 +35,20 @@ class ArchitectureTest {
               ".jobs.shading",
               ".jobs.config",
               ".jobs.analysis",
-              ".jobs.schema",
-              ".jobs.warehouse",
-              ".jobs.source",
+              ".jobs.metastore",
+              ".jobs.facts",
               ".jobs.parquet",
-              ".jobs.report",
-              ".jobs.publish",
+              ".jobs.output",
               ".jobs.enrich",
-              ".jobs.run",
               ".jobs",
-              ".jobs.inspect",
               ".jobs.cases",
               ".jobs.cli")
           .map(name -> "io.dimjoin" + name)
           .toList();
+
+  /** What a run gives its caller lies in the users' package, and is made by the packages below. */
+  private static final DescribedPredicate<JavaClass> RESULTS =
+      belongToAnyOf(Report.class, Figures.class, JobFailedException.class);
 
   private static final JavaClasses SOURCE =
       new ClassFileImporter()
@@ -60,8 +67,9 @@ class ArchitectureTest {
           .that()
           .resideInAPackage(ORDER.get(i))
           .should()
-          .dependOnClassesThat()
-          .resideInAnyPackage(ORDER.subList(i + 1, ORDER.size()).toArray(String[]::new))
+          .dependOnClassesThat(
+              resideInAnyPackage(ORDER.subList(i + 1, ORDER.size()).toArray(String[]::new))
+                  .and(not(RESULTS)))
           .check(SOURCE);
     }
   }

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs;
 
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.run.SparkApplication;
+import io.dimjoin.jobs.enrich.SparkApplication;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 

@@ -3,14 +3,13 @@ package io.dimjoin.jobs;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.report.Report;
-import io.dimjoin.jobs.run.DatasetEnricher;
-import io.dimjoin.jobs.run.DayArgument;
-import io.dimjoin.jobs.run.JobRunner;
-import io.dimjoin.jobs.run.Request;
-import io.dimjoin.jobs.run.Request.Option;
-import io.dimjoin.jobs.run.SparkApplication;
-import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.jobs.enrich.DatasetEnricher;
+import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.JobRunner;
+import io.dimjoin.jobs.enrich.RunRequest;
+import io.dimjoin.jobs.enrich.RunRequest.Option;
+import io.dimjoin.jobs.enrich.SparkApplication;
+import io.dimjoin.jobs.facts.PartitionFilter;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
@@ -172,7 +171,7 @@ public final class JobAction {
   }
 
   /** Checks the options before Spark starts. Only the time zone has to wait for that. */
-  private Function<ZoneId, Request> request() {
+  private Function<ZoneId, RunRequest> request() {
     if (from == null || to == null) {
       throw DimjoinException.invalid("The run has no days. Call day(), or from() and to().");
     }
@@ -180,7 +179,7 @@ public final class JobAction {
     DayArgument first = DayArgument.parse(isOneDay ? "--day" : "--from", from);
     DayArgument last = isOneDay ? first : DayArgument.parse("--to", to);
     PartitionFilter filter = PartitionFilter.parse(partitions);
-    return zone -> new Request(first.in(zone), last.in(zone), filter, options);
+    return zone -> new RunRequest(first.in(zone), last.in(zone), filter, options);
   }
 
   private JobAction with(Option option) {

@@ -1,7 +1,6 @@
 package io.dimjoin.jobs;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.report.Report;
 
 /** A run that did not end well. It may have published some units: its report says which. */
 public final class JobFailedException extends DimjoinException {

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
-import io.dimjoin.jobs.report.Ledger;
-import io.dimjoin.jobs.run.Failures;
+import io.dimjoin.jobs.enrich.JobFailures;
+import io.dimjoin.jobs.enrich.ReportBuilder;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import java.io.File;
@@ -101,8 +101,8 @@ class NightlyTest {
             .<Throwable>map(kind -> new DimjoinException(kind, message, null))
             .findFirst()
             .orElse(exitCode == 0 ? null : new IllegalStateException(message));
-    return new Ledger("a.conf", false)
-        .close(failure == null ? null : Failures.explain(failure))
+    return new ReportBuilder("a.conf", false)
+        .close(failure == null ? null : JobFailures.explain(failure))
         .toJson();
   }
 

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
-import io.dimjoin.jobs.report.Report;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.util.ArrayList;

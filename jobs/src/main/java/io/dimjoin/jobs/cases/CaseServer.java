@@ -45,7 +45,7 @@ final class CaseServer {
     for (String line = requests.readLine(); line != null; line = requests.readLine()) {
       List<String> problems;
       try {
-        problems = Trial.run(site, CaseFile.read(Path.of(JSON.readValue(line, String.class))));
+        problems = CaseRunner.run(site, CaseFile.read(Path.of(JSON.readValue(line, String.class))));
       } catch (Exception e) {
         problems =
             ("The case could not be run: " + ExceptionUtils.getStackTrace(e)).lines().toList();

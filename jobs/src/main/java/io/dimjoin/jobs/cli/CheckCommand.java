@@ -2,9 +2,9 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.run.DayArgument;
-import io.dimjoin.jobs.run.Rehearsal;
-import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.DayChecker;
+import io.dimjoin.jobs.enrich.RunRequest;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -39,10 +39,10 @@ final class CheckCommand extends JobCommand {
     DayArgument wanted = DayArgument.parse("--day", day);
     onSpark(
         job,
-        workspace ->
-            Rehearsal.run(
-                workspace,
-                Request.of(wanted.in(workspace.zone()), partitions.filter()),
+        session ->
+            DayChecker.run(
+                session,
+                RunRequest.of(wanted.in(session.zone()), partitions.filter()),
                 this::print));
     print(job.file() + " is in order.");
   }

@@ -3,7 +3,7 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.jobs.Dimjoin;
 import io.dimjoin.jobs.JobAction;
 import io.dimjoin.jobs.JobFailedException;
-import io.dimjoin.jobs.report.Summary;
+import io.dimjoin.jobs.enrich.ReportSummary;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -51,10 +51,10 @@ abstract class EnrichCommand extends JobCommand {
   public final void run() {
     StandaloneLogin.ifAsked();
     try {
-      Summary.of(action().run()).forEach(this::print);
+      ReportSummary.of(action().run()).forEach(this::print);
     } catch (JobFailedException e) {
       if (e.report().rowsRead() > 0) {
-        Summary.of(e.report()).forEach(this::print);
+        ReportSummary.of(e.report()).forEach(this::print);
       }
       throw e;
     }

@@ -3,8 +3,8 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Secrets;
-import io.dimjoin.jobs.run.SparkApplication;
-import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.enrich.JobSession;
+import io.dimjoin.jobs.enrich.SparkApplication;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,9 +40,9 @@ abstract class JobCommand implements Runnable {
     return job;
   }
 
-  static void onSpark(Job job, Consumer<Workspace> work) {
+  static void onSpark(Job job, Consumer<JobSession> work) {
     try (SparkApplication spark = SparkApplication.start(job);
-        Workspace workspace = new Workspace(job, spark.session())) {
+        JobSession workspace = new JobSession(job, spark.session())) {
       work.accept(workspace);
     }
   }

@@ -6,10 +6,8 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.TextFormat;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.jobs.inspect.FactKeys;
-import io.dimjoin.jobs.inspect.RowViewer;
-import io.dimjoin.jobs.run.DayArgument;
-import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.JobSession;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -60,7 +58,7 @@ final class LookupCommand extends JobCommand {
       throw DimjoinException.invalid("A row key has 1 to 32,767 bytes.");
     }
     DayArgument wanted = DayArgument.parse("--day", day);
-    onSpark(job, workspace -> show(workspace, name, keys, wanted.in(workspace.zone())));
+    onSpark(job, session -> show(session, name, keys, wanted.in(session.zone())));
   }
 
   private String dimensionName(Job job) {
@@ -78,14 +76,14 @@ final class LookupCommand extends JobCommand {
                             Mistakes.choices(dimension, "Its dimensions", names))));
   }
 
-  private void show(Workspace workspace, String name, List<ByteString> keys, LocalDate date) {
-    Dimension table = workspace.dimension(name, date);
+  private void show(JobSession session, String name, List<ByteString> keys, LocalDate date) {
+    Dimension table = session.dimension(name, date);
     for (ByteString key : keys) {
       table
           .text()
           .rowKey(key)
           .ifPresentOrElse(
-              stored -> RowViewer.show(workspace, table, stored, this::print),
+              stored -> RowViewer.show(session, table, stored, this::print),
               () ->
                   print(
                       "key '%s' is a miss: %s cannot encode it"
@@ -94,14 +92,14 @@ final class LookupCommand extends JobCommand {
     if (fact.isEmpty()) {
       return;
     }
-    for (FactKeys.JoinKey step : FactKeys.of(workspace, date, name, fact)) {
+    for (FactKeys.JoinKey step : FactKeys.of(session, date, name, fact)) {
       print(
           "join '"
               + step.join().name()
               + "': "
-              + describe(step, workspace.dimension(step.join().dimension(), date).text()));
-      Dimension joined = workspace.dimension(step.join().dimension(), date);
-      step.key().ifPresent(key -> RowViewer.show(workspace, joined, key, this::print));
+              + describe(step, session.dimension(step.join().dimension(), date).text()));
+      Dimension joined = session.dimension(step.join().dimension(), date);
+      step.key().ifPresent(key -> RowViewer.show(session, joined, key, this::print));
     }
   }
 

@@ -3,7 +3,7 @@ package io.dimjoin.jobs.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.run.Failures;
+import io.dimjoin.jobs.enrich.JobFailures;
 import java.io.PrintWriter;
 import java.util.function.Consumer;
 import picocli.CommandLine;
@@ -96,7 +96,7 @@ public final class Main {
     }
     Consumer<String> warn =
         command.getCommand() instanceof JobCommand job ? job::warn : err::println;
-    DimjoinException known = Failures.explain(failure);
+    DimjoinException known = JobFailures.explain(failure);
     warn.accept(known.getMessage());
     return known.kind().exitCode();
   }

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.source.PartitionFilter;
+import io.dimjoin.jobs.facts.PartitionFilter;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Option;

@@ -1,11 +1,9 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.inspect.QueryOutput;
-import io.dimjoin.jobs.inspect.QueryViews;
-import io.dimjoin.jobs.run.DayArgument;
-import io.dimjoin.jobs.run.SparkApplication;
-import io.dimjoin.jobs.run.Workspace;
+import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.JobSession;
+import io.dimjoin.jobs.enrich.SparkApplication;
 import java.time.LocalDate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -40,9 +38,9 @@ final class SqlCommand extends JobCommand {
     Job job = readJob();
     DayArgument wanted = day == null ? null : DayArgument.parse("--day", day);
     try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
-        Workspace workspace = Workspace.forQuery(job, spark.session())) {
-      LocalDate date = wanted == null ? null : wanted.in(workspace.zone());
-      format.print(new QueryViews(workspace, date).sql(query), out());
+        JobSession session = JobSession.forQuery(job, spark.session())) {
+      LocalDate date = wanted == null ? null : wanted.in(session.zone());
+      format.print(new QueryViews(session, date).sql(query), out());
     }
   }
 }

@@ -1,8 +1,7 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.inspect.StatusGrid;
-import io.dimjoin.jobs.run.DayArgument;
-import io.dimjoin.jobs.run.Request;
+import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.RunRequest;
 import java.time.ZoneId;
 import java.util.Set;
 import picocli.CommandLine.Command;
@@ -22,10 +21,11 @@ final class StatusCommand extends JobCommand {
     DayArgument to = range.to();
     onSpark(
         readJob(),
-        workspace -> {
-          ZoneId zone = workspace.zone();
-          Request request = new Request(from.in(zone), to.in(zone), partitions.filter(), Set.of());
-          StatusGrid.print(workspace, request, this::print);
+        session -> {
+          ZoneId zone = session.zone();
+          RunRequest request =
+              new RunRequest(from.in(zone), to.in(zone), partitions.filter(), Set.of());
+          StatusGrid.print(session, request, this::print);
         });
   }
 }

@@ -1,12 +1,12 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.facts.ParallelCalls;
+import io.dimjoin.jobs.facts.PinnedFile;
+import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.FactFooter;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.jobs.schema.TableSchema;
-import io.dimjoin.jobs.source.Parallel;
-import io.dimjoin.jobs.source.Partition;
-import io.dimjoin.jobs.source.SourceFile;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -15,11 +15,11 @@ import java.util.Set;
 import org.apache.hadoop.fs.Path;
 
 /** A pinned source file whose footer has been read. */
-public record FactFile(SourceFile source, Partition partition, FactFooter footer) {
+public record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
 
   /** Reads the footers of these partitions' files. */
-  public static List<FactFile> readAll(List<Partition> partitions, FactFooterReader footers) {
-    return Parallel.map(
+  public static List<FactFile> readAll(List<FactPartition> partitions, FactFooterReader footers) {
+    return ParallelCalls.map(
         partitions.stream()
             .flatMap(p -> p.files().stream().map(file -> Map.entry(file, p)))
             .toList(),

@@ -4,9 +4,9 @@ import static io.dimjoin.spark.Names.column;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
 
+import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.jobs.schema.TableSchema;
-import io.dimjoin.jobs.source.Partition;
 import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -160,9 +160,9 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
   }
 
   /** The partitions whose values meet a condition on the partition columns. */
-  public List<Partition> matching(List<Partition> all, Column condition) {
+  public List<FactPartition> matching(List<FactPartition> all, Column condition) {
     Set<String> directories =
-        partitionValues(all, Partition::directory, partition -> partition)
+        partitionValues(all, FactPartition::directory, partition -> partition)
             .where(condition)
             .collectAsList()
             .stream()
@@ -180,7 +180,7 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
 
   /** A row for each item: its key, and then its partition's values in their types. */
   private <T> Dataset<Row> partitionValues(
-      List<T> items, Function<T, String> key, Function<T, Partition> partition) {
+      List<T> items, Function<T, String> key, Function<T, FactPartition> partition) {
     StructType text = new StructType().add(PARTITION_KEY, DataTypes.StringType);
     List<Column> typed = new ArrayList<>(List.of(column(PARTITION_KEY)));
     for (StructField field : partitions.fields()) {

@@ -2,8 +2,8 @@ package io.dimjoin.jobs.enrich;
 
 import static java.util.Objects.requireNonNull;
 
+import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJoin;
-import io.dimjoin.jobs.report.Figures;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /** The tallies of one unit's rows, by leaf partition, and the figures that follow from them. */
 public final class UnitTallies {
   private final List<BoundJoin> joins;
-  private final Map<String, List<Tally>> byPartition = new TreeMap<>();
-  private @Nullable List<Tally> whole;
+  private final Map<String, List<JoinTally>> byPartition = new TreeMap<>();
+  private @Nullable List<JoinTally> whole;
   private double scale = 1;
 
   public UnitTallies(List<BoundJoin> joins) {
@@ -28,8 +28,8 @@ public final class UnitTallies {
    * @param partition its directory under the output's root
    * @param tallies one for each join
    */
-  public void add(String partition, List<Tally> tallies) {
-    Tally.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), tallies);
+  public void add(String partition, List<JoinTally> tallies) {
+    JoinTally.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), tallies);
     whole = null;
   }
 
@@ -51,7 +51,7 @@ public final class UnitTallies {
   }
 
   /** One tally for each join, of the partitions that pass the test. */
-  public List<Tally> of(Predicate<String> partitions) {
+  public List<JoinTally> of(Predicate<String> partitions) {
     List<String> chosen = partitions().stream().filter(partitions).toList();
     if (chosen.size() == 1) {
       return requireNonNull(byPartition.get(chosen.get(0)));
@@ -80,7 +80,7 @@ public final class UnitTallies {
   }
 
   /** The rows that pass {@code where} reach the first join, and those of the last are written. */
-  private Figures figures(List<Tally> tallies) {
+  private Figures figures(List<JoinTally> tallies) {
     Map<String, Figures.Join> byName = new LinkedHashMap<>();
     long written = 0;
     for (int position = 0; position < joins.size(); position++) {
@@ -99,14 +99,14 @@ public final class UnitTallies {
     return counted.combine(counted, scaled, scaled);
   }
 
-  private List<Tally> merge(List<String> partitions) {
-    List<Tally> merged = empty();
+  private List<JoinTally> merge(List<String> partitions) {
+    List<JoinTally> merged = empty();
     partitions.forEach(
-        partition -> Tally.addAll(merged, requireNonNull(byPartition.get(partition))));
+        partition -> JoinTally.addAll(merged, requireNonNull(byPartition.get(partition))));
     return merged;
   }
 
-  private List<Tally> empty() {
-    return Tally.forJoins(joins.stream().map(join -> join.cells().size()).toList());
+  private List<JoinTally> empty() {
+    return JoinTally.forJoins(joins.stream().map(join -> join.cells().size()).toList());
   }
 }

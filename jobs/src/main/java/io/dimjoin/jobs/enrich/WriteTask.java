@@ -1,8 +1,8 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.output.OutputDirectory;
 import io.dimjoin.jobs.parquet.FactFileWriter;
 import io.dimjoin.jobs.parquet.WritePlan;
-import io.dimjoin.jobs.publish.Output;
 import io.dimjoin.spark.Packed;
 import java.io.IOException;
 import java.io.Serializable;
@@ -27,7 +27,7 @@ import org.apache.spark.util.SerializableConfiguration;
  * names of its own, and only the names that reach the driver are ever published.
  *
  * <p>A row holds the plan's added columns, then the file, its length, the row's index and whether
- * it is kept, then {@link Tally#FIELDS} fields for each join.
+ * it is kept, then {@link JoinTally#FIELDS} fields for each join.
  *
  * @param cells how many each join selects
  */
@@ -41,14 +41,14 @@ record WriteTask(
   private static final int KEPT = 3;
   private static final int JOINS = 4;
 
-  /** Returns packed {@link Piece}s. */
+  /** Returns packed {@link WrittenPart}s. */
   Iterator<byte[]> run(Iterator<InternalRow> rows) throws IOException {
     Configuration settings = conf.value().value();
     String[] added = plan.added().fieldNames();
     List<byte[]> pieces = new ArrayList<>();
     try (var writers =
         new FactFileWriter.Factory(
-            plan, settings, Output.fileSystem(new Path(scratch), settings))) {
+            plan, settings, OutputDirectory.fileSystem(new Path(scratch), settings))) {
       OpenPiece piece = null;
       while (rows.hasNext()) {
         InternalRow row = rows.next();
@@ -74,7 +74,8 @@ record WriteTask(
     private final String[] added;
     private final FactFileWriter writer;
     private final String name = UUID.randomUUID().toString();
-    private final Tally[] tallies = cells.stream().map(Tally::new).toArray(Tally[]::new);
+    private final JoinTally[] tallies =
+        cells.stream().map(JoinTally::new).toArray(JoinTally[]::new);
     private final Set<String> filled = new HashSet<>();
     private int[] unfilled;
     private long read;
@@ -100,7 +101,7 @@ record WriteTask(
       long index = row.getLong(control + INDEX);
       read++;
       indexSum += index;
-      Tally.count(tallies, row, control + JOINS);
+      JoinTally.count(tallies, row, control + JOINS);
       if (!row.getBoolean(control + KEPT)) {
         writer.write(index, null);
         return;
@@ -125,9 +126,9 @@ record WriteTask(
       }
     }
 
-    Piece finish() throws IOException {
+    WrittenPart finish() throws IOException {
       long bytes = writer.finish();
-      return new Piece(
+      return new WrittenPart(
           source.toString(),
           firstRow,
           read,

@@ -1,10 +1,10 @@
 package io.dimjoin.jobs.parquet;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.PinnedFile;
+import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
-import io.dimjoin.jobs.schema.TableSchema;
-import io.dimjoin.jobs.source.FactSource;
-import io.dimjoin.jobs.source.SourceFile;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -57,7 +57,7 @@ public final class FactFooterReader {
     }
   }
 
-  public FactFooter read(SourceFile file) {
+  public FactFooter read(PinnedFile file) {
     Path path = new Path(file.uri());
     try (var in =
         new ParquetInput(

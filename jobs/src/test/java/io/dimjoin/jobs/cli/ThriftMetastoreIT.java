@@ -2,7 +2,7 @@ package io.dimjoin.jobs.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.jobs.warehouse.HiveClient;
+import io.dimjoin.jobs.metastore.HiveClient;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Submitted;
 import java.net.InetAddress;

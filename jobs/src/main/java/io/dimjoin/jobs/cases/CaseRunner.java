@@ -1,0 +1,164 @@
+package io.dimjoin.jobs.cases;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.Report;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.enrich.JobRunner;
+import io.dimjoin.jobs.enrich.JobSession;
+import io.dimjoin.jobs.enrich.RunRequest;
+import io.dimjoin.jobs.enrich.SparkApplication;
+import io.dimjoin.jobs.facts.PartitionFilter;
+import io.dimjoin.spark.Names;
+import io.dimjoin.spark.Settings;
+import io.dimjoin.spark.SparkInternals;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.DataFrameWriter;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** One case: creates its tables, runs its job as {@code run} does, and compares the outcome. */
+final class CaseRunner {
+  private static final PartitionFilter WHOLE_DAY = PartitionFilter.parse(List.of());
+
+  private final JobCase wanted;
+  private final JobSession workspace;
+  private final SparkSession session;
+
+  /** For our own writing and reading, whose settings the job must not see. */
+  private final SparkSession spark;
+
+  private CaseRunner(JobCase wanted, JobSession workspace, SparkSession session) {
+    this.wanted = wanted;
+    this.workspace = workspace;
+    this.session = session;
+    this.spark = SparkInternals.copy(session);
+    spark.conf().set("spark.sql.datetime.java8API.enabled", true);
+    spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
+    spark.conf().set(Settings.TIME_ZONE, wanted.zone().getId());
+    for (String mode : List.of("datetimeRebaseModeInWrite", "int96RebaseModeInWrite")) {
+      spark.conf().set("spark.sql.parquet." + mode, "CORRECTED");
+    }
+  }
+
+  /** How the outcome differs from what the case expects, as lines. */
+  static List<String> run(LocalSite site, JobCase wanted) throws IOException {
+    Path folder = Files.createTempDirectory(site.folder(), "case");
+    String root = "file:" + folder;
+    StoredTables tables = new StoredTables(site.hbase());
+    Job job = wanted.jobOn(tables.settings(root), root);
+    List<Location.Table> named =
+        Stream.of(job.fact().location(), job.output())
+            .filter(Location.Table.class::isInstance)
+            .map(Location.Table.class::cast)
+            .toList();
+    SparkSession spark = site.spark();
+    named.forEach(
+        table -> spark.sql("create database if not exists " + Names.quote(table.database())));
+    try (JobSession workspace = new JobSession(job, spark)) {
+      return new CaseRunner(wanted, workspace, spark).run(tables);
+    } finally {
+      named.forEach(table -> spark.sql("drop table if exists " + table.quoted()));
+      FileUtils.deleteQuietly(folder.toFile());
+      // An output table is external: dropping it leaves its files.
+      FileUtils.deleteQuietly(site.warehouse().toFile());
+    }
+  }
+
+  private List<String> run(StoredTables tables) throws IOException {
+    writeFacts();
+    Report report;
+    try {
+      tables.fill(wanted, workspace.dimensions(wanted.day()).values());
+      report =
+          new JobRunner(wanted.job().file(), Set.of(), null, progress -> {})
+              .run(
+                  workspace::job,
+                  job -> SparkApplication.of(session),
+                  () -> zone -> RunRequest.of(wanted.day(), WHOLE_DAY));
+    } catch (DimjoinException refusal) {
+      return judge(refusal);
+    }
+    if (wanted.expectation() instanceof JobCase.Refusal refusal) {
+      return withCounts(
+          report,
+          List.of("The job ran to its end, but %s was expected.".formatted(describe(refusal))));
+    }
+    var rows = ((JobCase.Rows) wanted.expectation()).rows();
+    return withCounts(
+        report, RowDifferences.between(rows, published(), new CaseValues(wanted.zone())));
+  }
+
+  private void writeFacts() {
+    JobCase.Facts facts = wanted.facts();
+    DataFrameWriter<Row> writer =
+        spark
+            .createDataFrame(facts.rows(), facts.schema())
+            .coalesce(1)
+            .write()
+            .format("parquet")
+            .partitionBy(facts.partitionBy().toArray(String[]::new));
+    Location location = workspace.job().fact().location();
+    if (location instanceof Location.Table table) {
+      writer.saveAsTable(table.quoted());
+    } else {
+      writer.save(((Location.Directory) location).path());
+    }
+  }
+
+  private Dataset<Row> published() {
+    return workspace.output(workspace.source(WHOLE_DAY), /* takeOver= */ false).read(spark);
+  }
+
+  private List<String> judge(DimjoinException actual) {
+    String expected = "rows were";
+    if (wanted.expectation() instanceof JobCase.Refusal refusal) {
+      if (refusal.exitCode() == actual.kind().exitCode()
+          && actual.getMessage().contains(refusal.message())) {
+        return List.of();
+      }
+      expected = describe(refusal) + " was";
+    }
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "The job ended with exit code %d, but %s expected. It said:"
+            .formatted(actual.kind().exitCode(), expected));
+    actual.getMessage().lines().forEach(line -> lines.add("  " + line));
+    if (actual.kind() == DimjoinException.Kind.INPUT_MISSING) {
+      lines.add(
+          "The case has the HBase tables %s and the snapshots %s."
+              .formatted(wanted.tables().keySet(), wanted.snapshots().keySet()));
+    } else if (actual.kind() == DimjoinException.Kind.INVALID) {
+      lines.add("The case's facts have only the columns that its rows and its types name.");
+    }
+    return lines;
+  }
+
+  private static String describe(JobCase.Refusal refusal) {
+    return "exit code "
+        + refusal.exitCode()
+        + (refusal.message().isEmpty() ? "" : " with '" + refusal.message() + "'");
+  }
+
+  /** A wrong key shows in these, where the rows show only nulls. */
+  private static List<String> withCounts(Report report, List<String> problems) {
+    if (problems.isEmpty()) {
+      return problems;
+    }
+    Stream<String> counts =
+        report.joins().stream()
+            .map(
+                join ->
+                    "join %s: %s matched, %s missed, %s no key"
+                        .formatted(join.name(), join.matched(), join.missed(), join.noKey()));
+    return Stream.concat(problems.stream(), counts).toList();
+  }
+}

@@ -1,0 +1,165 @@
+package io.dimjoin.jobs.cli;
+
+import static io.dimjoin.spark.Names.column;
+import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.lit;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundSql;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.enrich.DimensionLoads;
+import io.dimjoin.jobs.enrich.FactFile;
+import io.dimjoin.jobs.enrich.FactReader;
+import io.dimjoin.jobs.enrich.JobSession;
+import io.dimjoin.jobs.enrich.TypedJob;
+import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.PartitionFilter;
+import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.spark.Names;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** {@code lookup --fact}: the row keys that the job's joins would make of one fact row. */
+public final class FactKeys {
+  /**
+   * What one join would look up.
+   *
+   * @param key empty for no key, and for a row that an earlier join drops
+   */
+  public record JoinKey(JoinSpec join, Optional<ByteString> key) {}
+
+  private FactKeys() {}
+
+  /**
+   * @param values as typed, by column; each is cast to its column's type
+   * @return the joins of the dimension and the earlier ones that they depend on, in order
+   */
+  public static List<JoinKey> of(
+      JobSession session, LocalDate day, String dimension, Map<String, String> values) {
+    if (session.job().joins().stream().noneMatch(join -> join.dimension().equals(dimension))) {
+      throw DimjoinException.invalid(
+          "No join uses dimension '%s', so --fact has no key to work out. Give row keys instead."
+              .formatted(dimension));
+    }
+    FactSource source = session.source(PartitionFilter.ALL);
+    TypedJob job = session.type(facts(session, source, day), day).withoutWhere();
+    requireColumns(job.facts().schema(), values.keySet());
+    Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    given.putAll(source.dayValues(day));
+    given.putAll(values);
+    Dataset<Row> row = row(job, given);
+
+    List<BoundJoin> joins = job.bound().joins();
+    try (DimensionLoads loads = session.loads(job, session.dimensions(day))) {
+      SortedSet<Integer> shown = new TreeSet<>();
+      for (int join = 0; join < joins.size(); join++) {
+        if (joins.get(join).spec().dimension().equals(dimension)) {
+          shown.add(join);
+          shown.addAll(loads.needs(join));
+        }
+      }
+      shown.forEach(join -> requireGiven(joins, joins.get(join), given.keySet()));
+      return shown.stream()
+          .map(join -> new JoinKey(joins.get(join).spec(), loads.keyOfOnlyRow(row, join)))
+          .toList();
+    }
+  }
+
+  /** A key may depend on its column's type, which only a Hive table or a real file can tell. */
+  private static FactReader facts(JobSession session, FactSource source, LocalDate day) {
+    StructType data = source.declaredSchema().orElseGet(() -> schemaOfFiles(session, source, day));
+    return new FactReader(session.spark(), data, source.partitionSchema());
+  }
+
+  /** That of the day, complete or not; where it has no files, of the newest day that has. */
+  private static StructType schemaOfFiles(JobSession session, FactSource source, LocalDate day) {
+    List<FactPartition> partitions =
+        Stream.concat(Stream.of(day), source.daysNewestFirst().stream())
+            .map(source::units)
+            .filter(units -> units.stream().anyMatch(unit -> !unit.partitions().isEmpty()))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    DimjoinException.inputMissing(
+                        "--fact takes the columns' types from the facts, and %s has no files."
+                            .formatted(source.identity())))
+            .stream()
+            .flatMap(unit -> unit.partitions().stream())
+            .toList();
+    List<FactFile> files = FactFile.readAll(partitions, session.footers(source));
+    return FactFile.merge(session.declaredSchema(source), files).schema();
+  }
+
+  private static void requireColumns(StructType facts, Set<String> given) {
+    List<String> columns = List.of(facts.fieldNames());
+    for (String name : given) {
+      if (columns.stream().noneMatch(name::equalsIgnoreCase)) {
+        throw DimjoinException.invalid(
+            "--fact names '%s', which the facts lack.%s"
+                .formatted(name, Mistakes.choices(name, "Their columns", columns)));
+      }
+    }
+  }
+
+  private static void requireGiven(List<BoundJoin> joins, BoundJoin join, Set<String> given) {
+    List<BoundSql> reads = new ArrayList<>(List.of(join.key()));
+    for (int earlier = joins.indexOf(join) - 1; earlier >= 0; earlier--) {
+      for (BoundJoin.Result result : joins.get(earlier).results()) {
+        String name = BoundJoin.resultColumn(result.name());
+        if (reads.stream().anyMatch(read -> read.joinColumns().contains(name))) {
+          reads.add(result.value());
+        }
+      }
+    }
+    for (String column : reads.stream().flatMap(read -> read.factColumns().stream()).toList()) {
+      if (!given.contains(column)) {
+        throw DimjoinException.invalid(
+            "The key of join '%s' is %s. Add --fact %s=VALUE."
+                .formatted(join.spec().name(), join.key().source().text(), column));
+      }
+    }
+  }
+
+  private static Dataset<Row> row(TypedJob job, Map<String, String> given) {
+    Dataset<Row> row = job.facts().spark().range(1).toDF("_dimjoin row");
+    for (String name : job.usedColumns()) {
+      Stream.of(job.facts().data().fields())
+          .filter(field -> field.name().equals(name))
+          .forEach(TableSchema::requireReadable);
+      DataType type = job.facts().schema().apply(name).dataType();
+      String text = given.get(name);
+      Object value =
+          text != null && type.equals(DataTypes.BinaryType)
+              ? ByteString.parse(text).toBytes()
+              : text;
+      // A plain cast would take 1.5 for the int 1.
+      row =
+          row.withColumn(name, lit(value))
+              .withColumn(
+                  name, expr("try_cast(%s as %s)".formatted(Names.quote(name), type.sql())));
+      if (text != null && row.select(column(name)).first().isNullAt(0)) {
+        throw DimjoinException.invalid(
+            "--fact %s=%s is not of the column's type, %s."
+                .formatted(name, text, type.simpleString()));
+      }
+    }
+    return row;
+  }
+}

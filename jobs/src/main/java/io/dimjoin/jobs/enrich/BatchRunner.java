@@ -1,0 +1,304 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.DimjoinException.Kind;
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.enrich.JoinWriter.Enriched;
+import io.dimjoin.jobs.enrich.UnitChecks.Verdict;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.output.StagedUnit;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a run's batches from their claim to their commit. It joins and writes a batch's units in
+ * groups that share Spark jobs and HBase reads. As soon as a day is written, it checks and commits
+ * it.
+ */
+final class BatchRunner implements AutoCloseable {
+  private final JobSession session;
+  private final RunPlan plan;
+  private final OutputTable output;
+  private final UnitRecords records;
+  private final UnitChecks checks;
+  private final ReportBuilder report;
+  private final String attempt;
+  private final OutputTable.Transaction transaction;
+  private final List<DimjoinException> refusals = new ArrayList<>();
+
+  /**
+   * The most rows in a group. It is lowered when a group's found rows are too large to broadcast.
+   */
+  private long mostRows = Long.MAX_VALUE;
+
+  /** The rows of the group before, whose keys are not read again. */
+  private @Nullable DimensionLoads held;
+
+  /** Opens the output for writing. */
+  BatchRunner(
+      JobSession session,
+      RunPlan plan,
+      UnitChecks checks,
+      UnitRecords records,
+      ReportBuilder report,
+      String attempt) {
+    this.session = session;
+    this.plan = plan;
+    this.output = plan.output();
+    this.records = records;
+    this.checks = checks;
+    this.report = report;
+    this.attempt = attempt;
+    this.transaction =
+        output.begin(
+            report.runId(), plan.request().command(session.job()), attempt, plan.outputSchema());
+  }
+
+  void run(ProgressLog progress) {
+    progress.expect(plan.bytes());
+    while (plan.hasNextBatch()) {
+      run(report.steps().time("plan", plan::nextBatch), progress);
+    }
+    failIfAnyRefused();
+    transaction.finish();
+  }
+
+  private void run(RunPlan.Batch batch, ProgressLog progress) {
+    List<String> directories = batch.units().stream().map(unit -> unit.unit().directory()).toList();
+    report.steps().run("publish", () -> transaction.claim(directories));
+    List<PlannedUnit> left =
+        new ArrayList<>(
+            report
+                .steps()
+                .time("plan", () -> plan.refresh(batch.units(), records::isFromOtherFiles)));
+    SortedMap<LocalDate, List<JoinedUnit>> waiting = new TreeMap<>();
+    while (!left.isEmpty()) {
+      progress.at(left.get(0).unit().day(), left.get(left.size() - 1).unit().day());
+      for (JoinedUnit unit : writeOrRefuseSome(left, batch.dimensions())) {
+        progress.advance(unit.planned().bytes());
+        waiting.computeIfAbsent(unit.unit().day(), day -> new ArrayList<>()).add(unit);
+      }
+      // A refusal holds back the whole day, so a day waits until all of it is written.
+      Map<LocalDate, List<JoinedUnit>> complete =
+          left.isEmpty() ? waiting : waiting.headMap(left.get(0).unit().day());
+      for (List<JoinedUnit> day : complete.values()) {
+        List<Verdict> passed = report.steps().time("check", () -> check(day));
+        stopUnlessKeepGoing();
+        report.steps().run("publish", () -> commit(passed));
+      }
+      complete.clear();
+    }
+  }
+
+  /** Takes one or more units off the list, and returns those of them that were written. */
+  private List<JoinedUnit> writeOrRefuseSome(
+      List<PlannedUnit> left, Map<String, Dimension> dimensions) {
+    TypedJob job;
+    try {
+      job = plan.jobs().of(left.get(0));
+    } catch (DimjoinException e) {
+      refuse(left.remove(0).unit(), e, null, List.of());
+      stopUnlessKeepGoing();
+      return List.of();
+    }
+    List<PlannedUnit> alike =
+        left.stream().filter(unit -> plan.jobs().isTypedAs(unit, job)).toList();
+    try {
+      List<JoinedUnit> written = writeGroup(job, alike, dimensions);
+      Set<String> done =
+          written.stream().map(unit -> unit.unit().directory()).collect(Collectors.toSet());
+      left.removeIf(unit -> done.contains(unit.unit().directory()));
+      return written;
+    } catch (Exception e) {
+      // A file that changes under a task fails it in any number of ways, so that is checked first.
+      if (!left.removeIf(unit -> refuseIfChanged(unit.unit()))) {
+        throw e;
+      }
+      stopUnlessKeepGoing();
+      return List.of();
+    }
+  }
+
+  /**
+   * Writes as many of the first units as one broadcast can serve. That is measured: a group whose
+   * found rows are too large is tried again with fewer units. A single unit is joined by a shuffle.
+   */
+  private List<JoinedUnit> writeGroup(
+      TypedJob job, List<PlannedUnit> units, Map<String, Dimension> dimensions) {
+    Path staging = transaction.stagingDirectory();
+    while (true) {
+      List<PlannedUnit> group = firstUnits(units);
+      List<FactFile> files = PlannedUnit.filesOf(group);
+      if (files.isEmpty()) {
+        return JoinedUnit.written(group, job, Map.of());
+      }
+      DimensionLoads loads = new DimensionLoads(job, dimensions, session.loader(), report.steps());
+      try {
+        if (loads.load(files, held, group.size() == 1 ? staging : null)) {
+          releaseHeld();
+          held = loads;
+          loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
+          JoinWriter writer = new JoinWriter(job, plan.outputSchema(), output.needsHiveTypes());
+          Map<Path, Enriched> written =
+              report.steps().time("join and write", () -> writer.write(files, loads, staging));
+          return JoinedUnit.written(group, job, written);
+        }
+        shrinkGroups(group, loads);
+      } finally {
+        if (held != loads) {
+          loads.close();
+        }
+      }
+    }
+  }
+
+  private List<PlannedUnit> firstUnits(List<PlannedUnit> units) {
+    int count = 1;
+    long rows = units.get(0).rows();
+    while (count < units.size() && rows + units.get(count).rows() <= mostRows) {
+      rows += units.get(count++).rows();
+    }
+    return units.subList(0, count);
+  }
+
+  private void shrinkGroups(List<PlannedUnit> tooLarge, DimensionLoads loads) {
+    loads.byJoin().forEach((join, rows) -> totals(join).addAbandoned(rows.stats()));
+    long bytes =
+        loads.byJoin().values().stream()
+            .mapToLong(rows -> rows.stats().bytesForAllKeys())
+            .max()
+            .orElseThrow();
+    // Keys repeat, so half of the rows have more than half of the keys. Hence the margin.
+    double share = Math.min(0.5, 0.7 * session.loader().maxBroadcastBytes() / bytes);
+    mostRows = (long) (share * tooLarge.stream().mapToLong(PlannedUnit::rows).sum());
+  }
+
+  /** Counts one day's units for the report, and returns those that may be published. */
+  private List<Verdict> check(List<JoinedUnit> day) {
+    day.sort(Comparator.comparing(unit -> unit.unit().directory()));
+    day.forEach(this::count);
+    List<Verdict> passed = new ArrayList<>();
+    for (Verdict verdict : checks.judge(day)) {
+      FactUnit unit = verdict.unit().unit();
+      if (refuseIfChanged(unit)) {
+        continue;
+      }
+      if (verdict.refusal() == null) {
+        passed.add(verdict);
+      } else {
+        refuse(unit, verdict.refusal(), verdict.unit().tallies().figures(), verdict.losses());
+      }
+    }
+    return passed;
+  }
+
+  private void count(JoinedUnit unit) {
+    report.read(unit.planned().rows());
+    List<BoundJoin> joins = unit.tallies().joins();
+    Figures figures = unit.tallies().figures();
+    Set<String> filled = unit.filledColumns();
+    for (int position = 0; position < joins.size(); position++) {
+      BoundJoin join = joins.get(position);
+      JoinTotals totals = totals(position);
+      totals.addRows(
+          figures.join(join.spec().name()),
+          unit.tallies().of(any -> true).get(position).badCells());
+      if (figures.rowsWritten() > 0) {
+        join.results()
+            .forEach(result -> totals.addColumn(result.name(), filled.contains(result.name())));
+      }
+    }
+  }
+
+  private JoinTotals totals(int join) {
+    return report.join(session.job().joins().get(join).name());
+  }
+
+  private void commit(List<Verdict> passed) {
+    Map<String, Verdict> byDirectory = new HashMap<>();
+    List<StagedUnit> staged = new ArrayList<>();
+    for (Verdict verdict : passed) {
+      byDirectory.put(verdict.unit().unit().directory(), verdict);
+      staged.add(
+          records.stage(
+              verdict,
+              plan.outputSchema(),
+              transaction.stagingDirectory(),
+              report.runId(),
+              attempt,
+              plan.request().has(RunRequest.Option.ACCEPT_LOSS)));
+    }
+    transaction.commit(
+        staged,
+        published -> {
+          Verdict verdict = requireNonNull(byDirectory.get(published.directory()));
+          JoinedUnit unit = verdict.unit();
+          checks.published(unit);
+          report.published(
+              published.directory(),
+              unit.unit().day(),
+              unit.writers(),
+              unit.tallies().figures(),
+              verdict.losses());
+        });
+  }
+
+  private boolean refuseIfChanged(FactUnit unit) {
+    try {
+      plan.source().verify(unit);
+      return false;
+    } catch (DimjoinException e) {
+      refuse(unit, e, null, List.of());
+      return true;
+    }
+  }
+
+  private void refuse(
+      FactUnit unit, DimjoinException reason, @Nullable Figures figures, List<String> losses) {
+    refusals.add(reason);
+    report.refused(unit.directory(), unit.day(), reason, figures, losses);
+  }
+
+  private void stopUnlessKeepGoing() {
+    if (!plan.request().has(RunRequest.Option.KEEP_GOING)) {
+      failIfAnyRefused();
+    }
+  }
+
+  private void failIfAnyRefused() {
+    if (!refusals.isEmpty()) {
+      // A retry helps only if nothing was refused for its data.
+      boolean retry = refusals.stream().allMatch(refusal -> refusal.kind() == Kind.UNAVAILABLE);
+      throw JobFailures.combine(retry ? Kind.UNAVAILABLE : Kind.DATA_REFUSED, "", refusals);
+    }
+  }
+
+  private void releaseHeld() {
+    if (held != null) {
+      held.close();
+      held = null;
+    }
+  }
+
+  @Override
+  public void close() {
+    try (transaction) {
+      releaseHeld();
+    }
+  }
+}

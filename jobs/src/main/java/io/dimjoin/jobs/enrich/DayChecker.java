@@ -1,0 +1,110 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.output.OutputTable;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.spark.sql.types.StructField;
+
+/** {@code check --day}: a job against the real tables and a sample of rows, writing nothing. */
+public final class DayChecker {
+  private DayChecker() {}
+
+  /** Says what it finds, and fails if the sample shows that a run would. */
+  public static void run(JobSession session, RunRequest request, Consumer<String> out) {
+    LocalDate day = request.from();
+    FactSource source = session.source(request.partitions());
+    session.checkWriteSettings();
+    OutputTable output = session.output(source, /* takeOver= */ false);
+    output.checkOwner();
+    RunPlan plan =
+        new RunPlan(
+            session,
+            source,
+            output,
+            request,
+            new ReportBuilder(session.job().file(), true),
+            unit -> false);
+    plan.survey(output::checkApartFrom);
+    List<PlannedUnit> units = plan.nextBatch().units();
+    TypedJobs jobs = plan.jobs();
+    out.accept(
+        String.format(
+            Locale.ROOT,
+            "facts   %,d rows of %d columns, in %,d units",
+            units.stream().mapToLong(PlannedUnit::rows).sum(),
+            jobs.widest().facts().data().size(),
+            units.size()));
+    for (StructField column : jobs.widest().results().fields()) {
+      out.accept("adds    " + column.name() + " " + column.dataType().simpleString());
+    }
+    session.reach(day);
+    UnitChecks checks = new UnitChecks(session, plan);
+
+    Map<TypedJob, List<PlannedUnit>> byJob = new LinkedHashMap<>();
+    units.forEach(unit -> byJob.computeIfAbsent(jobs.of(unit), job -> new ArrayList<>()).add(unit));
+    List<JoinedUnit> sampled = new ArrayList<>();
+    byJob.forEach((job, alike) -> sampled.addAll(sample(session, job, alike)));
+    UnitTallies all = new UnitTallies(jobs.widest().bound().joins());
+    for (JoinedUnit unit : sampled) {
+      unit.tallies().partitions().forEach(p -> all.add(p, unit.tallies().of(p::equals)));
+    }
+    checks.joinChecks(sampled.get(0)).forEach(join -> describe(join, all.figures(), out));
+
+    List<DimjoinException> refusals =
+        checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
+    if (!refusals.isEmpty()) {
+      throw JobFailures.combine(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
+    }
+  }
+
+  private static List<JoinedUnit> sample(
+      JobSession session, TypedJob job, List<PlannedUnit> units) {
+    List<FactFile> files = PlannedUnit.filesOf(units);
+    try (DimensionLoads loads = session.loads(job, session.dimensions(units.get(0).unit().day()))) {
+      Map<FactFile, List<JoinTally>> byFile =
+          files.isEmpty() ? Map.of() : new FactSample(job, files, loads).tallies();
+      List<JoinedUnit> sampled = new ArrayList<>();
+      for (PlannedUnit unit : units) {
+        UnitTallies tallies = new UnitTallies(job.bound().joins());
+        for (FactFile file : unit.files()) {
+          List<JoinTally> own = byFile.get(file);
+          if (own != null) {
+            tallies.add(file.partition().directory(), own);
+          }
+        }
+        sampled.add(new JoinedUnit(unit, job, tallies, List.of()));
+      }
+      return sampled;
+    }
+  }
+
+  private static void describe(JoinChecks join, Figures sample, Consumer<String> out) {
+    String name = join.join().spec().name();
+    Figures.Join figures = sample.join(name);
+    out.accept(
+        String.format(
+            Locale.ROOT,
+            "join    %s: %,d of %,d sampled keys found%s; %,d rows matched, %,d missed, %,d no key",
+            name,
+            figures.keysFound(),
+            figures.keys(),
+            figures.keys() == 0
+                ? ""
+                : " (" + ReportSummary.share(figures.keysFound(), figures.keys()) + ")",
+            figures.rowsMatched(),
+            figures.rowsWithKey() - figures.rowsMatched(),
+            figures.rows() - figures.rowsWithKey()));
+    for (DimensionColumn unseen : join.unseenCells(figures)) {
+      out.accept("        never seen: " + JoinChecks.describe(List.of(unseen)));
+    }
+  }
+}

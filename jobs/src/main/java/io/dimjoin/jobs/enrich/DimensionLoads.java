@@ -1,0 +1,206 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.Dimension;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.load.KeySet;
+import io.dimjoin.load.KeySets;
+import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.Lookup;
+import io.dimjoin.load.LookupLoader;
+import io.dimjoin.load.LookupLoader.Oversize;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every join's rows for one group of facts. One pass over the facts collects the keys of all joins
+ * that are ready; a join whose key needs an earlier one waits for the next pass.
+ */
+public final class DimensionLoads implements AutoCloseable {
+  private final TypedJob job;
+  private final Map<String, Dimension> dimensions;
+  private final LookupLoader loader;
+  private final StepTimer steps;
+  private final SortedMap<Integer, LoadedDimension> loaded = new TreeMap<>();
+  private final Map<Dimension, KeySet> smallTables = new HashMap<>();
+
+  public DimensionLoads(
+      TypedJob job, Map<String, Dimension> dimensions, LookupLoader loader, StepTimer steps) {
+    this.job = job;
+    this.dimensions = dimensions;
+    this.loader = loader;
+    this.steps = steps;
+  }
+
+  /**
+   * Loads what these files need.
+   *
+   * @param held the group before, whose keys are not read again
+   * @param staging where rows too large to broadcast go; null gives up at the first such join
+   * @return whether all was loaded
+   */
+  public boolean load(List<FactFile> files, @Nullable DimensionLoads held, @Nullable Path staging) {
+    long rows = files.stream().mapToLong(file -> file.footer().rows()).sum();
+    Oversize oversize = staging == null ? Oversize.GIVE_UP : Oversize.KEEP;
+    return load(
+        () -> job.facts().read(files, job.usedColumns()), rows, new Terms(held, oversize, staging));
+  }
+
+  void loadSample(Dataset<Row> facts) {
+    load(() -> facts, 0, new Terms(null, Oversize.KEEP, null));
+  }
+
+  /** The key that a join makes of a single fact row, loading only what that takes. */
+  public Optional<ByteString> keyOfOnlyRow(Dataset<Row> row, int join) {
+    for (int earlier : new TreeSet<>(needs(join))) {
+      if (!loaded.containsKey(earlier)) {
+        List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
+        List<ByteString> listed = listedKeys(earlier);
+        load(
+            earlier,
+            KeySet.of(listed != null ? listed : key),
+            new Terms(null, Oversize.KEEP, null));
+      }
+    }
+    Dataset<Row> key = keys(row, List.of(join));
+    Row bytes = key.select(key.col(key.columns()[0]).cast(DataTypes.BinaryType)).first();
+    return Optional.ofNullable((byte[]) bytes.get(0)).map(ByteString::copyOf);
+  }
+
+  private record Terms(@Nullable DimensionLoads held, Oversize oversize, @Nullable Path staging) {}
+
+  private boolean load(Supplier<Dataset<Row>> facts, long rows, Terms terms) {
+    List<Integer> waiting = new ArrayList<>();
+    for (int join = 0; join < joins().size(); join++) {
+      Optional<KeySet> known = keysWithoutAPass(join, rows, terms.held());
+      if (known.isEmpty()) {
+        waiting.add(join);
+      } else if (!load(join, known.get(), terms)) {
+        return false;
+      }
+    }
+    while (!waiting.isEmpty()) {
+      List<Integer> ready =
+          waiting.stream().filter(join -> loaded.keySet().containsAll(needs(join))).toList();
+      try (KeySets keys =
+          steps.time("collect keys", () -> KeySets.collect(keys(facts.get(), ready)))) {
+        for (int column = 0; column < ready.size(); column++) {
+          if (!load(ready.get(column), keys.column(column), terms)) {
+            return false;
+          }
+        }
+      }
+      waiting.removeAll(ready);
+    }
+    return true;
+  }
+
+  private @Nullable List<ByteString> listedKeys(int join) {
+    List<ByteString> written = joins().get(join).spec().keys();
+    return written == null
+        ? null
+        : written.stream().flatMap(key -> dimension(join).text().rowKey(key).stream()).toList();
+  }
+
+  private Optional<KeySet> keysWithoutAPass(
+      int join, long factRows, @Nullable DimensionLoads held) {
+    List<ByteString> listed = listedKeys(join);
+    if (listed != null) {
+      return Optional.of(KeySet.of(listed));
+    }
+    Dimension dimension = dimension(join);
+    Optional<KeySet> all =
+        Optional.ofNullable(held == null ? null : held.smallTables.get(dimension))
+            .or(() -> steps.time("read HBase", () -> loader.allKeysIfSmall(dimension, factRows)));
+    all.ifPresent(keys -> smallTables.put(dimension, keys));
+    return all;
+  }
+
+  private boolean load(int join, KeySet keys, Terms terms) {
+    DimensionLoads held = terms.held();
+    Path staging = terms.staging();
+    Lookup lookup = new Lookup(dimension(join), joins().get(join).cells());
+    // This group's own rows come first, so that two joins agree on a key that both have.
+    LoadedDimension earlier =
+        Stream.concat(
+                loaded.values().stream(),
+                Stream.ofNullable(held == null ? null : held.loaded.get(join)))
+            .filter(candidate -> candidate.lookup().equals(lookup))
+            .findFirst()
+            .orElse(null);
+    return steps.time(
+        "read HBase",
+        () -> {
+          LoadedDimension rows = loader.load(lookup, keys, earlier, terms.oversize());
+          loaded.put(join, rows);
+          if (staging != null) {
+            rows.stage(staging);
+          }
+          return terms.oversize() == Oversize.KEEP || rows.isBroadcast();
+        });
+  }
+
+  /** The keys of joins whose needs are all loaded, a column for each. */
+  Dataset<Row> keys(Dataset<Row> facts, List<Integer> ready) {
+    SortedMap<Integer, LoadedDimension> needed = new TreeMap<>(loaded);
+    needed.keySet().removeIf(other -> ready.stream().noneMatch(j -> needs(j).contains(other)));
+    FactJoin joined = new FactJoin(job, facts, needed);
+    return joined
+        .rows()
+        .select(
+            ready.stream()
+                .map(join -> joined.keyOf(join, dimension(join)).as("key" + join))
+                .toArray(Column[]::new));
+  }
+
+  /** The earlier joins that decide a join's keys: those it reads, and those that drop rows. */
+  public Set<Integer> needs(int join) {
+    Set<Integer> needed = new HashSet<>(joins().get(join).key().joins());
+    for (int earlier = join - 1; earlier >= 0; earlier--) {
+      BoundJoin other = joins().get(earlier);
+      if (needed.contains(earlier) || other.spec().type() != JoinSpec.Type.LEFT) {
+        needed.add(earlier);
+        needed.addAll(other.key().joins());
+        other.results().forEach(result -> needed.addAll(result.value().joins()));
+      }
+    }
+    return needed;
+  }
+
+  private List<BoundJoin> joins() {
+    return job.bound().joins();
+  }
+
+  private Dimension dimension(int join) {
+    return Objects.requireNonNull(dimensions.get(joins().get(join).spec().dimension()));
+  }
+
+  /** What has been loaded, by the join's position. */
+  public SortedMap<Integer, LoadedDimension> byJoin() {
+    return loaded;
+  }
+
+  @Override
+  public void close() {
+    loaded.values().forEach(LoadedDimension::close);
+    loaded.clear();
+  }
+}

@@ -1,0 +1,55 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.hbase.KeyReader;
+import io.dimjoin.jobs.Report.Estimate;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.load.LoadStats;
+import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.Lookup;
+import java.util.List;
+
+/**
+ * Estimates what a run would ask of HBase, from its first batch's keys and a sample of their rows.
+ */
+final class DryRunEstimator {
+  private DryRunEstimator() {}
+
+  static void estimate(JobSession session, RunPlan plan, ReportBuilder report) {
+    TypedJob job = plan.jobs().widest();
+    RunPlan.Batch batch = plan.nextBatch();
+    List<FactFile> files = PlannedUnit.filesOf(batch.units());
+    if (files.isEmpty()) {
+      return;
+    }
+    double batches =
+        (double) plan.bytes() / batch.units().stream().mapToLong(PlannedUnit::bytes).sum();
+    if (batches > 1) {
+      report.note(
+          "The estimates are the first days', scaled up; keys that return are read less often.");
+    }
+    try (DimensionLoads loads = session.loads(job, batch.dimensions())) {
+      List<Long> keys = new FactSample(job, files, loads).estimateKeys();
+      loads
+          .byJoin()
+          .forEach(
+              (join, rows) ->
+                  report.estimate(
+                      scaled(job.bound().joins().get(join), rows, keys.get(join) * batches)));
+    }
+  }
+
+  private static Estimate scaled(BoundJoin join, LoadedDimension sampled, double keys) {
+    LoadStats tried = sampled.stats();
+    Lookup lookup = sampled.lookup();
+    double scale = keys / Math.max(1, tried.keys());
+    long rechecked =
+        KeyReader.rechecksMisses(lookup.dimension(), lookup.selected())
+            ? tried.keys() - tried.rows()
+            : 0;
+    return new Estimate(
+        join.spec().name(),
+        Math.round(keys),
+        Math.round(keys + scale * rechecked),
+        Math.round(scale * tried.bytes()));
+  }
+}

@@ -1,0 +1,158 @@
+package io.dimjoin.jobs.enrich;
+
+import static io.dimjoin.spark.Names.column;
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.when;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundSql;
+import io.dimjoin.jobs.analysis.JobExpression;
+import io.dimjoin.load.LoadedDimension;
+import io.dimjoin.load.RowKeys;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
+
+/**
+ * The facts joined to some of the job's dimensions: the one join, which feeds key collection and
+ * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
+ * only marked, so that each source row is counted exactly once.
+ */
+public final class FactJoin {
+  private static final String PASSES_WHERE = "_dimjoin where";
+
+  private final TypedJob job;
+  private final List<Column> keptBefore = new ArrayList<>();
+  private final Map<String, BoundSql> pending = new HashMap<>();
+  private Dataset<Row> rows;
+  private Column kept = lit(true);
+
+  /**
+   * @param loaded by the join's position; a join that is left out must not be needed by the others
+   */
+  FactJoin(TypedJob job, Dataset<Row> facts, Map<Integer, LoadedDimension> loaded) {
+    this.job = job;
+    this.rows = facts;
+    BoundSql where = job.bound().where();
+    if (where != null) {
+      rows = rows.withColumn(PASSES_WHERE, JobExpression.condition(where));
+      kept = column(PASSES_WHERE);
+    }
+    for (int join = 0; join < job.bound().joins().size(); join++) {
+      keptBefore.add(kept);
+      addResults(job.bound().joins().get(join).key().joinColumns());
+      LoadedDimension dimension = loaded.get(join);
+      if (dimension != null) {
+        add(join, dimension);
+      }
+    }
+    addResults(Set.copyOf(pending.keySet()));
+  }
+
+  /**
+   * Computes these results, and those that they read, for the rows that are still kept. A result
+   * waits until a key needs it or all joins are done, because it may fail on a row that a later
+   * join drops.
+   */
+  private void addResults(Set<String> names) {
+    List<String> wanted = names.stream().filter(pending::containsKey).sorted().toList();
+    if (wanted.isEmpty()) {
+      return;
+    }
+    addResults(
+        wanted.stream()
+            .flatMap(name -> Objects.requireNonNull(pending.get(name)).joinColumns().stream())
+            .collect(Collectors.toSet()));
+    List<Column> columns = new ArrayList<>(List.of(col("*")));
+    for (String name : wanted) {
+      BoundSql value = pending.remove(name);
+      if (value != null) {
+        columns.add(when(kept, JobExpression.of(value)).as(name));
+      }
+    }
+    rows = rows.select(columns.toArray(Column[]::new));
+  }
+
+  private void add(int position, LoadedDimension dimension) {
+    BoundJoin join = job.bound().joins().get(position);
+    String name = join.spec().name();
+    List<String> names =
+        new ArrayList<>(
+            List.of(own("found", position), own("absent", position), own("bad", position)));
+    join.cells().forEach(cell -> names.add(BoundJoin.cellColumn(name, cell.name())));
+    Column found = column(names.get(0));
+    rows =
+        rows.withColumn(own("key", position), keyOf(position, dimension.lookup().dimension()))
+            .join(dimension.rows(names), key(position).equalTo(found), "left");
+    kept =
+        switch (join.spec().type()) {
+          case LEFT -> kept;
+          case INNER, SEMI -> found.isNotNull();
+          case ANTI -> kept.and(found.isNull());
+        };
+    if (join.usesRawRowKey()) {
+      Column rowKey = found.cast(BoundJoin.rowKeyType(job.bound().keyTypes().get(position)));
+      rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
+    }
+    join.results().forEach(r -> pending.put(BoundJoin.resultColumn(r.name()), r.value()));
+  }
+
+  /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
+  public static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, DimensionLoads loads) {
+    loads.loadSample(facts);
+    FactJoin joined = new FactJoin(job, facts, loads.byJoin());
+    Column kept = joined.kept;
+    for (Map.Entry<Integer, LoadedDimension> load : loads.byJoin().entrySet()) {
+      if (load.getValue().lookup().dimension().onBadCell() == Dimension.OnBadCell.FAIL) {
+        kept =
+            LoadedDimension.unlessBadCell(
+                column(own("bad", load.getKey())), kept, DataTypes.BooleanType);
+      }
+    }
+    return joined.rows.where(kept);
+  }
+
+  private static String own(String what, int join) {
+    return "_dimjoin " + what + " " + join;
+  }
+
+  Dataset<Row> rows() {
+    return rows;
+  }
+
+  /** Whether the row reaches the output. */
+  Column kept() {
+    return kept;
+  }
+
+  /** The row key that a join would look up; null for no key and for a row already dropped. */
+  Column keyOf(int join, Dimension dimension) {
+    Column value = JobExpression.of(job.bound().joins().get(join).key());
+    return when(
+        keptBefore.get(join), RowKeys.of(value, job.bound().keyTypes().get(join), dimension));
+  }
+
+  private Column key(int join) {
+    return column(own("key", join));
+  }
+
+  /** The fields that {@link JoinTally#count} reads. */
+  List<Column> tallied(int join) {
+    Column outcome =
+        when(column(own("found", join)).isNotNull(), JoinTally.MATCHED)
+            .when(key(join).isNotNull(), JoinTally.MISSED)
+            .when(keptBefore.get(join), JoinTally.NO_KEY)
+            .otherwise(JoinTally.DROPPED_EARLIER);
+    return List.of(outcome, key(join), column(own("absent", join)), column(own("bad", join)));
+  }
+}

@@ -1,0 +1,141 @@
+package io.dimjoin.jobs.enrich;
+
+import static io.dimjoin.spark.Names.column;
+import static java.util.Objects.requireNonNull;
+import static org.apache.spark.sql.functions.approx_count_distinct;
+
+import io.dimjoin.spark.Packed;
+import io.dimjoin.spark.SparkInternals;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/** Tries a job's joins on a few thousand fact rows, and writes nothing. */
+public final class FactSample {
+  private static final int FILES = 20;
+  private static final int ROWS = 4_000;
+
+  /** Facts of up to this many rows are tried whole. */
+  private static final int ALL_ROWS = 20_000;
+
+  private final TypedJob job;
+  private final DimensionLoads loads;
+  private final List<FactFile> files;
+  private final Dataset<Row> rows;
+
+  /**
+   * @param files at least one
+   * @param loads empty; the caller closes it
+   */
+  public FactSample(TypedJob job, List<FactFile> files, DimensionLoads loads) {
+    this.job = job;
+    this.loads = loads;
+    this.files = files;
+    boolean isWhole = isWhole(files);
+    int count = isWhole ? files.size() : Math.min(FILES, files.size());
+    List<FactFile> spread =
+        IntStream.range(0, count).mapToObj(i -> files.get(i * files.size() / count)).toList();
+    // By position and not by limit(), which could pick other rows on the second pass.
+    this.rows =
+        job.facts()
+            .read(spread, job.usedColumns())
+            .where(column(FactReader.ROW).lt(isWhole ? ALL_ROWS : ROWS / count));
+    loads.loadSample(rows);
+  }
+
+  /** Whether a sample of these files has all their rows. */
+  public static boolean isWhole(List<FactFile> files) {
+    return files.stream().mapToLong(file -> file.footer().rows()).sum() <= ALL_ROWS;
+  }
+
+  /** Joins the sampled rows. Each sampled file gets one tally for each join. */
+  public Map<FactFile, List<JoinTally>> tallies() {
+    FactJoin joined = new FactJoin(job, rows, loads.byJoin());
+    List<Column> columns = new ArrayList<>(List.of(column(FactReader.FILE)));
+    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.tallied(join)));
+    List<Integer> cells = job.bound().cellCounts();
+    List<byte[]> parts =
+        SparkInternals.execute(
+            joined.rows().select(columns.toArray(Column[]::new)),
+            "try a sample",
+            all -> all.mapPartitions(some -> count(some, cells)).collect());
+    Map<String, FactFile> byPath =
+        files.stream().collect(Collectors.toMap(FactFile::sparkPath, file -> file));
+    Map<FactFile, List<JoinTally>> byFile = new HashMap<>();
+    for (byte[] part : parts) {
+      FileTallies counted = Packed.unpack(part, FileTallies.class);
+      List<JoinTally> sums =
+          byFile.computeIfAbsent(byPath.get(counted.path()), file -> JoinTally.forJoins(cells));
+      JoinTally.addAll(sums, counted.joins());
+    }
+    return byFile;
+  }
+
+  private record FileTallies(String path, List<JoinTally> joins) implements Serializable {}
+
+  private static Iterator<byte[]> count(Iterator<InternalRow> rows, List<Integer> cells) {
+    Map<String, JoinTally[]> byPath = new HashMap<>();
+    rows.forEachRemaining(
+        row ->
+            JoinTally.count(
+                byPath.computeIfAbsent(
+                    row.getUTF8String(0).toString(),
+                    path -> JoinTally.forJoins(cells).toArray(JoinTally[]::new)),
+                row,
+                1));
+    return byPath.entrySet().stream()
+        .map(file -> Packed.pack(new FileTallies(file.getKey(), List.of(file.getValue()))))
+        .iterator();
+  }
+
+  private long keysLoaded(int join) {
+    return requireNonNull(loads.byJoin().get(join)).stats().keys();
+  }
+
+  /**
+   * Each join's distinct keys in all the files, roughly. Those that come straight from the facts
+   * are counted; one that needs earlier joins is taken to grow as the largest of them does.
+   */
+  public List<Long> estimateKeys() {
+    List<Integer> direct =
+        IntStream.range(0, loads.byJoin().size())
+            .filter(j -> loads.needs(j).isEmpty())
+            .boxed()
+            .toList();
+    Dataset<Row> keys = loads.keys(job.facts().read(files, job.usedColumns()), direct);
+    Row counts =
+        keys.select(
+                Arrays.stream(keys.columns())
+                    .map(name -> approx_count_distinct(name, 0.02))
+                    .toArray(Column[]::new))
+            .first();
+    List<Long> estimates = new ArrayList<>();
+    for (int join = 0; join < loads.byJoin().size(); join++) {
+      long sampled = keysLoaded(join);
+      double growth =
+          loads.needs(join).stream()
+              .mapToDouble(j -> (double) estimates.get(j) / Math.max(1, keysLoaded(j)))
+              .max()
+              .orElse(1);
+      if (job.bound().joins().get(join).spec().keys() != null) {
+        estimates.add(sampled);
+      } else {
+        estimates.add(
+            direct.contains(join)
+                ? counts.getLong(direct.indexOf(join))
+                : Math.round(sampled * growth));
+      }
+    }
+    return estimates;
+  }
+}

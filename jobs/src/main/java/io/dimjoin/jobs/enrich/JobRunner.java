@@ -1,0 +1,224 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.JobFailedException;
+import io.dimjoin.jobs.Report;
+import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.Secrets;
+import io.dimjoin.jobs.enrich.RunRequest.Option;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.output.OutputTable;
+import java.io.IOException;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of a job, from its job file to its report: open the facts and the output, plan the days,
+ * hand each batch of days to a {@link BatchRunner}, and store the report. Use it once.
+ */
+public final class JobRunner {
+  private final String file;
+  private final Set<Option> options;
+  private final @Nullable String reportName;
+  private final Consumer<String> lines;
+  private final ReportBuilder report;
+  private Secrets secrets = Secrets.NONE;
+
+  // The places for the report. Each is set once it is known to be safe to write there.
+  private @Nullable ReportFile reportFile;
+  private @Nullable OutputTable reportOutput;
+
+  /**
+   * @param lines receives progress and warnings
+   */
+  public JobRunner(
+      String file, Set<Option> options, @Nullable String reportName, Consumer<String> lines) {
+    this.file = file;
+    this.options = options;
+    this.reportName = reportName;
+    this.lines = lines;
+    this.report = new ReportBuilder(file, options.contains(Option.DRY_RUN));
+  }
+
+  /**
+   * The arguments are suppliers so that their mistakes, too, end in a report.
+   *
+   * @param requests checks the days and partitions, and gives the request for the job's time zone
+   * @throws JobFailedException for any failure
+   */
+  public Report run(
+      Supplier<Job> jobs,
+      Function<Job, SparkApplication> sparks,
+      Supplier<Function<ZoneId, RunRequest>> requests) {
+    DimjoinException failure = null;
+    try {
+      ReportFile target = reportName == null ? null : new ReportFile(reportName);
+      if (target != null) {
+        target.clearIfLocal();
+        reportFile = target;
+      }
+      Function<ZoneId, RunRequest> request = requests.get();
+      Job job = read(jobs);
+      try (SparkApplication spark = sparks.apply(job);
+          JobSession session = new JobSession(job, spark.session())) {
+        prepareReportFile(session);
+        report.steps().endStart(session.spark(), job.file());
+        enrich(session, request.apply(session.zone()));
+      }
+    } catch (Exception | VirtualMachineError | LinkageError e) {
+      failure = secrets.mask(JobFailures.explain(e));
+    }
+    Report result = report.close(failure);
+    store(result);
+    if (failure != null) {
+      throw new JobFailedException(failure, result);
+    }
+    return result;
+  }
+
+  private Job read(Supplier<Job> jobs) {
+    Job job = jobs.get();
+    secrets = job.secrets();
+    report.mask(secrets);
+    if (!job.file().equals(file)) {
+      warn("Using the job file " + job.file());
+    }
+    return job;
+  }
+
+  private void prepareReportFile(JobSession session) {
+    ReportFile target = reportFile;
+    if (target != null) {
+      reportFile = null;
+      target.checkApartFrom(session.job(), session.hadoop());
+      reportFile = target;
+      target.clearIfRemote(session.hadoop());
+    }
+  }
+
+  private void enrich(JobSession session, RunRequest request) {
+    StepTimer steps = report.steps();
+    try (ProgressLog progress = new ProgressLog(session.spark(), steps, this::warn)) {
+      FactSource source = steps.time("plan", () -> session.source(request.partitions()));
+      OutputTable output = steps.time("plan", () -> openOutput(session, source, request));
+      UnitRecords records = new UnitRecords(session, output, request.from());
+      String command = request.command(session.job());
+      String attempt =
+          request.has(Option.RESUME) ? attemptToResume(output, command) : report.runId();
+      RunPlan plan =
+          new RunPlan(
+              session, source, output, request, report, unit -> isDone(unit, records, attempt));
+      steps.run("plan", () -> plan.survey(units -> checkApart(output, units)));
+      if (!plan.hasNextBatch()) {
+        repairOnly(output, command, attempt);
+        return;
+      }
+      UnitChecks checks = new UnitChecks(session, plan);
+      steps.run("read HBase", () -> session.reach(plan.firstDay()));
+      notePresentValues(session.job(), request);
+      if (request.has(Option.DRY_RUN)) {
+        steps.run("estimate", () -> DryRunEstimator.estimate(session, plan, report));
+        return;
+      }
+      try (BatchRunner batches = new BatchRunner(session, plan, checks, records, report, attempt)) {
+        batches.run(progress);
+      }
+    }
+  }
+
+  private OutputTable openOutput(JobSession session, FactSource source, RunRequest request) {
+    session.checkWriteSettings();
+    OutputTable output = session.output(source, request.has(Option.TAKE_OVER));
+    report.describe(session.job().file(), request.from(), request.to(), output.toString());
+    output.checkOwner();
+    reportOutput = request.has(Option.DRY_RUN) ? null : output;
+    return output;
+  }
+
+  /** An attempt is the id of a run, and is shared by the runs that resume it. */
+  private String attemptToResume(OutputTable output, String command) {
+    Optional<String> unfinished = output.unfinishedRun(command);
+    report.note(
+        unfinished
+            .map(run -> "Resumed run " + run + ".")
+            .orElse("This command has no unfinished run, so --resume skipped nothing."));
+    return unfinished.orElse(report.runId());
+  }
+
+  private boolean isDone(FactUnit unit, UnitRecords records, String attempt) {
+    boolean onlyChanged = options.contains(Option.ONLY_CHANGED);
+    return (onlyChanged || options.contains(Option.RESUME))
+        && records
+            .current(unit)
+            .filter(record -> onlyChanged || record.attempt().equals(attempt))
+            .isPresent();
+  }
+
+  private void checkApart(OutputTable output, List<FactUnit> units) {
+    try {
+      output.checkApartFrom(units);
+    } catch (DimjoinException e) {
+      // Not even a report is written among the facts.
+      reportOutput = null;
+      throw e;
+    }
+  }
+
+  /** There is nothing to publish, but a killed run may have left something to repair. */
+  private void repairOnly(OutputTable output, String command, String attempt) {
+    if (!options.contains(Option.DRY_RUN)) {
+      try (OutputTable.Transaction transaction =
+          output.begin(report.runId(), command, attempt, new StructType())) {
+        transaction.claim(List.of());
+        transaction.finish();
+      }
+    }
+  }
+
+  private void notePresentValues(Job job, RunRequest request) {
+    for (JoinSpec join : job.joins()) {
+      DimensionSpec dimension = requireNonNull(job.dimensions().get(join.dimension()));
+      if (!request.from().equals(request.to())
+          && dimension.isSameEveryDay()
+          && dimension.snapshot() == null) {
+        report.note(
+            "Dimension '%s' has no as-of or dated table, so old days get today's values."
+                .formatted(join.dimension()));
+      }
+    }
+  }
+
+  /** The run is over, so a failure to store the report does not change its outcome. */
+  private void store(Report result) {
+    try {
+      if (reportOutput != null) {
+        reportOutput.saveReport(result.runId(), result.toJson());
+      }
+    } catch (DimjoinException e) {
+      warn("The report could not be left with the output. " + e.getMessage());
+    }
+    try {
+      if (reportFile != null) {
+        reportFile.write(result);
+      }
+    } catch (IOException | IllegalArgumentException | DimjoinException e) {
+      warn("The report could not be written to " + reportName + ": " + e.getMessage());
+    }
+  }
+
+  private void warn(String line) {
+    lines.accept(secrets.mask(line));
+  }
+}

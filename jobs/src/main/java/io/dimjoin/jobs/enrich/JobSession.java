@@ -1,0 +1,248 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.hive.HiveDimensions;
+import io.dimjoin.jobs.analysis.Analyzer;
+import io.dimjoin.jobs.analysis.JobExpression;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.ShippedFiles;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.PartitionFilter;
+import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.parquet.FactFooterReader;
+import io.dimjoin.jobs.parquet.WritePlan;
+import io.dimjoin.key.KeyFunctions;
+import io.dimjoin.load.BroadcastLimit;
+import io.dimjoin.load.LookupLoader;
+import io.dimjoin.spark.ScalaValues;
+import io.dimjoin.spark.Settings;
+import io.dimjoin.spark.SparkInternals;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import scala.Option;
+
+/**
+ * A job on a Spark session of its own, from which every command that reads real tables starts. That
+ * session is the active one of the thread that opens the workspace, until the same thread closes
+ * it.
+ */
+public final class JobSession implements AutoCloseable {
+  private static final String ANSI = "spark.sql.ansi.enabled";
+
+  /** Used unless the job file or the cluster sets them. */
+  private static final Map<String, String> DEFAULTS =
+      Map.of(
+          // It cannot improve these plans, and it plans each query more than once.
+          "spark.sql.adaptive.enabled", "false",
+          // The files have just been listed, so a few more calls are faster than a Spark job.
+          "spark.sql.sources.parallelPartitionDiscovery.threshold", "500");
+
+  /** Results depend on these, so nobody can change them. */
+  private static final Map<String, String> REQUIRED =
+      Map.of(
+          "spark.sql.caseSensitive", "false",
+          "spark.sql.parser.quotedRegexColumnNames", "false",
+          "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED",
+          "spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED",
+          // The rows are loaded before the broadcast, so this would only time a wait for executors.
+          "spark.sql.broadcastTimeout", "-1");
+
+  /**
+   * Settings that change the value of an expression, which only the job file may set. Those about
+   * file formats and the time zone describe the site, and may come from outside.
+   */
+  private static final Predicate<String> SQL_DIALECT =
+      Pattern.compile(
+              "spark\\.sql\\.(timestampType|mapKeyDedupPolicy|variable\\.substitute|binaryOutputStyle"
+                  + "|(ansi|legacy(?!\\.parquet)|parser|function|decimalOperations|json|jsonGenerator|icu)\\..*)")
+          .asMatchPredicate();
+
+  private final Job job;
+  private final SparkSession spark;
+  private final Configuration hadoop;
+  private final ZoneId zone;
+  private final LookupLoader loader;
+  private final Map<Location.Table, Dimension> hiveTables = new HashMap<>();
+
+  private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
+
+  /** Works in a copy of the session, which leaves the caller's as it is. */
+  public JobSession(Job job, SparkSession session) {
+    this(job, session, true);
+  }
+
+  /** For a user's own query, which keeps the session's SQL dialect unless the job file sets one. */
+  public static JobSession forQuery(Job job, SparkSession session) {
+    return new JobSession(job, session, false);
+  }
+
+  private JobSession(Job job, SparkSession session, boolean runsJobSql) {
+    this.job = job;
+    this.spark = SparkInternals.copy(session);
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    if (runsJobSql) {
+      resetDialect();
+    }
+    configure(context, runsJobSql);
+    ShippedFiles.addHBaseSite(context.hadoopConfiguration());
+    this.hadoop = spark.sessionState().newHadoopConf();
+    this.zone = Settings.zone(spark);
+    // All joins' rows are held at once.
+    long share = BroadcastLimit.safe(context) / Math.max(1, job.joins().size());
+    long limit = Math.min(share, Objects.requireNonNullElse(job.broadcastMaxBytes(), share));
+    this.loader = new LookupLoader(spark, job.hbase(), limit);
+    KeyFunctions.register(spark);
+    JobExpression.register(spark, job.secrets(), ZonedDateTime.now(zone));
+    // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
+    SparkSession.setActiveSession(spark);
+  }
+
+  private void resetDialect() {
+    ScalaValues.toJava(spark.conf().getAll()).keySet().stream()
+        .filter(SQL_DIALECT.and(spark.conf()::isModifiable))
+        .forEach(spark.conf()::unset);
+    spark.conf().set(ANSI, true);
+    // It finds no filter in a job's plans, and takes quadratic time in the number of results.
+    spark.conf().set("spark.sql.constraintPropagation.enabled", false);
+  }
+
+  private void configure(JavaSparkContext context, boolean runsJobSql) {
+    Map<String, String> settings = new HashMap<>(DEFAULTS);
+    settings.put(
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism",
+        String.valueOf(context.defaultParallelism()));
+    job.spark()
+        .forEach(
+            (name, value) -> {
+              if (spark.conf().isModifiable(name) || name.startsWith("spark.dimjoin.")) {
+                settings.put(name, value);
+              }
+            });
+    // What is passed to spark-submit wins, except over what the job's SQL means.
+    Predicate<String> fromJobFileOnly = SQL_DIALECT.or(Settings.TIME_ZONE::equals);
+    SparkConf submitted = context.getConf();
+    settings
+        .keySet()
+        .removeIf(name -> submitted.contains(name) && !(runsJobSql && fromJobFileOnly.test(name)));
+    settings.putAll(REQUIRED);
+    if (job.timeZone() != null) {
+      settings.put(Settings.TIME_ZONE, job.timeZone().getId());
+    }
+    try {
+      settings.forEach(spark.conf()::set);
+    } catch (IllegalArgumentException e) {
+      throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
+    }
+  }
+
+  public Job job() {
+    return job;
+  }
+
+  public SparkSession spark() {
+    return spark;
+  }
+
+  public Configuration hadoop() {
+    return hadoop;
+  }
+
+  public ZoneId zone() {
+    return zone;
+  }
+
+  public LookupLoader loader() {
+    return loader;
+  }
+
+  public FactSource source(PartitionFilter partitions) {
+    return FactSource.open(job.fact(), partitions, hadoop, () -> spark);
+  }
+
+  public OutputTable output(FactSource source, boolean takeOver) {
+    return OutputTable.open(job.output(), source, spark, takeOver);
+  }
+
+  public FactFooterReader footers(FactSource source) {
+    return new FactFooterReader(spark, hadoop, source);
+  }
+
+  /**
+   * The facts' schema before any file is taken in. Files may disagree on columns that are left out.
+   */
+  public TableSchema declaredSchema(FactSource source) {
+    return source
+        .declaredSchema()
+        .map(columns -> TableSchema.declared(columns, source.identity()))
+        .orElseGet(TableSchema::empty)
+        .tolerating(job.fact()::leavesOut);
+  }
+
+  /** Refuses settings of the cluster or the job file that the writers cannot follow. */
+  void checkWriteSettings() {
+    WritePlan.refuseEncryption(hadoop);
+    WritePlan.refuseEncryption(job.spark().entrySet());
+  }
+
+  /** For a command that writes nothing, and does not report the times of its steps. */
+  public DimensionLoads loads(TypedJob typed, Map<String, Dimension> dimensions) {
+    return new DimensionLoads(typed, dimensions, loader, new StepTimer());
+  }
+
+  /** One of the job's dimensions as a day's facts see it. */
+  public Dimension dimension(String name, LocalDate day) {
+    return Objects.requireNonNull(job.dimensions().get(name)).on(day, zone, this::hiveTable);
+  }
+
+  private Dimension hiveTable(Location.Table table) {
+    return hiveTables.computeIfAbsent(
+        table, t -> HiveDimensions.read(spark, t.database(), t.name()));
+  }
+
+  /** Those that are joined: a shared file may define many more. */
+  public Map<String, Dimension> dimensions(LocalDate day) {
+    Map<String, Dimension> joined = new LinkedHashMap<>();
+    for (JoinSpec join : job.joins()) {
+      joined.put(join.dimension(), dimension(join.dimension(), day));
+    }
+    return joined;
+  }
+
+  /** Fails unless every joined table can be reached. */
+  public void reach(LocalDate day) {
+    dimensions(day).values().forEach(loader::table);
+  }
+
+  /** Resolves the job's expressions against the facts' columns. */
+  public TypedJob type(FactReader facts, LocalDate day) {
+    return new TypedJob(
+        Analyzer.analyze(
+            job, facts.dataForExpressions(), facts.partitions(), dimensions(day), spark),
+        facts);
+  }
+
+  @Override
+  public void close() {
+    if (activeBefore.isDefined()) {
+      SparkSession.setActiveSession(activeBefore.get());
+    } else {
+      SparkSession.clearActiveSession();
+    }
+    loader.close();
+  }
+}

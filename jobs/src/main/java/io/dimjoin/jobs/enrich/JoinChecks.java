@@ -1,0 +1,166 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.hbase.DimensionTable;
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.config.JoinSpec;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The checks of one join that need nothing published: bad cells, its rate, and no match at all. */
+record JoinChecks(BoundJoin join, DimensionTable table) {
+  private static final int KEYS_SHOWN = 3;
+  private static final int ROWS_INSPECTED = 10;
+  private static final int CELLS_SHOWN = 12;
+
+  /** Whether the join is expected to match, so that the checks for lost matches apply. */
+  boolean expectsMatches(Optional<Double> rate) {
+    JoinSpec spec = join.spec();
+    return spec.type() != JoinSpec.Type.ANTI && spec.keys() == null && rate.orElse(1.0) > 0;
+  }
+
+  Optional<DimjoinException> badCells(String unit, JoinTally tally) {
+    return tally
+        .firstBadCell()
+        .filter(unused -> dimension().onBadCell() == Dimension.OnBadCell.FAIL)
+        .map(
+            cell ->
+                refusal(
+                        unit,
+                        "its rows use bad cells of table '%s'. Correct the cell or the column's type or encoding, or set on-bad-cell = as-null."
+                            .formatted(dimension().table()))
+                    .withSample("  " + cell));
+  }
+
+  Optional<DimjoinException> lowRate(String unit, Figures.Join figures, double least) {
+    long withKey = figures.rowsWithKey();
+    // If no row has a key, none has matched: that must not pass for a good rate.
+    double rate = withKey == 0 ? 0 : (double) figures.rowsMatched() / withKey;
+    if (figures.rows() < Math.max(1, join.spec().minRows()) || rate >= least) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        refusal(
+            unit,
+            String.format(
+                Locale.ROOT,
+                "%,d of %,d rows with a key matched (%s), and min-match-rate is %s. Check the key, and that table '%s' is up to date.",
+                figures.rowsMatched(),
+                withKey,
+                ReportSummary.share(figures.rowsMatched(), Math.max(1, withKey)),
+                least,
+                dimension().table())));
+  }
+
+  /** Refuses many keys of which none is found, and many found rows of which none has a cell. */
+  Optional<DimjoinException> nothingFound(String unit, JoinTally tally) {
+    Figures.Join figures = tally.figures(join.cells());
+    if (figures.keys() >= LossRules.EVIDENCE && figures.keysFound() == 0) {
+      return Optional.of(explainMisses(unit, figures.keys(), tally.missedKeys()));
+    }
+    List<DimensionColumn> unseen =
+        unseenCells(figures).stream().filter(c -> !c.optional()).toList();
+    if (unseen.isEmpty() || figures.keysFound() < LossRules.EVIDENCE) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        refusal(
+                unit,
+                String.format(
+                    Locale.ROOT,
+                    "none of the %,d rows found in table '%s' has %s. Correct the cell's name, or mark the column optional.",
+                    figures.keysFound(),
+                    dimension().table(),
+                    describe(unseen)))
+            .withSample("  They have: " + cellsOf(tally.matchedKeys())));
+  }
+
+  DimjoinException noKeys(String day, long rows) {
+    return refusal(
+        day,
+        String.format(
+            Locale.ROOT,
+            "none of the day's %,d rows has a key, and the join has never matched a row in this output. Correct the join's key, or set min-match-rate = 0 if this is expected.",
+            rows));
+  }
+
+  /** The selected cells that no found row has. */
+  List<DimensionColumn> unseenCells(Figures.Join figures) {
+    return join.cells().stream()
+        .filter(
+            cell ->
+                figures.keysFound() > 0
+                    && requireNonNull(figures.keysWithCell().get(cell.name())) == 0)
+        .toList();
+  }
+
+  private DimjoinException explainMisses(String unit, long keys, List<ByteString> missed) {
+    String start =
+        String.format(
+            Locale.ROOT, "none of its %,d keys matched in table '%s'.", keys, dimension().table());
+    String cells = cellsOf(missed);
+    if (!cells.isEmpty()) {
+      List<DimensionColumn> declared =
+          dimension().columns().stream()
+              .filter(c -> !(c.cell() instanceof CellAddress.RowKey))
+              .toList();
+      return refusal(
+              unit,
+              "%s The rows exist, but %s was never seen in them. Correct the cell's name."
+                  .formatted(start, describe(declared)))
+          .withSample("  They have: " + cells);
+    }
+    List<byte[]> present = table.anyKeys(KEYS_SHOWN);
+    return refusal(
+            unit, start + " Correct the join's key, or set min-match-rate = 0 if this is expected.")
+        .withSample("  keys asked for:    " + quote(missed.stream()))
+        .withSample(
+            "  keys in the table: "
+                + (present.isEmpty()
+                    ? "none: it is empty"
+                    : quote(present.stream().map(ByteString::copyOf))));
+  }
+
+  /** The names of the cells that the first few of these rows really have. */
+  private String cellsOf(List<ByteString> keys) {
+    return keys.stream()
+        .limit(ROWS_INSPECTED)
+        .map(key -> table.wholeRow(key.toBytes()))
+        .filter(row -> !row.isEmpty())
+        .flatMap(row -> Arrays.stream(row.rawCells()))
+        .map(cell -> CellAddress.Cell.of(cell).toString())
+        .distinct()
+        .limit(CELLS_SHOWN)
+        .collect(Collectors.joining(", "));
+  }
+
+  static String describe(List<DimensionColumn> columns) {
+    return columns.stream()
+        .map(column -> "%s (column %s)".formatted(column.cell(), column.name()))
+        .collect(Collectors.joining(" or "));
+  }
+
+  private static String quote(Stream<ByteString> keys) {
+    return keys.limit(KEYS_SHOWN).map(key -> "'" + key + "'").collect(Collectors.joining(", "));
+  }
+
+  private DimjoinException refusal(String unit, String problem) {
+    return DimjoinException.dataRefused(
+        "%s: join '%s': %s".formatted(unit, join.spec().name(), problem));
+  }
+
+  private Dimension dimension() {
+    return table.source().dimension();
+  }
+}

@@ -1,0 +1,163 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.jobs.Figures;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one join did to some fact rows. Tasks return tallies with their files, so a retried task is
+ * counted once, as it is written once; an accumulator would not promise that.
+ */
+public final class JoinTally implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
+  static final int FIELDS = 4;
+
+  // What became of a row at one join, as the outcome field gives it.
+  static final int MATCHED = 0;
+  static final int MISSED = 1;
+  static final int NO_KEY = 2;
+  static final int DROPPED_EARLIER = 3;
+
+  // The sets of keys that are counted: all, those found, and those that have each selected cell.
+  private static final int ALL = 0;
+  private static final int FOUND = 1;
+  private static final int FIRST_CELL = 2;
+
+  /** The keys of this many rows are kept, to explain a refusal with. */
+  private static final int EXAMPLES = 10;
+
+  private final long[] outcomes = new long[DROPPED_EARLIER + 1];
+  private final KeyCounter keys;
+  private final List<ByteString> missedKeys = new ArrayList<>();
+  private final List<ByteString> matchedKeys = new ArrayList<>();
+  private long badCells;
+  private @Nullable String firstBadCell;
+
+  /**
+   * @param cells how many the join selects
+   */
+  public JoinTally(int cells) {
+    keys = new KeyCounter(FIRST_CELL + cells);
+  }
+
+  /**
+   * Counts a row in each join's tally. The joins' fields follow each other from {@code first} on.
+   */
+  static void count(JoinTally[] joins, InternalRow row, int first) {
+    for (int join = 0; join < joins.length; join++) {
+      joins[join].count(row, first + join * FIELDS);
+    }
+  }
+
+  private void count(InternalRow row, int first) {
+    int outcome = row.getInt(first);
+    outcomes[outcome]++;
+    if (outcome > MISSED) {
+      return;
+    }
+    UTF8String key = row.getUTF8String(first + 1);
+    if (outcomes[outcome] <= EXAMPLES) {
+      (outcome == MATCHED ? matchedKeys : missedKeys).add(ByteString.copyOf(key.getBytes()));
+    }
+    long hash = KeyCounter.hash(key);
+    if (outcome == MISSED) {
+      if (keys.wants(hash, ALL)) {
+        keys.add(hash, set -> set == ALL);
+      }
+      return;
+    }
+    if (keys.wants(hash)) {
+      addFound(hash, row.isNullAt(first + 2) ? null : BitSet.valueOf(row.getBinary(first + 2)));
+    }
+    if (!row.isNullAt(first + 3)) {
+      badCells += row.getArray(first + 3).numElements();
+      if (firstBadCell == null) {
+        firstBadCell = row.getArray(first + 3).getUTF8String(0).toString();
+      }
+    }
+  }
+
+  private void addFound(long hash, @Nullable BitSet absent) {
+    keys.add(hash, set -> absent == null || set < FIRST_CELL || !absent.get(set - FIRST_CELL));
+  }
+
+  /** An empty tally for each join, given how many cells each selects. */
+  static List<JoinTally> forJoins(List<Integer> cells) {
+    return cells.stream().map(JoinTally::new).toList();
+  }
+
+  static void addAll(List<JoinTally> sums, List<JoinTally> joins) {
+    for (int join = 0; join < sums.size(); join++) {
+      sums.get(join).add(joins.get(join));
+    }
+  }
+
+  private void add(JoinTally other) {
+    for (int i = 0; i < outcomes.length; i++) {
+      outcomes[i] += other.outcomes[i];
+    }
+    keys.addAll(other.keys);
+    if (missedKeys.size() < EXAMPLES) {
+      missedKeys.addAll(other.missedKeys);
+    }
+    if (matchedKeys.size() < EXAMPLES) {
+      matchedKeys.addAll(other.matchedKeys);
+    }
+    badCells += other.badCells;
+    firstBadCell = firstBadCell != null ? firstBadCell : other.firstBadCell;
+  }
+
+  /**
+   * @param cells those that the join selects
+   */
+  public Figures.Join figures(List<DimensionColumn> cells) {
+    Map<String, Long> withCell = new LinkedHashMap<>();
+    for (int cell = 0; cell < cells.size(); cell++) {
+      withCell.put(cells.get(cell).name(), keys.count(FIRST_CELL + cell));
+    }
+    long withKey = outcomes[MATCHED] + outcomes[MISSED];
+    return new Figures.Join(
+        withKey + outcomes[NO_KEY],
+        withKey,
+        outcomes[MATCHED],
+        Math.max(keys.count(ALL), keys.count(FOUND)),
+        keys.count(FOUND),
+        withCell);
+  }
+
+  long rowsRead() {
+    return Arrays.stream(outcomes).sum();
+  }
+
+  /** Counted once for each fact row that uses them. */
+  public long badCells() {
+    return badCells;
+  }
+
+  public Optional<String> firstBadCell() {
+    return Optional.ofNullable(firstBadCell);
+  }
+
+  /** A few of the keys that missed. */
+  public List<ByteString> missedKeys() {
+    return missedKeys.stream().distinct().sorted().toList();
+  }
+
+  /** A few of the keys that matched. */
+  public List<ByteString> matchedKeys() {
+    return matchedKeys.stream().distinct().sorted().toList();
+  }
+}

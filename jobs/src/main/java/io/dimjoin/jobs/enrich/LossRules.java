@@ -1,0 +1,162 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.jobs.Figures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * The rules that compare a unit's new figures with published ones, as {@code docs/checks.md} lists
+ * them. They read nothing: {@link UnitChecks} finds the figures.
+ */
+final class LossRules {
+  // A fall of fewer than these is never refused, since small figures move a lot by chance.
+  private static final int ROWS_LOST = 50;
+  private static final int KEYS_LOST = 10;
+  private static final int MATCHES_LOST = 1_000;
+
+  // A day is compared with the day before only if that had this much evidence.
+  private static final int KEYS_BEFORE = 50;
+  private static final int MATCHES_BEFORE = 10_000;
+
+  /** It takes this many rows or keys to judge a new unit. */
+  static final int EVIDENCE = 100;
+
+  private static final double LEAST_OF_ROWS = 1.0 / 5;
+  private static final double LEAST_OF_KEYS = 3.0 / 4;
+
+  private static final String SOURCE = "Source files are missing, empty or incomplete.";
+  private static final String DIMENSION =
+      "The dimension is being reloaded or has lost data, or the keys have changed.";
+  private static final String KEYS = "The key column is null, constant or in another format.";
+
+  /**
+   * A figure that has fallen.
+   *
+   * @param least the smallest fall that can be refused
+   * @param cause the likely one, as a sentence
+   */
+  record Loss(String figure, long before, long now, long least, String cause) {
+    /** Whether it has fallen by more than this share, and by enough to be no chance. */
+    boolean exceeds(double share) {
+      return before - now >= least && (double) (before - now) / before > share;
+    }
+
+    @Override
+    public String toString() {
+      return String.format(Locale.ROOT, "%s fell from %,d to %,d", figure, before, now);
+    }
+  }
+
+  private LossRules() {}
+
+  /** Every figure that is lower than in the unit that is replaced, the likeliest cause first. */
+  static List<Loss> againstReplaced(Figures before, Figures now) {
+    List<Loss> all = new ArrayList<>();
+    all.add(new Loss("rows", before.rows(), now.rows(), ROWS_LOST, SOURCE));
+    now.joins()
+        .forEach(
+            (name, join) -> {
+              Figures.Join old = before.joins().get(name);
+              if (old != null) {
+                addJoin(name, old, join, all);
+              }
+            });
+    // Where no join drops rows, this would say again what the first figure says.
+    if (before.rowsWritten() != before.rows() || now.rowsWritten() != now.rows()) {
+      all.add(
+          new Loss(
+              "rows written",
+              before.rowsWritten(),
+              now.rowsWritten(),
+              MATCHES_LOST,
+              "A join drops more rows than it did."));
+    }
+    return all.stream().filter(loss -> loss.now() < loss.before()).toList();
+  }
+
+  private static void addJoin(String join, Figures.Join old, Figures.Join now, List<Loss> all) {
+    String cause = causeOfMisses(old, now);
+    all.add(new Loss(of("keys found", join), old.keysFound(), now.keysFound(), KEYS_LOST, cause));
+    now.keysWithCell()
+        .forEach(
+            (cell, keys) -> {
+              long before = old.keysWithCell().getOrDefault(cell, 0L);
+              if (before != old.keysFound() || keys != now.keysFound()) {
+                all.add(new Loss(withCell(cell, join), before, keys, KEYS_LOST, DIMENSION));
+              }
+            });
+    all.add(
+        new Loss(
+            of("rows matched", join), old.rowsMatched(), now.rowsMatched(), MATCHES_LOST, cause));
+  }
+
+  /**
+   * The figures of a join that are far below those of the day before, both in number and as a
+   * share. A holiday lowers only the number and a bot only the share, but a fault lowers both.
+   *
+   * @param hasRate whether {@code min-match-rate} says how many of the rows with a key must match
+   */
+  static List<Loss> againstDayBefore(
+      String join, Figures.Join old, Figures.Join now, boolean hasRate) {
+    List<Loss> losses = new ArrayList<>();
+    boolean hadKeys = old.keysFound() >= KEYS_BEFORE;
+    Loss rows =
+        hasRate
+            ? new Loss(of("rows with a key", join), old.rowsWithKey(), now.rowsWithKey(), 0, KEYS)
+            : new Loss(
+                of("rows matched", join),
+                old.rowsMatched(),
+                now.rowsMatched(),
+                0,
+                causeOfMisses(old, now));
+    if ((hadKeys || old.rowsMatched() >= MATCHES_BEFORE)
+        && fellBelow(LEAST_OF_ROWS, rows, old.rows(), now.rows())) {
+      losses.add(rows);
+    }
+    if (!hadKeys) {
+      return losses;
+    }
+    // One key in all rows can match perfectly, as "unknown" does if the dimension has such a row.
+    if (now.keys() == 1
+        && now.rowsWithKey() >= Math.max(EVIDENCE, LEAST_OF_ROWS * old.rowsWithKey())) {
+      losses.add(new Loss(of("distinct keys", join), old.keys(), now.keys(), 0, KEYS));
+    }
+    Loss found = new Loss(of("keys found", join), old.keysFound(), now.keysFound(), 0, DIMENSION);
+    if (!hasRate
+        && now.keys() >= KEYS_BEFORE
+        && fellBelow(LEAST_OF_KEYS, found, old.keys(), now.keys())) {
+      losses.add(found);
+    }
+    now.keysWithCell()
+        .forEach(
+            (cell, keys) -> {
+              long before = old.keysWithCell().getOrDefault(cell, 0L);
+              Loss loss = new Loss(withCell(cell, join), before, keys, 0, DIMENSION);
+              if (before >= KEYS_BEFORE
+                  && now.keysFound() >= KEYS_BEFORE
+                  && fellBelow(LEAST_OF_KEYS, loss, old.keysFound(), now.keysFound())) {
+                losses.add(loss);
+              }
+            });
+    return losses;
+  }
+
+  /** If no row reaches a join, its share is not known, and an earlier join or the filter is why. */
+  private static boolean fellBelow(double least, Loss part, long wholeBefore, long wholeNow) {
+    return part.now() < least * part.before()
+        && (double) part.now() * wholeBefore < least * part.before() * wholeNow;
+  }
+
+  private static String causeOfMisses(Figures.Join old, Figures.Join now) {
+    return now.keys() < LEAST_OF_ROWS * old.keys() ? KEYS : DIMENSION;
+  }
+
+  private static String of(String figure, String join) {
+    return "%s of join '%s'".formatted(figure, join);
+  }
+
+  private static String withCell(String cell, String join) {
+    return of("keys with cell '" + cell + "'", join);
+  }
+}

@@ -1,0 +1,177 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.Report;
+import io.dimjoin.jobs.Report.Estimate;
+import io.dimjoin.jobs.Report.UnitReport;
+import io.dimjoin.jobs.config.KebabCase;
+import io.dimjoin.jobs.config.Secrets;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
+public final class ReportBuilder {
+  private static final DateTimeFormatter STAMP =
+      DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+  private final Instant started = Instant.now();
+  private final String runId =
+      STAMP.format(started) + "-" + UUID.randomUUID().toString().substring(0, 8);
+  private final StepTimer steps = new StepTimer();
+  private final Map<String, UnitReport> units = new LinkedHashMap<>();
+  private final Map<String, JoinTotals> joins = new LinkedHashMap<>();
+  private final List<Estimate> estimates = new ArrayList<>();
+  private final Set<String> notes = new LinkedHashSet<>();
+  private final boolean dryRun;
+  private String job;
+  private @Nullable LocalDate from;
+  private @Nullable LocalDate to;
+  private @Nullable String output;
+  private long rowsRead;
+  private Secrets secrets = Secrets.NONE;
+
+  public ReportBuilder(String job, boolean dryRun) {
+    this.job = job;
+    this.dryRun = dryRun;
+  }
+
+  /** Keeps the job's secrets out of the report. Call it as soon as the job file is read. */
+  public void mask(Secrets secrets) {
+    this.secrets = secrets;
+  }
+
+  /** Sorts by time. */
+  public String runId() {
+    return runId;
+  }
+
+  public StepTimer steps() {
+    return steps;
+  }
+
+  public void describe(String job, LocalDate from, LocalDate to, String output) {
+    this.job = job;
+    this.from = from;
+    this.to = to;
+    this.output = output;
+  }
+
+  /** Replaces whatever was said of the unit before. */
+  public void unit(String unit, LocalDate day, UnitState state, long rows) {
+    add(
+        new UnitReport(
+            unit, day.toString(), state.label(), rows, List.of(), null, null, List.of()));
+  }
+
+  public void published(
+      String unit, LocalDate day, List<String> writers, Figures figures, List<String> losses) {
+    add(
+        new UnitReport(
+            unit,
+            day.toString(),
+            UnitState.PUBLISHED.label(),
+            figures.rowsWritten(),
+            writers,
+            null,
+            figures,
+            losses));
+  }
+
+  public void refused(
+      String unit,
+      LocalDate day,
+      DimjoinException reason,
+      @Nullable Figures figures,
+      List<String> losses) {
+    add(
+        new UnitReport(
+            unit,
+            day.toString(),
+            UnitState.REFUSED.label(),
+            0,
+            List.of(),
+            reason.storableMessage(),
+            figures,
+            losses));
+  }
+
+  private void add(UnitReport report) {
+    units.put(report.unit(), report);
+  }
+
+  public boolean knows(String unit) {
+    return units.containsKey(unit);
+  }
+
+  public void read(long rows) {
+    rowsRead += rows;
+  }
+
+  public JoinTotals join(String name) {
+    return joins.computeIfAbsent(name, JoinTotals::new);
+  }
+
+  public void estimate(Estimate estimate) {
+    estimates.add(estimate);
+  }
+
+  public void note(String note) {
+    notes.add(note);
+  }
+
+  /**
+   * @param failure null for a run that ended well
+   */
+  public Report close(@Nullable DimjoinException failure) {
+    return new Report(
+        Report.VERSION,
+        runId,
+        job,
+        failure == null ? "done" : KebabCase.of(failure.kind()),
+        failure == null ? 0 : failure.kind().exitCode(),
+        failure == null ? null : secrets.mask(failure.storableMessage()),
+        dryRun,
+        started.toString(),
+        Duration.between(started, Instant.now()).toMillis() / 1e3,
+        Objects.toString(from, null),
+        Objects.toString(to, null),
+        output == null ? null : secrets.mask(output),
+        rowsRead,
+        units.values().stream()
+            .filter(unit -> unit.state().equals(UnitState.PUBLISHED.label()))
+            .mapToLong(UnitReport::rows)
+            .sum(),
+        units.values().stream().map(this::masked).toList(),
+        joins.values().stream().map(JoinTotals::report).toList(),
+        List.copyOf(estimates),
+        steps.seconds(),
+        notes.stream().map(secrets::mask).toList());
+  }
+
+  private UnitReport masked(UnitReport unit) {
+    String reason = unit.reason();
+    return new UnitReport(
+        unit.unit(),
+        unit.day(),
+        unit.state(),
+        unit.rows(),
+        List.copyOf(unit.writers()),
+        reason == null ? null : secrets.mask(reason),
+        unit.figures(),
+        unit.losses().stream().map(secrets::mask).toList());
+  }
+}

@@ -1,0 +1,325 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.Dimension;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.enrich.RunRequest.Option;
+import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.facts.ParallelCalls;
+import io.dimjoin.jobs.facts.PinnedFile;
+import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.parquet.FactFooterReader;
+import io.dimjoin.jobs.parquet.FileTraits;
+import io.dimjoin.spark.Settings;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The units that a run will do, and the one schema of their files. The whole range is surveyed
+ * before anything is written, so that a missing day or a clash of types stops the run at its start.
+ */
+final class RunPlan {
+  /**
+   * Whole days that see the same dimensions. They are claimed and published before the next ones.
+   */
+  record Batch(List<PlannedUnit> units, Map<String, Dimension> dimensions) {}
+
+  // Small days share a batch, and so share Spark jobs. A kill loses the work of one batch at most.
+  private static final String BATCH_SIZE = "spark.dimjoin.batch-size";
+  private static final long BATCH_BYTES_FOR_A_CORE = 1L << 30;
+  private static final int BATCH_FILES = 5_000;
+
+  /**
+   * Past this many files a day's survey is not kept but made again in its turn: memory stays flat.
+   */
+  private static final int FILES_KEPT = 50_000;
+
+  private static final int SHORTFALLS_SHOWN = 40;
+
+  private final JobSession session;
+  private final FactSource source;
+  private final OutputTable output;
+  private final RunRequest request;
+  private final FactFooterReader footers;
+  private final ReportBuilder report;
+  private final Predicate<FactUnit> isDone;
+  private final Map<LocalDate, List<PlannedUnit>> kept = new HashMap<>();
+  private final List<LocalDate> days = new ArrayList<>();
+  private final List<LocalDate> surveyed = new ArrayList<>();
+  private final Map<LocalDate, List<String>> directories = new HashMap<>();
+  private final Set<FileTraits> merged = new HashSet<>();
+  private final Map<StructType, FactUnit> unitSchemas = new LinkedHashMap<>();
+  private final Map<Set<FileTraits>, TableSchema> schemasOfKinds = new HashMap<>();
+  private final TableSchema declared;
+  private TableSchema schema;
+  private long files;
+  private long bytes;
+  private int nextDay;
+  private @Nullable TypedJobs jobs;
+  private StructType outputSchema = new StructType();
+
+  RunPlan(
+      JobSession session,
+      FactSource source,
+      OutputTable output,
+      RunRequest request,
+      ReportBuilder report,
+      Predicate<FactUnit> isDone) {
+    this.session = session;
+    this.source = source;
+    this.output = output;
+    this.request = request;
+    this.report = report;
+    this.isDone = isDone;
+    this.footers = session.footers(source);
+    this.declared = session.declaredSchema(source);
+    this.schema = declared;
+  }
+
+  /**
+   * Lists the days and reads their files' footers.
+   *
+   * @param checkApart sees each day's units first, to refuse an output that overlaps them
+   */
+  void survey(Consumer<List<FactUnit>> checkApart) {
+    List<String> shortfalls = new ArrayList<>();
+    for (LocalDate day : request.days()) {
+      List<FactUnit> units = source.units(day);
+      checkApart.accept(units);
+      // This is checked again before each commit, for files that come during the run.
+      output.checkReplaceable(units.stream().filter(unit -> !unit.partitions().isEmpty()).toList());
+      List<String> lacking = source.shortfalls(day, units);
+      shortfalls.addAll(lacking);
+      if (source.areWhole(day, units)) {
+        surveyed.add(day);
+        // A run that is bound to fail need only list its other days.
+        if (shortfalls.isEmpty() || request.has(Option.SKIP_MISSING)) {
+          add(day, plan(units));
+        }
+      }
+    }
+    boolean anySource = !surveyed.isEmpty();
+    if (request.has(Option.SKIP_MISSING) && anySource) {
+      shortfalls.forEach(shortfall -> report.note("Skipped: " + shortfall));
+    } else if (!shortfalls.isEmpty()) {
+      String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
+      throw DimjoinException.inputMissing(JobFailures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
+    }
+    noteOrphans();
+    if (!days.isEmpty()) {
+      var facts = new FactReader(session.spark(), schema.schema(), source.partitionSchema());
+      jobs = new TypedJobs(session, facts, days.get(0), unitSchemas);
+      Set<String> replaced =
+          directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
+      outputSchema = output.schemaWith(jobs.output(), replaced);
+    }
+  }
+
+  /** Reports the output's units on the surveyed days that the source has no directory for. */
+  private void noteOrphans() {
+    output
+        .unitsOn(surveyed)
+        .forEach(
+            (unit, day) -> {
+              if (!report.knows(unit)) {
+                report.unit(unit, day, UnitState.NO_SOURCE, 0);
+              }
+            });
+  }
+
+  private void add(LocalDate day, List<PlannedUnit> units) {
+    if (units.isEmpty()) {
+      return;
+    }
+    days.add(day);
+    directories.put(day, units.stream().map(unit -> unit.unit().directory()).toList());
+    for (PlannedUnit unit : units) {
+      files += unit.files().size();
+      bytes += unit.bytes();
+    }
+    if (files <= FILES_KEPT || kept.isEmpty()) {
+      kept.put(day, units);
+    }
+  }
+
+  private List<PlannedUnit> plan(List<FactUnit> units) {
+    List<FactUnit> wanted = new ArrayList<>();
+    for (FactUnit unit : units) {
+      if (unit.partitions().isEmpty() || isDone.test(unit)) {
+        UnitState state = unit.partitions().isEmpty() ? UnitState.NO_SOURCE : UnitState.SKIPPED;
+        report.unit(unit.directory(), unit.day(), state, 0);
+      } else {
+        wanted.add(unit);
+      }
+    }
+    Map<PinnedFile, FactFile> read =
+        ParallelCalls.map(
+                List.copyOf(owners(wanted).entrySet()),
+                file -> new FactFile(file.getKey(), file.getValue(), footers.read(file.getKey())))
+            .stream()
+            .collect(Collectors.toMap(FactFile::source, file -> file));
+    List<PlannedUnit> planned = new ArrayList<>();
+    TableSchema ofDay =
+        schemaOf(wanted.stream().flatMap(unit -> unit.files().stream()).map(read::get).toList());
+    for (FactUnit unit : wanted) {
+      List<FactFile> own = unit.files().stream().map(read::get).toList();
+      PlannedUnit next = new PlannedUnit(unit, own, ofDay.narrowedTo(schemaOf(own)));
+      unitSchemas.putIfAbsent(next.schema(), unit);
+      for (FactFile file : next.files()) {
+        if (merged.add(file.footer().traits())) {
+          schema = schema.with(file.footer().traits().schema(), file.path().toString());
+        }
+      }
+      report.unit(unit.directory(), unit.day(), UnitState.PLANNED, next.rows());
+      planned.add(next);
+    }
+    return planned;
+  }
+
+  private TableSchema schemaOf(List<FactFile> some) {
+    Map<FileTraits, FactFile> kinds = new LinkedHashMap<>();
+    some.forEach(file -> kinds.putIfAbsent(file.footer().traits(), file));
+    return schemasOfKinds.computeIfAbsent(
+        Set.copyOf(kinds.keySet()), unused -> FactFile.merge(declared, kinds.values()));
+  }
+
+  private static Map<PinnedFile, FactPartition> owners(List<FactUnit> units) {
+    Map<PinnedFile, FactPartition> owners = new LinkedHashMap<>();
+    for (FactPartition partition : units.stream().flatMap(u -> u.partitions().stream()).toList()) {
+      for (PinnedFile file : partition.files()) {
+        FactPartition other = owners.put(file, partition);
+        if (other != null) {
+          throw DimjoinException.dataRefused(
+              "Partitions %s and %s both hold %s, whose rows would come out twice. Give each its own location."
+                  .formatted(other.directory(), partition.directory(), file.uri()));
+        }
+      }
+    }
+    return owners;
+  }
+
+  boolean hasNextBatch() {
+    return nextDay < days.size();
+  }
+
+  Batch nextBatch() {
+    SparkSession spark = session.spark();
+    long mostBytes =
+        Settings.size(
+            spark, BATCH_SIZE, BATCH_BYTES_FOR_A_CORE * spark.sparkContext().defaultParallelism());
+    Map<String, Dimension> dimensions = session.dimensions(days.get(nextDay));
+    session.loader().releaseAllBut(dimensions.values());
+    List<PlannedUnit> units = new ArrayList<>();
+    long batchBytes = 0;
+    int batchFiles = 0;
+    do {
+      for (PlannedUnit unit : take(days.get(nextDay++))) {
+        units.add(unit);
+        batchBytes += unit.bytes();
+        batchFiles += unit.files().size();
+      }
+    } while (hasNextBatch()
+        && batchBytes < mostBytes
+        && batchFiles < BATCH_FILES
+        && session.dimensions(days.get(nextDay)).equals(dimensions));
+    return new Batch(units, dimensions);
+  }
+
+  /** Hands over a day's units. A day that was not kept is listed again. */
+  List<PlannedUnit> take(LocalDate day) {
+    List<PlannedUnit> units = kept.remove(day);
+    if (units != null) {
+      return units;
+    }
+    return planAgain(day, source.units(day), unit -> true);
+  }
+
+  /**
+   * Pins the suspects among these units anew where their files have changed. Another run may have
+   * published one from later files than ours, and we would take those out of the output again.
+   */
+  List<PlannedUnit> refresh(List<PlannedUnit> units, Predicate<FactUnit> isSuspect) {
+    Map<LocalDate, List<FactUnit>> listings = new HashMap<>();
+    List<PlannedUnit> refreshed = new ArrayList<>();
+    for (PlannedUnit planned : units) {
+      FactUnit pinned = planned.unit();
+      List<FactUnit> listed =
+          isSuspect.test(pinned)
+              ? listings.computeIfAbsent(pinned.day(), source::units)
+              : List.of();
+      Predicate<FactUnit> replaces =
+          unit -> unit.directory().equals(pinned.directory()) && !unit.equals(pinned);
+      refreshed.addAll(
+          listed.stream().anyMatch(replaces)
+              ? planAgain(pinned.day(), listed, replaces)
+              : List.of(planned));
+    }
+    return refreshed;
+  }
+
+  private List<PlannedUnit> planAgain(
+      LocalDate day, List<FactUnit> listed, Predicate<FactUnit> wanted) {
+    TableSchema before = schema;
+    List<PlannedUnit> units = plan(listed.stream().filter(wanted).toList());
+    Set<String> present =
+        listed.stream()
+            .filter(unit -> !unit.partitions().isEmpty())
+            .map(FactUnit::directory)
+            .collect(Collectors.toSet());
+    if (!source.areWhole(day, listed)
+        || !present.containsAll(directories.getOrDefault(day, List.of()))
+        || !schema.schema().equals(before.schema())) {
+      throw DimjoinException.unavailable(
+          "The source of %s has lost files or gained columns since the run began. Run again with --resume."
+              .formatted(day),
+          null);
+    }
+    return units;
+  }
+
+  /** Only for a plan that has a batch. */
+  TypedJobs jobs() {
+    return requireNonNull(jobs);
+  }
+
+  /** The data columns of the output after this run. Every file that it writes has them all. */
+  StructType outputSchema() {
+    return outputSchema;
+  }
+
+  LocalDate firstDay() {
+    return days.get(0);
+  }
+
+  FactSource source() {
+    return source;
+  }
+
+  OutputTable output() {
+    return output;
+  }
+
+  RunRequest request() {
+    return request;
+  }
+
+  long bytes() {
+    return bytes;
+  }
+}

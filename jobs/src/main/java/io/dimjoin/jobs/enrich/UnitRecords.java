@@ -1,0 +1,148 @@
+package io.dimjoin.jobs.enrich;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.config.Fingerprint;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.config.LocatedText;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.output.PublishedUnit;
+import io.dimjoin.jobs.output.StagedUnit;
+import io.dimjoin.jobs.output.UnitRecord;
+import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructType;
+
+/** Makes the records of the units that a job publishes, and recognizes them in later runs. */
+public final class UnitRecords {
+  private final Job job;
+  private final OutputTable output;
+  private final String hiveDimensions;
+
+  /**
+   * @param day any day of the run
+   */
+  public UnitRecords(JobSession session, OutputTable output, LocalDate day) {
+    this.job = session.job();
+    this.output = output;
+    this.hiveDimensions =
+        Fingerprint.ofDefinitions(
+            job.joins().stream()
+                .map(JoinSpec::dimension)
+                .filter(name -> requireNonNull(job.dimensions().get(name)).hiveTable() != null)
+                .map(name -> session.dimension(name, day))
+                .toList());
+  }
+
+  /**
+   * The unit's record, if this job made it from the source's present files and it is still whole.
+   */
+  public Optional<UnitRecord> current(FactUnit unit) {
+    StructType schema = output.schema().orElse(null);
+    if (schema == null) {
+      return Optional.empty();
+    }
+    PublishedUnit published = output.unit(unit.directory());
+    return recordOfSameFiles(published, unit)
+        .filter(record -> record.job().equals(definitionLike(record, schema)))
+        .filter(
+            record ->
+                record.contents() == null
+                    || record.contents().hiveDimensions().equals(hiveDimensions))
+        .filter(record -> published.isIntact());
+  }
+
+  /** Whether the output has this unit, but not from exactly these source files. */
+  boolean isFromOtherFiles(FactUnit unit) {
+    PublishedUnit published = output.unit(unit.directory());
+    return published.exists() && recordOfSameFiles(published, unit).isEmpty();
+  }
+
+  private static Optional<UnitRecord> recordOfSameFiles(PublishedUnit published, FactUnit unit) {
+    return published.record().filter(record -> record.source().equals(unit.fingerprint()));
+  }
+
+  /**
+   * Names a unit's files for the output, and makes its record.
+   *
+   * @param schema the columns of the files
+   * @param staging where they were written
+   * @param acceptsLoss whether the new figures become the highest ones, even if they are lower
+   */
+  StagedUnit stage(
+      UnitChecks.Verdict verdict,
+      StructType schema,
+      Path staging,
+      String runId,
+      String attempt,
+      boolean acceptsLoss) {
+    JoinedUnit written = verdict.unit();
+    FactUnit unit = written.unit();
+    Map<Path, String> files = new LinkedHashMap<>();
+    Map<String, Long> lengths = new TreeMap<>();
+    for (JoinWriter.Enriched enriched : written.files()) {
+      String below =
+          (enriched.source().partition().directory() + "/")
+              .substring(unit.directory().length() + 1);
+      for (WrittenPart piece : enriched.pieces()) {
+        if (piece.file() != null) {
+          String name = below + PublishedUnit.fileName(files.size(), runId);
+          files.put(new Path(staging, piece.file()), name);
+          lengths.put(unit.directory() + "/" + name, piece.bytes());
+        }
+      }
+    }
+    Figures total = written.tallies().figures();
+    var contents =
+        new UnitRecord.Contents(
+            hiveDimensions,
+            whereFingerprint(job),
+            lengths,
+            acceptsLoss ? FigureHistory.of(total) : verdict.before().followedBy(total),
+            FigureHistory.follow(
+                acceptsLoss ? Map.of() : verdict.replaced().partitions(),
+                written.tallies().figuresByPartition()));
+    var record =
+        new UnitRecord(
+            attempt,
+            definition(schema),
+            unit.fingerprint(),
+            total.rowsWritten(),
+            Instant.now(),
+            contents);
+    return new StagedUnit(unit.directory(), files, record);
+  }
+
+  /** Empty for a job with no filter. White space does not count. */
+  static String whereFingerprint(Job job) {
+    LocatedText where = job.fact().where();
+    return where == null ? "" : DigestUtils.sha256Hex(StringUtils.deleteWhitespace(where.text()));
+  }
+
+  /**
+   * A fingerprint of the job and of the columns that a unit's files have. It starts with their
+   * number, so that columns which the output gains later do not make the unit stale.
+   */
+  private String definition(StructType schema) {
+    return schema.size() + "-" + DigestUtils.sha256Hex(job.fingerprint() + schema.catalogString());
+  }
+
+  private String definitionLike(UnitRecord record, StructType schema) {
+    int columns = NumberUtils.toInt(StringUtils.substringBefore(record.job(), "-"));
+    return definition(
+        new StructType(Arrays.copyOf(schema.fields(), Math.min(columns, schema.size()))));
+  }
+}

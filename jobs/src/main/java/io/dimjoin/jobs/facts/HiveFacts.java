@@ -1,0 +1,164 @@
+package io.dimjoin.jobs.facts;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.metastore.HivePartitions;
+import io.dimjoin.jobs.metastore.HivePartitions.Registered;
+import io.dimjoin.jobs.metastore.HiveTable;
+import io.dimjoin.jobs.metastore.MetastoreClient;
+import io.dimjoin.jobs.metastore.PartitionName;
+import java.time.LocalDate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Facts whose partitions the metastore knows, wherever they lie. */
+final class HiveFacts extends PartitionedFacts {
+  private final HivePartitions partitions;
+  private final HiveTable table;
+  private final CommitLogs commitLogs;
+  private @Nullable Map<LocalDate, List<List<String>>> valuesByDay;
+
+  private HiveFacts(
+      FactSpec spec,
+      PartitionLevels partitioning,
+      FactStorage storage,
+      MetastoreClient metastore,
+      HiveTable table) {
+    super(spec, partitioning, storage, table.location());
+    this.partitions = new HivePartitions(metastore, table);
+    this.table = table;
+    this.commitLogs = new CommitLogs(storage);
+  }
+
+  static HiveFacts open(
+      FactSpec spec,
+      PartitionFilter filter,
+      FactStorage storage,
+      SparkSession spark,
+      Location.Table name) {
+    MetastoreClient metastore = new MetastoreClient(spark, name);
+    HiveTable table =
+        metastore
+            .table()
+            .orElseThrow(
+                () -> DimjoinException.inputMissing("The metastore has no table " + name + "."));
+    String columns = String.join(", ", table.partitionColumns());
+    List<String> stated = spec.partitionBy();
+    if (stated != null && !String.join(", ", stated).equalsIgnoreCase(columns)) {
+      throw DimjoinException.invalid(
+          "fact.partition-by is %s, but table %s is partitioned by %s. A table needs no such setting."
+              .formatted(stated, table, columns));
+    }
+    StructType schema = table.partitionSchema();
+    List<List<String>> samples =
+        DayColumns.needsSamples(spec, schema)
+            ? samples(new HivePartitions(metastore, table).allValues())
+            : List.of();
+    PartitionLevels partitioning =
+        new PartitionLevels(schema, DayColumns.of(spec, schema, samples), filter);
+    return new HiveFacts(spec, partitioning, storage, metastore, table);
+  }
+
+  @Override
+  public String identity() {
+    return partitions.metastore().toString();
+  }
+
+  @Override
+  public Optional<StructType> declaredSchema() {
+    return Optional.of(table.dataSchema());
+  }
+
+  @Override
+  List<List<String>> valuesDownToTheDay() {
+    return partitions.allValues();
+  }
+
+  @Override
+  List<Found> find(LocalDate day) {
+    List<Registered> wanted =
+        valuesOf(day).stream().flatMap(values -> registered(values).stream()).toList();
+    // One look above the table is enough for the partitions that lie in it.
+    wanted.stream()
+        .map(Registered::location)
+        .map(location -> (location + "/").startsWith(root + "/") ? root : location)
+        .distinct()
+        .forEach(commitLogs::checkAround);
+    Map<Path, Boolean> markers = new ConcurrentHashMap<>();
+    return ParallelCalls.map(wanted, partition -> read(partition, markers));
+  }
+
+  /** The values of the day's columns that mean this day. */
+  private synchronized List<List<String>> valuesOf(LocalDate day) {
+    DayColumns columns = partitioning.day();
+    if (columns.hasOneValueForADay()) {
+      return List.of(List.copyOf(columns.values(day).values()));
+    }
+    if (valuesByDay == null) {
+      valuesByDay = byDay(valuesDownToTheDay(), values -> values);
+    }
+    return valuesByDay.getOrDefault(day, List.of()).stream()
+        .filter(partitioning::wants)
+        .map(columns::valuesIn)
+        .distinct()
+        .toList();
+  }
+
+  private List<Registered> registered(List<String> dayValues) {
+    Map<String, String> known = new HashMap<>();
+    for (int i = 0; i < dayValues.size(); i++) {
+      known.put(partitioning.day().names().get(i), dayValues.get(i));
+    }
+    for (int level = 0; level < partitioning.unitDepth(); level++) {
+      if (partitioning.named(level).size() == 1) {
+        known.put(partitioning.columns().get(level), partitioning.named(level).iterator().next());
+      }
+    }
+    return partitions.matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
+  }
+
+  private Found read(Registered partition, Map<Path, Boolean> markers) {
+    List<String> values = partition.values();
+    String directory = PartitionName.directory(partitioning.columns(), values);
+    if (!partition.isParquet()) {
+      throw DimjoinException.invalid(
+          "Partition %s of table %s is not stored as Parquet. Rewrite it as Parquet."
+              .formatted(directory, table));
+    }
+    // Before the files: a marker that came after the listing would vouch for too few of them.
+    boolean marked = spec.requiresSuccessFile() && isMarkedAbove(partition.location(), markers);
+    Optional<DirectoryListing> listing = storage.list(partition.location());
+    if (listing.isEmpty()) {
+      String fault =
+          "partition %s of table %s is registered at %s, which does not exist"
+              .formatted(directory, table, partition.location());
+      return new Found(values, List.of(), fault);
+    }
+    CommitLogs.checkIn(partition.location(), listing.get());
+    List<PinnedFile> files = filesUnder(listing.get());
+    return partition(values, directory, files, marked || listing.get().hasSuccessFile());
+  }
+
+  /** Climbs to the day's directory, for as long as the location is laid out as Hive would. */
+  private boolean isMarkedAbove(Path location, Map<Path, Boolean> markers) {
+    Path directory = location;
+    for (int level = partitioning.columns().size() - 1; level > partitioning.dayLevel(); level--) {
+      if (PartitionName.value(partitioning.columns().get(level), directory.getName()).isEmpty()) {
+        return false;
+      }
+      directory = directory.getParent();
+      if (markers.computeIfAbsent(new Path(directory, DirectoryListing.SUCCESS), storage::exists)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,296 @@
+package io.dimjoin.jobs.facts;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.metastore.PartitionName;
+import java.net.URI;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** All that is the same for a directory and a table, once a day's partitions have been found. */
+abstract class PartitionedFacts implements FactSource {
+  /**
+   * A directory of the day, at the depth of a unit or below.
+   *
+   * @param fault why the day is incomplete, where this directory shows it
+   */
+  record Found(List<String> values, List<PinnedFile> files, @Nullable String fault) {}
+
+  private static final int SAMPLES_AT_EACH_END = 50;
+
+  final FactSpec spec;
+  final PartitionLevels partitioning;
+  final FactStorage storage;
+  final Path root;
+  private final DayCompleteness completeness;
+
+  /** Noted while listing: a marker that is seen later says nothing of the files that we pinned. */
+  private final Map<LocalDate, List<String>> faults = new ConcurrentHashMap<>();
+
+  private volatile OutputNames names;
+  private @Nullable String formatAdvice;
+
+  PartitionedFacts(FactSpec spec, PartitionLevels partitioning, FactStorage storage, Path root) {
+    this.spec = spec;
+    this.partitioning = partitioning;
+    this.storage = storage;
+    this.root = root;
+    this.completeness = new DayCompleteness(partitioning, spec.requiredHours());
+    this.names = new OutputNames(partitioning.columns(), directory -> List.of());
+  }
+
+  /** The day's directories that the filter wants. */
+  abstract List<Found> find(LocalDate day);
+
+  /** The values of the partitions of all days, at least down to the day's deepest level. */
+  abstract List<List<String>> valuesDownToTheDay();
+
+  /** Groups by day, and leaves out what has none. Each distinct value is parsed once. */
+  final <T> Map<LocalDate, List<T>> byDay(List<T> items, Function<T, List<String>> values) {
+    DayColumns columns = partitioning.day();
+    Map<List<String>, Optional<LocalDate>> parsed = new HashMap<>();
+    Map<LocalDate, List<T>> byDay = new HashMap<>();
+    for (T item : items) {
+      List<String> own = values.apply(item);
+      parsed
+          .computeIfAbsent(columns.valuesIn(own), unused -> columns.day(own))
+          .ifPresent(day -> byDay.computeIfAbsent(day, unused -> new ArrayList<>()).add(item));
+    }
+    return byDay;
+  }
+
+  /** The first and last few, which are enough to show a format. */
+  static List<List<String>> samples(List<List<String>> partitions) {
+    return IntStream.range(0, partitions.size())
+        .filter(i -> i < SAMPLES_AT_EACH_END || i >= partitions.size() - SAMPLES_AT_EACH_END)
+        .mapToObj(partitions::get)
+        .toList();
+  }
+
+  /** A partition's files, with those in directories below it, as Hive writes for a union. */
+  final List<PinnedFile> filesUnder(DirectoryListing listing) {
+    List<PinnedFile> files = new ArrayList<>(listing.files());
+    for (FileStatus directory : listing.directories()) {
+      DirectoryListing below = storage.listKnown(directory.getPath());
+      CommitLogs.checkIn(directory.getPath(), below);
+      files.addAll(filesUnder(below));
+    }
+    return files;
+  }
+
+  /** A partition, with the fault of lacking a {@code _SUCCESS} file where one is required. */
+  final Found partition(
+      List<String> values, String directory, List<PinnedFile> files, boolean marked) {
+    boolean unmarked = spec.requiresSuccessFile() && !marked && !files.isEmpty();
+    String fault = directory + " has no _SUCCESS file, which fact.require.success-file asks for";
+    return new Found(values, files, unmarked ? fault : null);
+  }
+
+  @Override
+  public final StructType partitionSchema() {
+    return partitioning.schema();
+  }
+
+  @Override
+  public final int unitDepth() {
+    return partitioning.unitDepth();
+  }
+
+  @Override
+  public final List<LocalDate> daysNewestFirst() {
+    return byDay(valuesDownToTheDay(), values -> values).keySet().stream()
+        .sorted(Comparator.reverseOrder())
+        .toList();
+  }
+
+  @Override
+  public final Map<String, String> dayValues(LocalDate day) {
+    return partitioning.day().values(day);
+  }
+
+  @Override
+  public final void nameUnitsAsIn(Function<String, List<String>> children) {
+    names = new OutputNames(partitioning.columns(), children);
+  }
+
+  @Override
+  public final List<FactUnit> units(LocalDate day) {
+    List<String> dayFaults = new ArrayList<>();
+    // Directories that write one value in two ways are one partition.
+    Map<List<String>, List<PinnedFile>> files = new HashMap<>();
+    for (Found each : find(day)) {
+      files.computeIfAbsent(each.values(), unused -> new ArrayList<>()).addAll(each.files());
+      if (each.fault() != null) {
+        dayFaults.add(each.fault());
+      }
+    }
+    Collections.sort(dayFaults);
+    Map<String, List<FactPartition>> byUnit = new TreeMap<>();
+    files.forEach(
+        (values, own) -> {
+          String unit = names.directory(values.subList(0, unitDepth()));
+          List<FactPartition> partitions =
+              byUnit.computeIfAbsent(unit, unused -> new ArrayList<>());
+          if (!own.isEmpty()) {
+            String directory = names.below(unit, unitDepth(), values);
+            partitions.add(new FactPartition(withNulls(values), directory, List.copyOf(own)));
+          }
+        });
+    byUnit.values().forEach(unit -> unit.sort(Comparator.comparing(FactPartition::directory)));
+    faults.put(day, dayFaults);
+    if (byUnit.values().stream().allMatch(List::isEmpty)) {
+      return List.of();
+    }
+    return byUnit.entrySet().stream()
+        .map(unit -> new FactUnit(unit.getKey(), day, List.copyOf(unit.getValue())))
+        .toList();
+  }
+
+  @Override
+  public final List<String> shortfalls(LocalDate day, List<FactUnit> units) {
+    String none = "%s has no files for %s".formatted(identity(), partitioning.day().describe(day));
+    List<String> lines = new ArrayList<>();
+    completeness.absentValues(units).forEach(value -> lines.add(none + " and " + value));
+    if (lines.isEmpty() && units.stream().allMatch(unit -> unit.partitions().isEmpty())) {
+      lines.add(none + formatAdvice());
+    }
+    lines.addAll(completeness.missingHours(units));
+    lines.addAll(faults.getOrDefault(day, List.of()));
+    return List.copyOf(lines);
+  }
+
+  /** Tells a wrong {@code day-format} from a day that has not arrived. */
+  private synchronized String formatAdvice() {
+    if (formatAdvice == null) {
+      List<List<String>> partitions = valuesDownToTheDay();
+      formatAdvice =
+          partitions.isEmpty() || !daysNewestFirst().isEmpty()
+              ? ""
+              : ". Its days are spelled like %s, which does not fit fact.day-format. %s"
+                  .formatted(
+                      String.join("/", partitioning.day().valuesIn(partitions.get(0))),
+                      DayColumns.advice(partitioning.schema(), samples(partitions)));
+    }
+    return formatAdvice;
+  }
+
+  @Override
+  public final boolean areWhole(LocalDate day, List<FactUnit> units) {
+    return !units.isEmpty()
+        && completeness.missingHours(units).isEmpty()
+        && faults.getOrDefault(day, List.of()).isEmpty();
+  }
+
+  @Override
+  public final Map<String, LocalDate> unitsIn(
+      Function<String, List<String>> children, List<LocalDate> days) {
+    return partitioning.unitsIn(children, days);
+  }
+
+  @Override
+  public final NavigableMap<LocalDate, String> sameUnitByDay(
+      String unit, Function<String, List<String>> children) {
+    return partitioning.sameUnitByDay(unit, children);
+  }
+
+  @Override
+  public final boolean isPartition(String directory) {
+    DayColumns day = partitioning.day();
+    return PartitionName.values(partitioning.columns(), directory)
+        .filter(values -> values.size() == partitioning.columns().size())
+        .filter(
+            values ->
+                day.day(values).isPresent()
+                    || day.valuesIn(values).contains(PartitionName.DEFAULT_VALUE))
+        .isPresent();
+  }
+
+  @Override
+  public final String withoutDay(String unit) {
+    return partitioning.withoutDay(unit);
+  }
+
+  @Override
+  public final void verify(FactUnit unit) {
+    List<Path> directories =
+        unit.files().stream().map(file -> new Path(file.uri()).getParent()).distinct().toList();
+    Map<URI, PinnedFile> now =
+        ParallelCalls.map(directories, storage::list).stream()
+            .flatMap(listing -> listing.stream().flatMap(l -> l.visible().stream()))
+            .map(PinnedFile::of)
+            .collect(Collectors.toMap(PinnedFile::uri, file -> file));
+    for (PinnedFile file : unit.files()) {
+      if (!file.equals(now.get(file.uri()))) {
+        throw DimjoinException.unavailable(
+            "%s has %s since the run began, so %s was not published. Run it again."
+                .formatted(
+                    new Path(file.uri()),
+                    now.containsKey(file.uri()) ? "changed" : "vanished",
+                    unit.directory()),
+            null);
+      }
+    }
+  }
+
+  @Override
+  public final void checkApartFrom(Path output, List<FactUnit> units) {
+    // Any level may be a link or, in a table, lie anywhere: the two roots do not settle it.
+    Set<Path> inputs = new HashSet<>(Set.of(root));
+    Set<Path> outputs = new HashSet<>(Set.of(output));
+    for (FactUnit unit : units) {
+      outputs.add(new Path(output + "/" + unit.directory()));
+      for (PinnedFile file : unit.files()) {
+        Path path = new Path(file.uri());
+        inputs.add(path.getParent());
+        if ("file".equals(file.uri().getScheme())) {
+          inputs.add(path);
+        }
+      }
+    }
+    List<Path> realInputs = inputs.stream().map(storage::resolved).toList();
+    List<Path> realOutputs = outputs.stream().map(storage::resolved).toList();
+    refuseAnyInside(realOutputs, realInputs, output);
+    refuseAnyInside(realInputs, realOutputs, output);
+  }
+
+  private void refuseAnyInside(List<Path> paths, List<Path> others, Path output) {
+    Map<String, List<Path>> byPath =
+        others.stream().collect(Collectors.groupingBy(other -> other.toUri().getPath()));
+    Set<Path> seen = new HashSet<>();
+    for (Path path : paths) {
+      for (Path above = path; above != null && seen.add(above); above = above.getParent()) {
+        for (Path other : byPath.getOrDefault(above.toUri().getPath(), List.of())) {
+          if (storage.isSame(above, other)) {
+            throw DimjoinException.invalid(
+                "The output %s overlaps the facts of %s, at %s. Choose an output apart from them."
+                    .formatted(output, identity(), above));
+          }
+        }
+      }
+    }
+  }
+
+  private static List<@Nullable String> withNulls(List<String> values) {
+    List<@Nullable String> result = new ArrayList<>();
+    values.forEach(value -> result.add(value.equals(PartitionName.DEFAULT_VALUE) ? null : value));
+    return Collections.unmodifiableList(result);
+  }
+}

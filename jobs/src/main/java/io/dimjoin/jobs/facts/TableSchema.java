@@ -1,0 +1,375 @@
+package io.dimjoin.jobs.facts;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.spark.Names;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.MetadataBuilder;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one schema that holds every value of a set of files. Immutable.
+ *
+ * <p>Names match in any letter case, at any depth; the first spelling and order win. Everything is
+ * nullable. A top-level column's metadata says only what this class puts there: its position, that
+ * it has only nulls, or why it cannot be read.
+ */
+public final class TableSchema {
+  /**
+   * An output's schema after a run.
+   *
+   * @param conflicts a line for each column whose published files cannot be read as it is now
+   */
+  public record Extension(StructType schema, List<String> conflicts) {}
+
+  private record Witness(StructType schema, String file) {}
+
+  private static final String POSITION = "dimjoin.position";
+  private static final String ONLY_NULLS = "dimjoin.onlyNulls";
+  private static final String FAULT = "dimjoin.fault";
+
+  private final StructType schema;
+  private final @Nullable String declaringTable;
+  private final Predicate<String> mayBeUnused;
+
+  /** The files that changed the schema, to name in a conflict. */
+  private final List<Witness> witnesses;
+
+  private TableSchema(
+      StructType schema,
+      @Nullable String declaringTable,
+      Predicate<String> mayBeUnused,
+      List<Witness> witnesses) {
+    this.schema = schema;
+    this.declaringTable = declaringTable;
+    this.mayBeUnused = mayBeUnused;
+    this.witnesses = witnesses;
+  }
+
+  public static TableSchema empty() {
+    return new TableSchema(new StructType(), null, name -> false, List.of());
+  }
+
+  /** A schema that files cannot change: they are only checked against it. */
+  public static TableSchema declared(StructType hive, String table) {
+    StructType columns =
+        DataTypes.createStructType(Stream.of(hive.fields()).map(TableSchema::plain).toList());
+    return new TableSchema(columns, table, name -> false, List.of());
+  }
+
+  /** Files may disagree on these columns. That is refused only by {@link #requireReadable}. */
+  public TableSchema tolerating(Predicate<String> columns) {
+    return new TableSchema(schema, declaringTable, columns, witnesses);
+  }
+
+  public StructType schema() {
+    return schema;
+  }
+
+  /** Takes in one more file, or refuses it where no type holds its values and the others'. */
+  public TableSchema with(StructType fileSchema, String file) {
+    Map<String, StructField> columns = NestedTypes.byName(schema);
+    Set<String> seen = new HashSet<>();
+    for (StructField stored : fileSchema.fields()) {
+      StructField field = plain(stored);
+      String key = NestedTypes.key(field.name());
+      StructField known = columns.get(key);
+      if (known == null && declaringTable != null) {
+        continue;
+      }
+      try {
+        Optional<String> repeated =
+            seen.add(key)
+                ? NestedTypes.repeatedName(field.name(), field.dataType())
+                : Optional.of(field.name());
+        if (repeated.isPresent()) {
+          throw DimjoinException.dataRefused(
+              "%s has two columns named '%s', letter case aside. Rename one of them."
+                  .formatted(file, repeated.get()));
+        }
+        columns.put(key, known == null ? field : merge(known, field, file));
+      } catch (DimjoinException e) {
+        if (!mayBeUnused.test(field.name())) {
+          throw e;
+        }
+        columns.put(
+            key,
+            marked(known == null ? field : known, marks -> marks.putString(FAULT, e.getMessage())));
+      }
+    }
+    StructType union = DataTypes.createStructType(List.copyOf(columns.values()));
+    return union.equals(schema)
+        ? this
+        : new TableSchema(
+            union,
+            declaringTable,
+            mayBeUnused,
+            Stream.concat(
+                    witnesses.stream(), Stream.of(new Witness(NestedTypes.plain(fileSchema), file)))
+                .toList());
+  }
+
+  private StructField merge(StructField known, StructField field, String file) {
+    if (known.equals(field) || known.metadata().contains(FAULT)) {
+      return known;
+    }
+    DataType type;
+    try {
+      type =
+          NestedTypes.union(
+              known.name(),
+              known.dataType(),
+              field.dataType(),
+              (path, a, b) -> {
+                if (declaringTable == null) {
+                  return TypeWidening.common(a, b).orElseThrow(() -> conflict(field, file));
+                }
+                if (!TypeWidening.declares(a, b)) {
+                  throw refusal(path, a, "table " + declaringTable, b, file);
+                }
+                return a;
+              });
+    } catch (DimjoinException e) {
+      // Writers guess the type of a column that has no values.
+      if (!hasOnlyNulls(known) && !hasOnlyNulls(field)) {
+        throw e;
+      }
+      type = hasOnlyNulls(field) ? known.dataType() : field.dataType();
+    }
+    return declaringTable != null
+        ? known
+        : new StructField(
+            known.name(), type, true, hasOnlyNulls(field) ? known.metadata() : Metadata.empty());
+  }
+
+  /** These columns and nested fields, each in the type that some of the files give it, if any. */
+  public StructType narrowedTo(TableSchema some) {
+    return NestedTypes.union(
+        NestedTypes.plain(schema),
+        withoutGuesses(some.schema, schema),
+        (path, wide, own) -> own.equals(DataTypes.NullType) ? wide : own);
+  }
+
+  /** Takes the type from each column that has only nulls, if the other schema has that column. */
+  private static StructType withoutGuesses(StructType columns, StructType other) {
+    Set<String> known = NestedTypes.byName(other).keySet();
+    return DataTypes.createStructType(
+        Stream.of(columns.fields())
+            .map(
+                f ->
+                    NestedTypes.field(
+                        f.name(),
+                        hasOnlyNulls(f) && known.contains(NestedTypes.key(f.name()))
+                            ? DataTypes.NullType
+                            : NestedTypes.plain(f.dataType())))
+            .toList());
+  }
+
+  /** Marks a table's column as the one at this position in every file, whatever its name there. */
+  public static StructField atPosition(StructField column, int position) {
+    return marked(column, marks -> marks.putLong(POSITION, position));
+  }
+
+  /** Empty for a column that is found by its name. */
+  public static Optional<Integer> position(StructField column) {
+    return column.metadata().contains(POSITION)
+        ? Optional.of((int) column.metadata().getLong(POSITION))
+        : Optional.empty();
+  }
+
+  /** Marks a file's column as having no values, so that its type yields to any other file's. */
+  public static StructField withOnlyNulls(StructField column) {
+    return marked(column, marks -> marks.putBoolean(ONLY_NULLS, true));
+  }
+
+  public static boolean hasOnlyNulls(StructField column) {
+    return column.metadata().contains(ONLY_NULLS) || column.dataType().equals(DataTypes.NullType);
+  }
+
+  /** Refuses a {@link #tolerating tolerated} column on which the files disagree. */
+  public static void requireReadable(StructField column) {
+    if (column.metadata().contains(FAULT)) {
+      throw DimjoinException.dataRefused(column.metadata().getString(FAULT));
+    }
+  }
+
+  private static StructField marked(StructField column, UnaryOperator<MetadataBuilder> mark) {
+    Metadata marks = mark.apply(new MetadataBuilder().withMetadata(column.metadata())).build();
+    return new StructField(column.name(), column.dataType(), true, marks);
+  }
+
+  private static StructField plain(StructField column) {
+    StructField bare = NestedTypes.field(column.name(), NestedTypes.plain(column.dataType()));
+    StructField placed = position(column).map(position -> atPosition(bare, position)).orElse(bare);
+    return column.metadata().contains(ONLY_NULLS) ? withOnlyNulls(placed) : placed;
+  }
+
+  /** A type that Spark can read the stored values in. A column without a type yet is a string. */
+  public static DataType physical(DataType type) {
+    return NestedTypes.mapLeaves(
+        type,
+        leaf ->
+            ParquetOnlyType.of(leaf)
+                .map(parquet -> physical(parquet.physical()))
+                .orElseGet(() -> orString(leaf)));
+  }
+
+  /** The type in which Spark must be asked for a file's column. */
+  public static DataType toRead(DataType inFile) {
+    // Parquet's null type is stored as INT32.
+    return physical(
+        NestedTypes.mapLeaves(
+            NestedTypes.plain(inFile),
+            leaf -> leaf.equals(DataTypes.NullType) ? DataTypes.IntegerType : leaf));
+  }
+
+  /** The type that expressions see: the physical one, but nanoseconds become a timestamp. */
+  public static DataType forExpressions(DataType type) {
+    return physical(
+        NestedTypes.mapLeaves(type, leaf -> ParquetOnlyType.asTimestamp(leaf).orElse(leaf)));
+  }
+
+  private static DataType orString(DataType leaf) {
+    return leaf.equals(DataTypes.NullType) ? DataTypes.StringType : leaf;
+  }
+
+  /** Whether the type has a timestamp without a zone, at any depth. */
+  public static boolean hasLocalTimestamp(DataType type) {
+    return forExpressions(type).existsRecursively(DataTypes.TimestampNTZType::equals);
+  }
+
+  /**
+   * The output's columns that its files have. One that has no type yet is left out, which readers
+   * take as nulls: in a file it would need a type, and later days could have no other.
+   */
+  public static List<StructField> inFiles(StructType output) {
+    List<StructField> typed =
+        Stream.of(output.fields())
+            .filter(field -> !field.dataType().equals(DataTypes.NullType))
+            .toList();
+    return typed.isEmpty() ? List.of(output.fields()) : typed;
+  }
+
+  /**
+   * A run's columns in types that Hive 2 has. Refuses a column that it has no type for.
+   *
+   * @param published the table's columns; one that Spark made may have timestamps without a zone
+   */
+  public static StructType forHive(StructType wanted, StructType published, String table) {
+    Map<String, StructField> known = NestedTypes.byName(published);
+    List<StructField> fields = new ArrayList<>();
+    for (StructField field : inFiles(wanted)) {
+      StructField declared = known.get(NestedTypes.key(field.name()));
+      boolean keepsLocal = declared != null && hasLocalTimestamp(declared.dataType());
+      DataType type =
+          NestedTypes.mapLeaves(
+              field.dataType(),
+              leaf -> {
+                if (leaf.equals(DataTypes.TimestampNTZType) && keepsLocal) {
+                  return leaf;
+                }
+                if (leaf.equals(DataTypes.TimestampNTZType)
+                    || ParquetOnlyType.asTimestamp(leaf).isPresent()) {
+                  return DataTypes.TimestampType;
+                }
+                if (ParquetOnlyType.of(leaf).isPresent()) {
+                  throw DimjoinException.dataRefused(
+                      "Column '%s' holds Parquet's %s, which Hive table %s cannot show. Add the column to fact.drop, or write to output.path."
+                          .formatted(field.name(), NestedTypes.describe(leaf), table));
+                }
+                return leaf;
+              });
+      fields.add(new StructField(field.name(), type, true, field.metadata()));
+    }
+    return DataTypes.createStructType(fields);
+  }
+
+  /** The file's column as the wanted type: nested fields by name, missing ones null. */
+  public static Column conform(String column, DataType inFile, DataType wanted) {
+    return ColumnCasts.cast(
+        Names.column(column), NestedTypes.plain(inFile), NestedTypes.plain(wanted));
+  }
+
+  /** Equal but for nullability and metadata, so that a column's bytes can be copied. */
+  public static boolean sameLayout(DataType a, DataType b) {
+    return a.equals(b) || NestedTypes.plain(a).equals(NestedTypes.plain(b));
+  }
+
+  /** Whether a table's column of the declared type shows all that such a file holds. */
+  public static boolean shows(DataType declared, DataType inFile) {
+    DataType plain = NestedTypes.plain(declared);
+    NestedTypes.Arbiter arbiter = (path, a, b) -> TypeWidening.readsAs(a, b) ? a : b;
+    return NestedTypes.union("", plain, NestedTypes.plain(inFile), arbiter).equals(plain);
+  }
+
+  /** Adds a run's columns to those that an output has. */
+  public static Extension extend(StructType published, StructType wanted, String output) {
+    List<String> conflicts = new ArrayList<>();
+    StructType union =
+        NestedTypes.union(
+            NestedTypes.plain(published),
+            withoutGuesses(wanted, published),
+            (path, old, now) -> {
+              if (TypeWidening.holds(old, now)) {
+                return old;
+              }
+              if (!TypeWidening.readsAs(now, old)) {
+                conflicts.add(
+                    "column '%s' is %s in %s, but %s in this run"
+                        .formatted(
+                            path, NestedTypes.describe(old), output, NestedTypes.describe(now)));
+              }
+              return now;
+            });
+    // Only a whole column can be left out of the files until it has a type.
+    List<StructField> columns =
+        Stream.of(union.fields())
+            .map(
+                f ->
+                    f.dataType().equals(DataTypes.NullType)
+                        ? f
+                        : NestedTypes.field(
+                            f.name(), NestedTypes.mapLeaves(f.dataType(), TableSchema::orString)))
+            .toList();
+    return new Extension(DataTypes.createStructType(columns), List.copyOf(conflicts));
+  }
+
+  /** Looks for the earlier file that disagrees: the union's type may be in none of them. */
+  private DimjoinException conflict(StructField added, String file) {
+    List<DimjoinException> found = new ArrayList<>();
+    for (Witness earlier : witnesses) {
+      NestedTypes.union(
+          earlier.schema(),
+          new StructType().add(added),
+          (path, a, b) -> {
+            if (TypeWidening.common(a, b).isEmpty()) {
+              found.add(refusal(path, a, earlier.file(), b, file));
+            }
+            return a;
+          });
+    }
+    return found.get(0);
+  }
+
+  private static DimjoinException refusal(
+      String path, DataType first, String firstPlace, DataType second, String file) {
+    return DimjoinException.dataRefused(
+        ("Column '%s' is %s in %s, but %s in %s. Reading both as one would change values:"
+                + " correct the type in one of them.")
+            .formatted(
+                path, NestedTypes.describe(first), firstPlace, NestedTypes.describe(second), file));
+  }
+}

@@ -1,0 +1,100 @@
+package io.dimjoin.jobs.output;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.metastore.HiveTableUpdater;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/** A directory output whose columns and partitions are also registered in a Hive metastore. */
+final class HiveOutput extends DirectoryOutput {
+  private final Location.Table name;
+  private final HiveTableUpdater table;
+
+  /** The table's columns when the run was planned. */
+  private Optional<StructType> planned = Optional.empty();
+
+  private HiveOutput(
+      Location.Table name,
+      HiveTableUpdater table,
+      FactSource facts,
+      SparkSession spark,
+      boolean takeOver) {
+    super(table.location(), facts, spark, takeOver);
+    this.name = name;
+    this.table = table;
+  }
+
+  static HiveOutput open(
+      Location.Table name, FactSource facts, SparkSession spark, boolean takeOver) {
+    return new HiveOutput(name, HiveTableUpdater.of(spark, name), facts, spark, takeOver);
+  }
+
+  @Override
+  public void checkOwner() {
+    super.checkOwner();
+    table.check(facts.partitionSchema());
+  }
+
+  /**
+   * Also refuses to move or drop partitions that the table has outside these units' directories.
+   */
+  @Override
+  public void checkReplaceable(List<FactUnit> units) {
+    super.checkReplaceable(units);
+    Optional<Path> outside =
+        takeOver
+            ? Optional.empty()
+            : table.locationOutside(units.stream().map(FactUnit::directory).toList());
+    if (outside.isPresent()) {
+      throw DimjoinException.invalid(
+          "Table %s has a partition at %s, which dimjoin did not publish and this run would replace. Name another output, or pass --take-over; its files are then left where they are."
+              .formatted(this, outside.get()));
+    }
+  }
+
+  @Override
+  public StructType schemaWith(StructType written, Set<String> replacedUnits) {
+    planned = table.schema();
+    return schemaWith(written, replacedUnits, planned.orElseGet(StructType::new));
+  }
+
+  @Override
+  public boolean needsHiveTypes() {
+    return true;
+  }
+
+  @Override
+  void registerColumns(StructType schema) {
+    table
+        .schema()
+        .filter(now -> !planned.equals(Optional.of(now)))
+        .ifPresent(changed -> DirectoryTransaction.merge(changed, schema, this));
+    table.ensure(schema, facts.partitionSchema());
+  }
+
+  @Override
+  void registerPartitions(StagedUnit unit) {
+    table.sync(unit.directory(), unit.partitions());
+  }
+
+  /** A unit with no record was never swapped in, so its partitions may be somebody else's. */
+  @Override
+  void registerRepaired(String unit) {
+    if (table.schema().isPresent() && directory.record(unit).isPresent()) {
+      int levelsBelow = partitionColumns().size() - unit.split("/").length;
+      table.sync(unit, directory.directories(unit, levelsBelow));
+    }
+  }
+
+  @Override
+  public String toString() {
+    return name.toString();
+  }
+}

@@ -1,0 +1,156 @@
+package io.dimjoin.jobs.output;
+
+import io.dimjoin.DimjoinException;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Options;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The few file operations of publishing, with one meaning on every file system: done or thrown. */
+record OutputStorage(FileSystem fs) {
+  private static final Logger LOG = LoggerFactory.getLogger(OutputStorage.class);
+
+  interface Query<T> {
+    T get() throws IOException;
+  }
+
+  interface Action {
+    void run() throws IOException;
+  }
+
+  /** Where failures of storage become an operator's: "Cannot {@code what path}: cause". */
+  static <T> T get(String what, Path path, Query<T> query) {
+    try {
+      return query.get();
+    } catch (IOException e) {
+      String cause = e.toString().lines().findFirst().orElseThrow();
+      throw DimjoinException.unavailable(
+          "Cannot %s %s: %s. Check the storage and run again.".formatted(what, path, cause), e);
+    }
+  }
+
+  static void run(String what, Path path, Action action) {
+    get(
+        what,
+        path,
+        () -> {
+          action.run();
+          return path;
+        });
+  }
+
+  /** For housekeeping, which a later run takes up and which must not fail this one. */
+  static void tidy(Action action) {
+    try {
+      action.run();
+    } catch (IOException e) {
+      LOG.warn("Clean-up is left to a later run", e);
+    }
+  }
+
+  boolean isLocal() {
+    return "file".equals(fs.getUri().getScheme());
+  }
+
+  boolean exists(Path path) throws IOException {
+    return fs.exists(path);
+  }
+
+  Optional<FileStatus> status(Path path) throws IOException {
+    try {
+      return Optional.of(fs.getFileStatus(path));
+    } catch (FileNotFoundException absent) {
+      return Optional.empty();
+    }
+  }
+
+  /** Empty for a missing directory. */
+  List<FileStatus> list(Path directory) throws IOException {
+    try {
+      return List.of(fs.listStatus(directory));
+    } catch (FileNotFoundException absent) {
+      return List.of();
+    }
+  }
+
+  List<String> names(Path directory) throws IOException {
+    return list(directory).stream().map(entry -> entry.getPath().getName()).sorted().toList();
+  }
+
+  Optional<byte[]> read(Path file) throws IOException {
+    try (InputStream in = fs.open(file)) {
+      return Optional.of(in.readAllBytes());
+    } catch (FileNotFoundException absent) {
+      return Optional.empty();
+    }
+  }
+
+  /** Makes missing parents. */
+  void write(Path file, byte[] content) throws IOException {
+    try (OutputStream out = fs.create(file, true)) {
+      out.write(content);
+    }
+  }
+
+  /**
+   * Writes a file that is never seen half written, and makes no parent for it. Where a rename does
+   * not overwrite, as through viewfs, an earlier file is gone for a moment.
+   */
+  void replace(Path file, byte[] content, Path workDirectory) throws IOException {
+    Path draft = draft(workDirectory);
+    write(draft, content);
+    if (fs instanceof DistributedFileSystem hdfs) {
+      hdfs.rename(draft, file, Options.Rename.OVERWRITE);
+    } else if (!fs.rename(draft, file)) {
+      if (exists(draft)) {
+        delete(file);
+      }
+      move(draft, file);
+    }
+  }
+
+  static Path draft(Path workDirectory) {
+    return new Path(workDirectory, "_" + UUID.randomUUID() + ".tmp");
+  }
+
+  void makeDirectory(Path directory) throws IOException {
+    if (!fs.mkdirs(directory)) {
+      throw new IOException("could not make the directory " + directory);
+    }
+  }
+
+  /** To a name that nobody else uses, in a directory that must exist. */
+  void move(Path from, Path to) throws IOException {
+    if (!fs.rename(from, to)) {
+      throw new IOException("could not rename " + from + " to " + to);
+    }
+  }
+
+  /** Moves a directory to a name that may have been taken, and fails if it was. */
+  void moveToVacant(Path from, Path to) throws IOException {
+    move(from, to);
+    // HDFS, like mv, puts it inside a directory of that name.
+    Path inside = new Path(to, from.getName());
+    if (exists(inside)) {
+      move(inside, from);
+      throw new IOException("something else has made " + to);
+    }
+  }
+
+  /** Deletes a file or a whole tree, if it is there. */
+  void delete(Path path) throws IOException {
+    if (!fs.delete(path, true) && exists(path)) {
+      throw new IOException("could not delete " + path);
+    }
+  }
+}

@@ -1,0 +1,117 @@
+package io.dimjoin.jobs.output;
+
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactUnit;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Where a job publishes its units. Only {@link #begin} and {@link #saveReport} change anything. A
+ * unit is named by its directory, such as {@code app_id=1/day=20180303}. {@code toString} names the
+ * output for messages.
+ */
+public interface OutputTable {
+
+  /**
+   * Refuses an output that overlaps the facts.
+   *
+   * @param takeOver whether data that dimjoin did not publish from these facts may be replaced
+   */
+  static OutputTable open(
+      Location location, FactSource facts, SparkSession spark, boolean takeOver) {
+    return location instanceof Location.Table table
+        ? HiveOutput.open(table, facts, spark, takeOver)
+        : new DirectoryOutput(
+            new Path(((Location.Directory) location).path()), facts, spark, takeOver);
+  }
+
+  /** Refuses an output that is somebody else's, or that could not show what will be published. */
+  void checkOwner();
+
+  /** Refuses an output that overlaps these units of the facts. */
+  void checkApartFrom(List<FactUnit> units);
+
+  /** Refuses to replace anything of other programs in the places of these units of one day. */
+  void checkReplaceable(List<FactUnit> units);
+
+  /** The data columns that were recorded when the output was opened; empty for a new output. */
+  Optional<StructType> schema();
+
+  /**
+   * The data columns after a run that writes these. Types may change only if the run replaces every
+   * published unit.
+   */
+  StructType schemaWith(StructType written, Set<String> replacedUnits);
+
+  /** Whether the files must have only Parquet types that Hive reads. */
+  boolean needsHiveTypes();
+
+  /** What is published in a unit's place. Safe for use by several threads. */
+  PublishedUnit unit(String directory);
+
+  /** As {@link #unit}, but refuses files of other programs, unless they are taken over. */
+  PublishedUnit replacedBy(FactUnit unit);
+
+  /** The same partition on the nearest earlier day that has it. Safe for use by several threads. */
+  Optional<Map.Entry<LocalDate, PublishedUnit>> dayBefore(FactUnit unit);
+
+  /** The published units of these days that the facts' filter asks for, with their days. */
+  Map<String, LocalDate> unitsOn(List<LocalDate> days);
+
+  /** False also if some units have no figures that could tell. */
+  boolean hasNeverMatched(String join);
+
+  /** All published rows, with their partition columns. */
+  Dataset<Row> read(SparkSession spark);
+
+  /** The attempt that last began this command, unless it has been finished since. */
+  Optional<String> unfinishedRun(String command);
+
+  void saveReport(String runId, String json);
+
+  /**
+   * Opens the output for writing.
+   *
+   * @param command names the job and its days, for {@link #unfinishedRun}
+   * @param attempt is shared by a run and those that resume it
+   * @param schema from {@link #schemaWith}
+   */
+  Transaction begin(String runId, String command, String attempt, StructType schema);
+
+  /** One run's changes to an output. For one thread at a time. */
+  interface Transaction extends AutoCloseable {
+    /**
+     * Reserves these units in place of the ones before, and empties the staging directory. It also
+     * repairs what killed runs have left. It fails if another live run holds one of the units.
+     */
+    void claim(List<String> units);
+
+    /** Where tasks write their files, under unique names. Readers do not see it. */
+    Path stagingDirectory();
+
+    /**
+     * Replaces claimed units, in order and each in one step. After a failure, those that were not
+     * yet replaced are as they were.
+     *
+     * @param published is called as soon as a unit is in place
+     */
+    void commit(List<StagedUnit> units, Consumer<StagedUnit> published);
+
+    /** Marks the command as finished. */
+    void finish();
+
+    /** Releases the claim and deletes the staging directory. It never fails. */
+    @Override
+    void close();
+  }
+}

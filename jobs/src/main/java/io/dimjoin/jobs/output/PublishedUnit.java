@@ -1,0 +1,232 @@
+package io.dimjoin.jobs.output;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.facts.ParallelCalls;
+import io.dimjoin.jobs.output.UnitRecord.Contents;
+import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
+import io.dimjoin.jobs.parquet.FileCounts;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.LongBinaryOperator;
+import java.util.regex.Pattern;
+import org.apache.hadoop.fs.FileStatus;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an output holds in the place of a unit: its data files, and what the records say of them.
+ * The unit may have been published whole, as part of a larger one, or hour by hour. For each
+ * partition the deepest record counts: it is the newest, since publishing replaces all below it.
+ */
+public final class PublishedUnit {
+  /** How dimjoin names its files. For a file with no record of format 2, only this can tell. */
+  static final Pattern OWN_NAME =
+      Pattern.compile("(.*/)?part-\\d{5,}-\\d{8}T\\d{6}-[0-9a-f]{8}\\.parquet");
+
+  private final String directory;
+  private final NavigableMap<String, FileStatus> files;
+  private final Map<String, UnitRecord> records;
+  private final Function<FileStatus, FileCounts> footers;
+
+  /**
+   * @param files the visible files in and below the directory, by their paths under the root
+   * @param records those of the directory and of all above and below it, by their directories
+   */
+  PublishedUnit(
+      String directory,
+      NavigableMap<String, FileStatus> files,
+      Map<String, UnitRecord> records,
+      Function<FileStatus, FileCounts> footers) {
+    this.directory = directory;
+    this.files = files;
+    this.records = records;
+    Map<FileStatus, FileCounts> read = new ConcurrentHashMap<>();
+    this.footers = file -> read.computeIfAbsent(file, footers);
+  }
+
+  /** The name of a unit's data file, by which {@link #OWN_NAME} knows it. */
+  public static String fileName(int number, String runId) {
+    return String.format(Locale.ROOT, "part-%05d-%s.parquet", number, runId);
+  }
+
+  /** The directory of a partition's file, or of a directory. */
+  private static String parent(String path) {
+    return path.substring(0, Math.max(0, path.lastIndexOf('/')));
+  }
+
+  private boolean holds(String path) {
+    return path.equals(directory) || path.startsWith(directory + "/");
+  }
+
+  /** The record that counts for a directory. */
+  private @Nullable UnitRecord recordFor(String path) {
+    return records.containsKey(path) || path.isEmpty()
+        ? records.get(path)
+        : recordFor(parent(path));
+  }
+
+  private @Nullable Contents contentsFor(String path) {
+    UnitRecord record = recordFor(path);
+    return record == null ? null : record.contents();
+  }
+
+  /**
+   * Whether there is a file or a record, ours or not. A unit that got no rows has only a record.
+   */
+  public boolean exists() {
+    return !files.isEmpty()
+        || records.keySet().stream().anyMatch(this::holds)
+        || !recordedPartitions().isEmpty();
+  }
+
+  /** The files that dimjoin did not publish, or that have changed since it did. */
+  public List<String> foreignFiles() {
+    return files.keySet().stream().filter(file -> !isOurs(file)).toList();
+  }
+
+  private boolean isOurs(String file) {
+    Contents contents = contentsFor(parent(file));
+    return contents == null
+        ? OWN_NAME.matcher(file).matches()
+        : Objects.equals(contents.files().get(file), requireNonNull(files.get(file)).getLen());
+  }
+
+  private List<String> ownFiles() {
+    return files.keySet().stream().filter(this::isOurs).toList();
+  }
+
+  /** The unit's own record, unless a part of the unit has been published again since. */
+  public Optional<UnitRecord> record() {
+    return Optional.ofNullable(records.get(directory))
+        .filter(own -> records.keySet().stream().filter(this::holds).count() == 1);
+  }
+
+  /** Whether the unit has exactly the files that were published with its {@link #record}. */
+  public boolean isIntact() {
+    UnitRecord record = record().orElse(null);
+    if (record == null || !foreignFiles().isEmpty()) {
+      return false;
+    }
+    Contents contents = record.contents();
+    return contents != null
+        ? contents.files().size() == files.size()
+        : countsOf(ownFiles()).stream().mapToLong(FileCounts::rows).sum() == record.rows();
+  }
+
+  /** Whether any part of the unit is known to have been published without this filter. */
+  public boolean lacksWhere(String fingerprint) {
+    return recordedPartitions().keySet().stream()
+        .map(partition -> requireNonNull(contentsFor(partition)))
+        .anyMatch(contents -> !contents.where().equals(fingerprint));
+  }
+
+  /** True also where files of ours have no figures to tell. */
+  boolean mayHaveMatched(String join) {
+    return ownFiles().stream().anyMatch(file -> contentsFor(parent(file)) == null)
+        || recordedPartitions().values().stream()
+            .map(partition -> partition.highest().joins().get(join))
+            .anyMatch(figures -> figures != null && figures.rowsMatched() > 0);
+  }
+
+  /** The columns that have a value in some file of ours. It reads the files' footers. */
+  public Set<String> columnsWithValues() {
+    Set<String> columns = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    countsOf(ownFiles()).forEach(counts -> columns.addAll(counts.columnsWithValues()));
+    return columns;
+  }
+
+  private List<FileCounts> countsOf(List<String> some) {
+    return ParallelCalls.map(some.stream().map(files::get).toList(), footers);
+  }
+
+  /** The leaf partitions that have a record of format 2. */
+  public Map<String, FigureHistory> recordedPartitions() {
+    Map<String, FigureHistory> partitions = new TreeMap<>();
+    for (UnitRecord record : records.values()) {
+      Contents contents = record.contents();
+      if (contents != null) {
+        contents
+            .partitions()
+            .forEach(
+                (partition, figures) -> {
+                  if (holds(partition) && record.equals(recordFor(partition))) {
+                    partitions.put(partition, figures);
+                  }
+                });
+      }
+    }
+    return partitions;
+  }
+
+  /**
+   * All leaf partitions of ours. For those of 0.1.0 the footers give the rows written, and at least
+   * as many passed {@code where}.
+   */
+  public Map<String, FigureHistory> partitions() {
+    Map<String, FigureHistory> partitions = recordedPartitions();
+    List<String> old = ownFiles().stream().filter(f -> contentsFor(parent(f)) == null).toList();
+    List<FileCounts> counts = countsOf(old);
+    Map<String, Long> rows = new HashMap<>();
+    for (int i = 0; i < old.size(); i++) {
+      rows.merge(parent(old.get(i)), counts.get(i).rows(), Long::sum);
+    }
+    rows.forEach(
+        (partition, count) ->
+            partitions.put(partition, FigureHistory.of(new Figures(count, count, Map.of()))));
+    return partitions;
+  }
+
+  /**
+   * The figures of some of this unit's partitions, taken together. Only a record of exactly these
+   * partitions knows their distinct keys. Otherwise keys are taken to repeat among the partitions
+   * as often as they do in the new rows, so that a loss shows as it does in the sums.
+   *
+   * @param chosen from {@link #partitions} or {@link #recordedPartitions}
+   * @param fresh the figures of the new rows, taken together
+   * @param freshPartitions the same for each of their partitions
+   */
+  public FigureHistory figures(
+      Map<String, FigureHistory> chosen, Figures fresh, Collection<Figures> freshPartitions) {
+    Contents whole = record().map(UnitRecord::contents).orElse(null);
+    if (whole != null && whole.partitions().keySet().equals(chosen.keySet())) {
+      return whole.total();
+    }
+    Collection<FigureHistory> parts = chosen.values();
+    return new FigureHistory(
+        together(parts.stream().map(FigureHistory::latest).toList(), fresh, freshPartitions),
+        together(parts.stream().map(FigureHistory::highest).toList(), fresh, freshPartitions));
+  }
+
+  private static Figures together(
+      List<Figures> partitions, Figures fresh, Collection<Figures> freshPartitions) {
+    if (partitions.size() == 1) {
+      return partitions.get(0);
+    }
+    LongBinaryOperator keep = (own, other) -> own;
+    return fold(partitions, fresh, Long::sum)
+        .combine(fresh, keep, (sum, distinct) -> sum * distinct)
+        .combine(fold(freshPartitions, fresh, Long::sum), keep, (n, sum) -> n / Math.max(1, sum))
+        .combine(fold(partitions, fresh, Math::max), keep, Math::max);
+  }
+
+  /** The result has the joins and cells of {@code shape}. */
+  private static Figures fold(Collection<Figures> all, Figures shape, LongBinaryOperator step) {
+    Figures folded = shape.combine(shape, (a, b) -> 0, (a, b) -> 0);
+    for (Figures next : all) {
+      folded = folded.combine(next, step, step);
+    }
+    return folded;
+  }
+}

@@ -1,0 +1,70 @@
+package io.dimjoin.jobs.output;
+
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import io.dimjoin.jobs.Figures;
+import java.time.Instant;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a published unit was made, and what it holds. It lies in the unit's directory, and so moves
+ * with the data. Paths are relative to the output's root.
+ *
+ * @param job the fingerprint of the job's definition
+ * @param source the fingerprint of the unit's source files
+ * @param rows those written
+ * @param contents null in a record of format 1
+ */
+public record UnitRecord(
+    String attempt,
+    String job,
+    String source,
+    long rows,
+    Instant published,
+    @JsonSetter(nulls = Nulls.SET) @Nullable Contents contents) {
+
+  /**
+   * @param hiveDimensions the fingerprint of the dimensions that the metastore defines
+   * @param where the fingerprint of {@code fact.where}; empty for none
+   * @param files the length of each data file
+   * @param partitions each leaf partition, those that have left since the last accepted loss too
+   */
+  public record Contents(
+      String hiveDimensions,
+      String where,
+      Map<String, Long> files,
+      FigureHistory total,
+      Map<String, FigureHistory> partitions) {}
+
+  /**
+   * @param highest each figure's highest value since the last {@code --accept-loss}
+   */
+  public record FigureHistory(Figures latest, Figures highest) {
+    public static FigureHistory of(Figures figures) {
+      return new FigureHistory(figures, figures);
+    }
+
+    /**
+     * The histories of a unit's partitions after it is published again. A partition that has left
+     * keeps its highest figures, so that the losses of several runs are still added up.
+     */
+    public static Map<String, FigureHistory> follow(
+        Map<String, FigureHistory> before, Map<String, Figures> next) {
+      Map<String, FigureHistory> after = new TreeMap<>();
+      before.forEach(
+          (partition, old) ->
+              after.put(partition, new FigureHistory(new Figures(0, 0, Map.of()), old.highest)));
+      next.forEach(
+          (partition, figures) ->
+              after.put(
+                  partition, before.getOrDefault(partition, of(figures)).followedBy(figures)));
+      return after;
+    }
+
+    public FigureHistory followedBy(Figures next) {
+      return new FigureHistory(next, next.combine(highest, Math::max, Math::max));
+    }
+  }
+}

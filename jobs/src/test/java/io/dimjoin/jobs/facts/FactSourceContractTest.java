@@ -1,0 +1,117 @@
+package io.dimjoin.jobs.facts;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.Shared;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.LocalDate;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every kind of {@link FactSource} must do. A new kind is added to {@link Kind}. */
+@ParameterizedClass
+@EnumSource(FactSourceContractTest.Kind.class)
+public class FactSourceContractTest {
+  enum Kind {
+    DIRECTORY,
+    HIVE_TABLE
+  }
+
+  private static final LocalDate DAY = LocalDate.of(2018, 3, 1);
+
+  private final Sandbox box = new Sandbox();
+  private final Location location;
+
+  FactSourceContractTest(Kind kind) {
+    for (String partition :
+        List.of(
+            "1/day=20180301/hour=00",
+            "1/day=20180301/hour=01",
+            "007/day=20180301/hour=00",
+            "1/day=20180303/hour=00")) {
+      box.addFacts("app_id=" + partition, "select 1 id");
+    }
+    String name = box.folder.getFileName().toString();
+    location =
+        kind == Kind.DIRECTORY
+            ? new Location.Directory(box.facts.toString())
+            : new Location.Table("default", name);
+    if (kind == Kind.HIVE_TABLE) {
+      box.spark.sql(
+          "create external table %s (id int) partitioned by (app_id string, day string, hour string) stored as parquet location '%s'"
+              .formatted(name, box.facts));
+      box.spark.sql("msck repair table " + name);
+    }
+  }
+
+  /** With the settings of a job file that has only the location. */
+  public static FactSource open(Location location, String... partitions) {
+    var spec =
+        new FactSpec(
+            location,
+            null,
+            FactSpec.DEFAULT_DAY_COLUMNS,
+            FactSpec.DEFAULT_DAY_FORMAT,
+            0,
+            false,
+            List.of(),
+            List.of(),
+            null);
+    return FactSource.open(
+        spec, PartitionFilter.parse(List.of(partitions)), new Configuration(), Shared::spark);
+  }
+
+  @Test
+  void listsADaysUnitsAndSaysWhatIsMissing() {
+    FactSource facts = open(location);
+    List<FactUnit> units = facts.units(DAY);
+
+    assertThat(facts.partitionSchema().fieldNames()).containsExactly("app_id", "day", "hour");
+    assertThat(facts.daysNewestFirst()).containsExactly(DAY.plusDays(2), DAY);
+    assertThat(units)
+        .extracting(FactUnit::directory)
+        .containsExactly("app_id=007/day=20180301", "app_id=1/day=20180301");
+    assertThat(units.get(1).partitions())
+        .extracting(FactPartition::values)
+        .containsExactly(List.of("1", "20180301", "00"), List.of("1", "20180301", "01"));
+    assertThat(facts.areWhole(DAY, units)).isTrue();
+    assertThat(facts.shortfalls(DAY, units)).isEmpty();
+    assertThat(facts.units(DAY.plusDays(1))).isEmpty();
+    assertThat(facts.shortfalls(DAY.plusDays(1), List.of()))
+        .singleElement()
+        .asString()
+        .contains("day=20180302");
+    assertThat(open(location, "app_id=1", "hour=01").units(DAY))
+        .extracting(FactUnit::directory)
+        .containsExactly("app_id=1/day=20180301/hour=01");
+    assertThat(facts.withoutDay("app_id=1/day=20180303"))
+        .isEqualTo(facts.withoutDay(units.get(1).directory()))
+        .isNotEqualTo(facts.withoutDay(units.get(0).directory()));
+  }
+
+  @Test
+  void pinsFilesSoThatALateOneIsHarmlessAndALostOneIsNoticed() throws IOException {
+    FactSource facts = open(location);
+    FactUnit pinned = facts.units(DAY).get(0);
+
+    box.addFacts("app_id=007/day=20180301/hour=00", "select 2 id");
+    facts.verify(pinned);
+    assertThat(open(location).units(DAY).get(0).fingerprint()).isNotEqualTo(pinned.fingerprint());
+
+    Files.delete(Path.of(pinned.files().get(0).uri()));
+    assertThatThrownBy(() -> facts.verify(pinned)).hasMessageContaining("vanished");
+    assertThatThrownBy(
+            () ->
+                facts.checkApartFrom(new org.apache.hadoop.fs.Path(box.facts + "/out"), List.of()))
+        .hasMessageContaining("overlaps");
+  }
+}

@@ -1,0 +1,168 @@
+package io.dimjoin.jobs.output;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.dimjoin.jobs.Figures;
+import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactSourceContractTest;
+import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
+import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.Shared;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every kind of {@link OutputTable} must do. A new kind is added to {@link Kind}. */
+@ParameterizedClass
+@EnumSource(OutputTableContractTest.Kind.class)
+class OutputTableContractTest {
+  enum Kind {
+    LOCAL_DIRECTORY,
+    HDFS_DIRECTORY,
+    HIVE_TABLE
+  }
+
+  private static final StructType SCHEMA = StructType.fromDDL("id bigint");
+  private static final LocalDate FIRST = LocalDate.of(2018, 3, 1);
+
+  private final Sandbox box = new Sandbox();
+  private final Location location;
+  private final FactSource facts;
+
+  OutputTableContractTest(Kind kind) {
+    location =
+        switch (kind) {
+          case LOCAL_DIRECTORY -> new Location.Directory(box.output.toString());
+          case HDFS_DIRECTORY ->
+              new Location.Directory(Shared.hdfs().getURI() + box.output.toString());
+          case HIVE_TABLE -> new Location.Table("default", box.folder.getFileName().toString());
+        };
+    box.addFacts("app_id=1/day=20180301/hour=00", "select 1L id");
+    box.addFacts("app_id=1/day=20180303/hour=00", "select 1L id");
+    facts = FactSourceContractTest.open(new Location.Directory(box.facts.toString()));
+  }
+
+  private OutputTable open() {
+    OutputTable output = OutputTable.open(location, facts, box.spark, /* takeOver= */ false);
+    output.checkOwner();
+    return output;
+  }
+
+  private FactUnit unit(int daysLater) {
+    return facts.units(FIRST.plusDays(daysLater)).get(0);
+  }
+
+  private OutputTable.Transaction claim(OutputTable output, FactUnit unit) {
+    OutputTable.Transaction transaction =
+        output.begin(
+            "run", "command", "attempt", output.schemaWith(SCHEMA, Set.of(unit.directory())));
+    transaction.claim(List.of(unit.directory()));
+    return transaction;
+  }
+
+  /** Stages a copy of the unit's one source file for each of these hours. */
+  private StagedUnit stage(OutputTable.Transaction transaction, FactUnit unit, String... hours)
+      throws IOException {
+    Map<Path, String> files = new HashMap<>();
+    Map<String, Long> lengths = new HashMap<>();
+    Map<String, FigureHistory> partitions = new HashMap<>();
+    FigureHistory figures =
+        FigureHistory.of(
+            new Figures(1, 1, Map.of("users", new Figures.Join(1, 1, 1, 1, 1, Map.of()))));
+    for (String hour : hours) {
+      Path staged = new Path(transaction.stagingDirectory(), hour);
+      try (OutputStream out =
+          OutputDirectory.fileSystem(staged, new Configuration()).create(staged)) {
+        lengths.put(
+            unit.directory() + "/hour=" + hour + "/data.parquet",
+            Files.copy(java.nio.file.Path.of(unit.files().get(0).uri()), out));
+      }
+      files.put(staged, "hour=" + hour + "/data.parquet");
+      partitions.put(unit.directory() + "/hour=" + hour, figures);
+    }
+    var contents = new UnitRecord.Contents("", "", lengths, figures, partitions);
+    return new StagedUnit(
+        unit.directory(),
+        files,
+        new UnitRecord(
+            "attempt", "job", unit.fingerprint(), hours.length, Instant.EPOCH, contents));
+  }
+
+  private void publish(FactUnit unit, String... hours) throws IOException {
+    try (OutputTable.Transaction transaction = claim(open(), unit)) {
+      transaction.commit(List.of(stage(transaction, unit, hours)), published -> {});
+      transaction.finish();
+    }
+  }
+
+  /** As the output's own readers see them. */
+  private List<String> rows() {
+    Dataset<Row> rows =
+        location instanceof Location.Table table
+            ? box.spark.newSession().table(table.quoted())
+            : Sandbox.read(((Location.Directory) location).path());
+    List<String> lines = Sandbox.lines(rows.select("day", "hour", "id"));
+    assertThat(Sandbox.lines(open().read(box.spark).select("day", "hour", "id"))).isEqualTo(lines);
+    return lines;
+  }
+
+  @Test
+  void aCommitReplacesAWholeUnitAndLeavesTheOthers() throws IOException {
+    OutputTable empty = open();
+    assertThat(empty.schema()).isEmpty();
+    assertThat(empty.unit(unit(0).directory()).exists()).isFalse();
+    assertThat(empty.hasNeverMatched("users")).isTrue();
+
+    publish(unit(0), "00", "01");
+    publish(unit(2), "00", "01");
+    publish(unit(2), "02");
+
+    assertThat(rows()).containsExactly("20180301|00|1", "20180301|01|1", "20180303|02|1");
+    OutputTable output = open();
+    assertThat(output.schema()).contains(SCHEMA);
+    assertThat(output.replacedBy(unit(2)).isIntact()).isTrue();
+    assertThat(output.unit(unit(2).directory()).record().orElseThrow().source())
+        .isEqualTo(unit(2).fingerprint());
+    assertThat(output.dayBefore(unit(2)).orElseThrow().getKey()).isEqualTo(FIRST);
+    assertThat(output.dayBefore(unit(0))).isEmpty();
+    assertThat(output.unitsOn(List.of(FIRST))).containsOnlyKeys(unit(0).directory());
+    assertThat(output.hasNeverMatched("users")).isFalse();
+    assertThat(output.hasNeverMatched("other")).isTrue();
+    assertThatThrownBy(
+            () -> output.schemaWith(StructType.fromDDL("id string"), Set.of(unit(0).directory())))
+        .hasMessageContaining("cannot hold both types");
+  }
+
+  @Test
+  void stagedFilesAreNotSeenAndARunIsUnfinishedUntilItSaysOtherwise() throws IOException {
+    try (OutputTable.Transaction transaction = claim(open(), unit(0))) {
+      transaction.commit(List.of(stage(transaction, unit(0), "00")), published -> {});
+      StagedUnit unclaimed = stage(transaction, unit(2), "01");
+
+      assertThatThrownBy(() -> transaction.commit(List.of(unclaimed), published -> {}))
+          .hasMessageContaining("not claimed");
+      assertThat(rows()).containsExactly("20180301|00|1");
+    }
+    assertThat(open().unfinishedRun("command")).contains("attempt");
+
+    publish(unit(0), "00");
+    assertThat(open().unfinishedRun("command")).isEmpty();
+  }
+}
