@@ -229,7 +229,8 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   /** Goes down only as far as it must: the first record usually decides. */
   private boolean mayHaveMatched(String parent, String join) {
     List<String> below = children(parent);
-    return !parent.isEmpty() && (below.isEmpty() || directory.record(parent).isPresent())
+    boolean isUnit = !parent.isEmpty() && (below.isEmpty() || directory.record(parent).isPresent());
+    return isUnit
         ? unit(parent).mayHaveMatched(join)
         : below.stream().anyMatch(child -> mayHaveMatched(child, join));
   }
