@@ -144,6 +144,18 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <executions>
+            <!-- Both modules compile the fixtures. A test jar would be missing when tests are skipped. -->
+            <execution>
+              <id>default-testCompile</id>
+              <configuration>
+                <compileSourceRoots>
+                  <root>${project.build.testSourceDirectory}</root>
+                  <root>${project.basedir}/../core/src/test/fixtures</root>
+                </compileSourceRoots>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
@@ -201,6 +213,9 @@
           <version>3.11.0</version>
           <configuration>
             <java>
+              <includes>
+                <include>src/**/*.java</include>
+              </includes>
               <googleJavaFormat>
                 <version>1.28.0</version>
               </googleJavaFormat>
@@ -317,20 +332,8 @@
             <configuration>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
-              <!-- What users call. Other classes are public only for each other, or for Spark. -->
-              <sourceFileIncludes>
-                <include>io/dimjoin/*.java</include>
-                <include>**/load/Dimension*.java</include>
-                <include>**/load/LoadedDimension.java</include>
-                <include>**/load/LoadStats.java</include>
-                <include>**/hbase/ReadMethod.java</include>
-                <include>**/hive/HiveDimensions.java</include>
-                <include>**/key/KeyFunctions.java</include>
-                <include>**/sql/DimjoinExtensions.java</include>
-                <include>**/sql/DimjoinTables.java</include>
-                <include>**/cases/CaseTester.java</include>
-                <include>**/cases/Verdict.java</include>
-              </sourceFileIncludes>
+              <!-- These classes are public only for each other, or for Spark. -->
+              <excludePackageNames>io.dimjoin.internal:io.dimjoin.internal.*</excludePackageNames>
             </configuration>
             <executions>
               <execution>

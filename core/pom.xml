@@ -27,5 +27,41 @@
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-client-minicluster</artifactId>
+      <version>${hadoop.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- Spark does not have Hive's storage handler, so only the tests that compare with it see it. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>hive-serde,${excluded.corpus},${excluded.platforms}</excludedGroups>
+              <classpathDependencyExcludes>org.apache.hive:hive-hbase-handler</classpathDependencyExcludes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>hive-serde</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>hive-serde</groups>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

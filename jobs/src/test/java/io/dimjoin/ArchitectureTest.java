@@ -23,14 +23,14 @@ class ArchitectureTest {
   private static final List<String> ORDER =
       Stream.of(
               "",
-              ".spark",
-              ".cell",
+              ".hbase",
+              ".internal",
+              ".internal.source",
+              ".internal.hbase",
               ".key",
               ".hive",
-              ".hbase",
               ".load",
-              ".sql.scan",
-              ".sql.join",
+              ".internal.sql",
               ".sql",
               ".jobs.shading",
               ".jobs.config",
@@ -72,6 +72,18 @@ class ArchitectureTest {
                   .and(not(RESULTS)))
           .check(SOURCE);
     }
+  }
+
+  /** The case tester and the demo fill an HBase of their own, so they need its client too. */
+  @Test
+  void onlyTheHBaseSourceUsesTheHBaseClient() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("io.dimjoin.internal.hbase", "io.dimjoin.jobs.cases")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.apache.hadoop.hbase.client..")
+        .check(SOURCE);
   }
 
   /**

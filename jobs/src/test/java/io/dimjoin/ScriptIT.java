@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,7 +34,7 @@ class ScriptIT {
         }
         joins = [{ dimension = 设备, key = id, select = ["`城市`", info, seen] }]
         """
-            .formatted(Sandbox.table("u1 n=113 城市=哈尔滨 seen=2018-03-03\\x2008:00:00"))
+            .formatted(TextRows.table("u1 n=113 城市=哈尔滨 seen=2018-03-03\\x2008:00:00"))
             .replace("\n", "\r\n"));
 
     dimjoin(0, "run", "job.conf", "--day", "2018年3月3日", "--partition", "ch=北京");

@@ -6,6 +6,7 @@ import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
+import io.dimjoin.testing.TextRows;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -27,7 +28,7 @@ class SubmitIT {
   /** The second day reuses the first one's broadcast; the second join is too large for one. */
   private static void runAJob(SparkLine spark, String serializer) throws Exception {
     Sandbox box = new Sandbox();
-    String table = Sandbox.table("u1 city=Harbin", "u2 city=Xian bio=" + "x".repeat(20_000));
+    String table = TextRows.table("u1 city=Harbin", "u2 city=Xian bio=" + "x".repeat(20_000));
     box.addFacts("day=20180303", "select * from values ('u1'), ('u3'), (null) t(user)");
     box.addFacts("day=20180304", "select * from values ('u1'), ('u2') t(user)");
     box.job(

@@ -1,12 +1,13 @@
 package io.dimjoin.hive;
 
-import static io.dimjoin.hive.HiveMapping.MAPPING;
-import static io.dimjoin.spark.SparkInternals.call;
+import static io.dimjoin.internal.SparkInternals.call;
+import static io.dimjoin.internal.hbase.HiveMapping.MAPPING;
 import static java.util.stream.Collectors.joining;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.spark.Names;
+import io.dimjoin.internal.SqlNames;
+import io.dimjoin.internal.hbase.HiveMapping;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -89,7 +90,9 @@ public final class HiveDimensions {
         .stream()
             .map(
                 column ->
-                    Names.quote((String) call(column, "getName")) + " " + call(column, "getType"))
+                    SqlNames.quote((String) call(column, "getName"))
+                        + " "
+                        + call(column, "getType"))
             .collect(joining(", "));
   }
 }

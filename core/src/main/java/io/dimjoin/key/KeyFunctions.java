@@ -9,13 +9,15 @@ import static org.apache.spark.sql.types.DataTypes.TimestampType;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.TextFormat;
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.KeyBytes;
+import io.dimjoin.internal.SparkInternals;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
@@ -65,7 +67,7 @@ public final class KeyFunctions {
 
   /** A string as a table in this format stores it; null if it cannot. */
   public static Expression inCharset(Expression text, TextFormat format) {
-    return StaticCalls.call(
+    return call(
         "inCharset",
         BinaryType,
         text,
@@ -88,7 +90,7 @@ public final class KeyFunctions {
     if (!(text.dataType() instanceof StringType)) {
       throw wrongType("java_hash", text, "It hashes strings: write cast(... as string).");
     }
-    return StaticCalls.call("javaHash", IntegerType, text);
+    return call("javaHash", IntegerType, text);
   }
 
   private static Expression hbaseBytes(Expression value) {
@@ -109,7 +111,7 @@ public final class KeyFunctions {
       DataType type = arguments.get(i).dataType();
       boolean variable = type instanceof StringType || type instanceof DecimalType;
       String join = variable ? "afterVariableWidth" : "afterFixedWidth";
-      key = StaticCalls.call(join, BinaryType, phoenixPart(arguments.get(i)), key);
+      key = call(join, BinaryType, phoenixPart(arguments.get(i)), key);
     }
     return salted(arguments.get(0), key);
   }
@@ -124,8 +126,7 @@ public final class KeyFunctions {
         return key;
       }
       if (number.longValue() > 0 && number.longValue() <= MAX_SALT_BUCKETS) {
-        return StaticCalls.call(
-            "salted", BinaryType, new Literal(number.intValue(), IntegerType), key);
+        return call("salted", BinaryType, new Literal(number.intValue(), IntegerType), key);
       }
     }
     throw DimjoinException.invalid(
@@ -135,10 +136,10 @@ public final class KeyFunctions {
 
   private static Expression phoenixPart(Expression part) {
     if (DateType.equals(part.dataType())) {
-      return StaticCalls.call("phoenixDate", BinaryType, part);
+      return call("phoenixDate", BinaryType, part);
     }
     if (TimestampType.equals(part.dataType())) {
-      return StaticCalls.call("phoenixTimestamp", BinaryType, part);
+      return call("phoenixTimestamp", BinaryType, part);
     }
     return encode(
         "phoenix_key", "phoenix", part, "Cast each part to the type of its Phoenix column.");
@@ -153,7 +154,7 @@ public final class KeyFunctions {
       return value;
     }
     if (type instanceof NumericType || type instanceof StringType || BooleanType.equals(type)) {
-      return StaticCalls.call(method, BinaryType, value);
+      return call(method, BinaryType, value);
     }
     throw wrongType(function, value, hint);
   }
@@ -162,5 +163,14 @@ public final class KeyFunctions {
     return DimjoinException.invalid(
         "%s cannot take %s, which is of type %s. %s"
             .formatted(function, argument.sql(), argument.dataType().catalogString(), hint));
+  }
+
+  /**
+   * A call of {@link KeyBytes} in generated code. It is deterministic, and null for a null
+   * argument.
+   */
+  private static Expression call(String method, DataType result, Expression... arguments) {
+    return SparkInternals.make(
+        StaticInvoke.class, KeyBytes.class, result, method, SparkInternals.seq(List.of(arguments)));
   }
 }

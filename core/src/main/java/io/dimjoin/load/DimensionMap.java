@@ -2,6 +2,7 @@ package io.dimjoin.load;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.source.RowKeys;
 import java.io.Serializable;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
@@ -22,7 +23,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   private static final int KEYS_AT_ONCE = 64;
 
   private final String schemaJson;
-  private final boolean failsOnBadCell;
+  private final Dimension.OnBadCell onBadCell;
   private final String charsetName;
   private final byte[][] blocks;
   private final byte[][] misses;
@@ -37,7 +38,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   DimensionMap(StructType schema, Dimension dimension, byte[][] blocks, byte[][] misses, int size) {
     this.schemaJson = schema.json();
     this.charsetName = dimension.text().charsetName();
-    this.failsOnBadCell = dimension.onBadCell() == Dimension.OnBadCell.FAIL;
+    this.onBadCell = dimension.onBadCell();
     this.blocks = blocks;
     this.misses = misses;
     this.size = size;
@@ -77,9 +78,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
     }
     DimensionRow row =
         new DimensionRow(index.rows().block(spot), RowIndex.position(spot), index.columns());
-    if (failsOnBadCell) {
-      row.refuseBadCells();
-    }
+    row.refuseBadCells(onBadCell);
     return row;
   }
 
@@ -112,7 +111,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   }
 
   /** Copies a known key's row, or else notes the miss, and says which. */
-  boolean copy(byte[] key, Entries rows, Entries notFound) {
+  boolean copy(byte[] key, PackedEntries rows, PackedEntries notFound) {
     RowIndex index = index().rows();
     long spot = index.find(key);
     if (spot == RowIndex.NONE) {

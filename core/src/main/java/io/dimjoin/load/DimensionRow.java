@@ -2,8 +2,8 @@ package io.dimjoin.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.dimjoin.DimjoinException;
-import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.Dimension;
+import io.dimjoin.internal.source.RowLayout;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -37,7 +37,7 @@ public final class DimensionRow {
       this.types =
           Arrays.stream(schema.fields()).map(StructField::dataType).toArray(DataType[]::new);
 
-      for (int field = RowDecoder.FIRST_CELL; field < names.length; field++) {
+      for (int field = RowLayout.FIRST_CELL; field < names.length; field++) {
         positions.put(names[field], field);
       }
     }
@@ -45,7 +45,7 @@ public final class DimensionRow {
     /** Callers name columns with literals, which an interned name equals at a glance. */
     @SuppressWarnings("ReferenceEquality")
     int field(String name) {
-      for (int field = RowDecoder.FIRST_CELL;
+      for (int field = RowLayout.FIRST_CELL;
           field < Math.min(names.length, FIELDS_GLANCED_AT);
           field++) {
         if (names[field] == name) {
@@ -122,15 +122,12 @@ public final class DimensionRow {
             : Long.valueOf(new BigDecimal(((Number) value).toString()).longValueExact());
   }
 
-  void refuseBadCells() {
-    if (!row().isNullAt(RowDecoder.BAD)) {
-      throw DimjoinException.dataRefused(
-          row().getArray(RowDecoder.BAD).getUTF8String(0).toString());
-    }
+  void refuseBadCells(Dimension.OnBadCell rule) {
+    RowLayout.refuseBadCells(rule, row(), RowLayout.BAD);
   }
 
   /** Made for each use, since the compiler can then do without the object. */
   private UnsafeRow row() {
-    return Entries.row(block, position, columns.types.length);
+    return PackedEntries.row(block, position, columns.types.length);
   }
 }

@@ -1,7 +1,7 @@
 package io.dimjoin.load;
 
-import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.array.ByteArrayMethods;
@@ -15,7 +15,7 @@ final class DistinctKeys {
   /** A key often runs on into the next cache line. */
   private static final int KEY_TAIL = 40;
 
-  private final Entries keys = new Entries();
+  private final PackedEntries keys = new PackedEntries();
   // Open addressing. A slot is the key's hash above its position plus one, so that 0 is free.
   private long[] slots = new long[1 << 10];
   private int count;
@@ -48,12 +48,13 @@ final class DistinctKeys {
       int some = 0;
       for (int next = at;
           next < block.length && some < LOOK_AHEAD;
-          next = Entries.next(block, next)) {
-        hashes[some++] = hash(block, Entries.address(next), Entries.length(block, next));
+          next = PackedEntries.next(block, next)) {
+        hashes[some++] =
+            hash(block, PackedEntries.address(next), PackedEntries.length(block, next));
       }
       touch(hashes, some);
-      for (int i = 0; i < some; i++, at = Entries.next(block, at)) {
-        add(hashes[i], block, Entries.address(at), Entries.length(block, at));
+      for (int i = 0; i < some; i++, at = PackedEntries.next(block, at)) {
+        add(hashes[i], block, PackedEntries.address(at), PackedEntries.length(block, at));
       }
     }
   }
@@ -86,8 +87,9 @@ final class DistinctKeys {
       int at = (int) entry - 1;
       if (entry == 0
           || ((int) (entry >> 32) == hash
-              && Entries.length(held, at) == length
-              && ByteArrayMethods.arrayEquals(held, Entries.address(at), base, address, length))) {
+              && PackedEntries.length(held, at) == length
+              && ByteArrayMethods.arrayEquals(
+                  held, PackedEntries.address(at), base, address, length))) {
         return slot;
       }
     }
@@ -121,11 +123,15 @@ final class DistinctKeys {
 
   /** In HBase's order. */
   List<byte[]> sorted() {
-    List<byte[]> sorted = new ArrayList<>(count);
-    for (int at = 0; at < keys.size(); at = Entries.next(keys.array(), at)) {
-      sorted.add(Entries.copy(keys.array(), at));
-    }
+    List<byte[]> sorted = PackedEntries.copies(keys.array(), keys.size());
     sorted.sort(Arrays::compareUnsigned);
     return sorted;
+  }
+
+  /** Turns one partition's blocks of keys into its one sorted list. */
+  static Iterator<List<byte[]>> sortedRange(Iterator<byte[]> blocks) {
+    DistinctKeys keys = new DistinctKeys();
+    blocks.forEachRemaining(keys::addAll);
+    return List.of(keys.sorted()).iterator();
   }
 }

@@ -1,14 +1,14 @@
 package io.dimjoin.load;
 
-import static io.dimjoin.spark.Names.column;
-import static org.apache.spark.sql.functions.udf;
-import static org.apache.spark.sql.functions.when;
+import static io.dimjoin.internal.SqlNames.column;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.cell.RowDecoder;
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.source.Lookup;
+import io.dimjoin.internal.source.RowKeys;
+import io.dimjoin.internal.source.RowLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -20,9 +20,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
-import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -70,7 +68,7 @@ public final class LoadedDimension implements AutoCloseable {
   }
 
   static LoadedDimension onExecutors(
-      SparkSession spark, Lookup lookup, LoadStats stats, JavaRDD<Block> cached) {
+      SparkSession spark, Lookup lookup, LoadStats stats, JavaRDD<RowBlock> cached) {
     return new LoadedDimension(
         spark, lookup, stats, null, cached.map(b -> b.rows), () -> cached.unpersist(false));
   }
@@ -89,8 +87,8 @@ public final class LoadedDimension implements AutoCloseable {
     List<String> names = List.of(schema().fieldNames());
     Dataset<Row> rows = rows(names.stream().map(name -> prefix + name).toList());
     Dataset<Row> joined =
-        facts.join(rows, rowKey.equalTo(column(prefix + names.get(RowDecoder.KEY))), "left");
-    Column bad = column(prefix + names.get(RowDecoder.BAD));
+        facts.join(rows, rowKey.equalTo(column(prefix + names.get(RowLayout.KEY))), "left");
+    Column bad = column(prefix + names.get(RowLayout.BAD));
     List<Column> columns = new ArrayList<>(List.of(facts.col("*")));
     for (DimensionColumn selected : lookup.selected()) {
       if (List.of(facts.columns()).stream().anyMatch(selected.name()::equalsIgnoreCase)) {
@@ -98,22 +96,15 @@ public final class LoadedDimension implements AutoCloseable {
             "The facts and table '%s' both have a column '%s'. Rename or drop one of them."
                 .formatted(dimension.table(), selected.name()));
       }
-      Column value = column(prefix + selected.name());
-      if (dimension.onBadCell() == Dimension.OnBadCell.FAIL) {
-        value = unlessBadCell(bad, value, schema().apply(selected.name()).dataType());
-      }
-      columns.add(value.as(selected.name()));
+      columns.add(
+          RowLayout.unlessBadCell(
+                  dimension.onBadCell(),
+                  bad,
+                  column(prefix + selected.name()),
+                  RowLayout.type(selected))
+              .as(selected.name()));
     }
     return joined.select(columns.toArray(Column[]::new));
-  }
-
-  /** A value whose evaluation fails for a row that has a bad cell. */
-  public static Column unlessBadCell(Column badCells, Column value, DataType type) {
-    UDF1<String, Object> refuse =
-        message -> {
-          throw DimjoinException.dataRefused(message);
-        };
-    return when(badCells.isNull(), value).otherwise(udf(refuse, type).apply(badCells.getItem(0)));
   }
 
   /** The rows as a hash map for your own tasks: {@code broadcast().value().get(key)}. */
@@ -135,6 +126,11 @@ public final class LoadedDimension implements AutoCloseable {
     return stats;
   }
 
+  /**
+   * What was loaded.
+   *
+   * @hidden
+   */
   public Lookup lookup() {
     return lookup;
   }
@@ -151,9 +147,11 @@ public final class LoadedDimension implements AutoCloseable {
   }
 
   /**
-   * The right side of a join, hinted to be broadcast or merged: the fields of {@link
-   * RowDecoder#schema} under these names, with the key as {@link RowKeys#of} types it. Bad cells
-   * are null in it, and listed for the caller to judge.
+   * The right side of a join, hinted to be broadcast or merged: the fields of {@code RowLayout}
+   * under these names, with the key as {@code RowKeys.of} types it. Bad cells are null in it, and
+   * listed for the caller to check.
+   *
+   * @hidden
    */
   public Dataset<Row> rows(List<String> names) {
     if (stats.keysLeft() > 0) {
@@ -164,17 +162,17 @@ public final class LoadedDimension implements AutoCloseable {
     for (int i = 0; i < fields.length; i++) {
       // Binary and strings are laid out alike in an unsafe row.
       named =
-          named.add(
-              names.get(i), i == RowDecoder.KEY ? DataTypes.StringType : fields[i].dataType());
+          named.add(names.get(i), i == RowLayout.KEY ? DataTypes.StringType : fields[i].dataType());
     }
     int width = fields.length;
     Dataset<Row> rows =
-        SparkInternals.dataset(spark, blocks.flatMap(block -> Entries.rows(block, width)), named);
+        SparkInternals.dataset(
+            spark, blocks.flatMap(block -> PackedEntries.rows(block, width)), named);
     return isBroadcast() ? functions.broadcast(rows) : rows.hint("merge");
   }
 
   private StructType schema() {
-    return RowDecoder.schema(lookup.selected());
+    return RowLayout.schema(lookup.selected());
   }
 
   @Override

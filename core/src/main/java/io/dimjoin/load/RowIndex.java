@@ -1,6 +1,6 @@
 package io.dimjoin.load;
 
-import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.internal.source.RowLayout;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
@@ -71,8 +71,8 @@ final class RowIndex {
 
   private void add(int number) {
     byte[] block = blocks[number];
-    for (int at = 0; at < block.length; at = Entries.next(block, at)) {
-      UTF8String key = Entries.row(block, at, fields).getUTF8String(RowDecoder.KEY);
+    for (int at = 0; at < block.length; at = PackedEntries.next(block, at)) {
+      UTF8String key = PackedEntries.row(block, at, fields).getUTF8String(RowLayout.KEY);
       long hash = XXH64.hashUnsafeBytes(block, key.getBaseOffset(), key.numBytes(), 0);
       int slot = home(hash);
       while (slots[slot] != 0) {
@@ -175,12 +175,12 @@ final class RowIndex {
    * fetch both ends of the row at once.
    */
   private boolean hasKey(long spot, byte[] key) {
-    UnsafeRow row = Entries.row(block(spot), position(spot), fields);
+    UnsafeRow row = PackedEntries.row(block(spot), position(spot), fields);
     long first =
         row.getBaseOffset()
             + UnsafeRow.calculateBitSetWidthInBytes(fields)
             + (long) Long.BYTES * fields;
-    return row.getUTF8String(RowDecoder.KEY).numBytes() == key.length
+    return row.getUTF8String(RowLayout.KEY).numBytes() == key.length
         && ByteArrayMethods.arrayEquals(
             row.getBaseObject(), first, key, Platform.BYTE_ARRAY_OFFSET, key.length);
   }

@@ -1,12 +1,7 @@
 package io.dimjoin.sql;
 
+import io.dimjoin.internal.sql.DimjoinTables;
 import io.dimjoin.key.KeyFunctions;
-import io.dimjoin.spark.ScalaValues;
-import io.dimjoin.spark.SparkInternals;
-import io.dimjoin.sql.join.LookupRule;
-import io.dimjoin.sql.join.LookupStrategy;
-import java.util.List;
-import org.apache.spark.sql.ExperimentalMethods;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
@@ -18,7 +13,6 @@ import scala.runtime.BoxedUnit;
  * spark.sql.extensions}, or call {@link #enable} on a running session.
  */
 public final class DimjoinExtensions implements SparkSessionExtensionsProvider {
-  private static final String SESSION_CATALOG = "spark.sql.catalog.spark_catalog";
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
@@ -34,22 +28,7 @@ public final class DimjoinExtensions implements SparkSessionExtensionsProvider {
 
   /** Calling it again changes nothing. */
   public static void enable(SparkSession spark) {
-    ExperimentalMethods methods = spark.sessionState().experimentalMethods();
-    synchronized (methods) {
-      append(methods, "extraOptimizations", new LookupRule());
-      append(methods, "extraStrategies", new LookupStrategy());
-    }
+    DimjoinTables.extend(spark);
     KeyFunctions.register(spark);
-    if (!spark.sessionState().conf().contains(SESSION_CATALOG)) {
-      spark.conf().set(SESSION_CATALOG, DimjoinCatalog.class.getName());
-    }
-  }
-
-  private static void append(ExperimentalMethods methods, String list, Object item) {
-    List<Object> items = SparkInternals.list(Object.class, methods, list);
-    if (items.stream().noneMatch(item.getClass()::isInstance)) {
-      items.add(item);
-      SparkInternals.call(methods, list + "_$eq", ScalaValues.seq(items));
-    }
   }
 }

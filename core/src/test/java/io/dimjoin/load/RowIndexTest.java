@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimensionColumn;
-import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.internal.source.RowLayout;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 class RowIndexTest {
   private static final StructType SCHEMA =
-      RowDecoder.schema(List.of(DimensionColumn.of("name", "v:name")));
+      RowLayout.schema(List.of(DimensionColumn.of("name", "v:name")));
 
   private final Random random = new Random(6069);
   private final UnsafeProjection toUnsafe = UnsafeProjection.create(SCHEMA);
@@ -48,7 +48,7 @@ class RowIndexTest {
   }
 
   private byte[] block(int rows, Map<ByteString, String> model) {
-    Entries block = new Entries();
+    PackedEntries block = new PackedEntries();
     for (int i = 0; i < rows; i++) {
       byte[] key = key();
       String name = "x".repeat(random.nextInt(200) == 0 ? 50_000 : 1) + model.size();
@@ -75,7 +75,7 @@ class RowIndexTest {
     long spot = index.find(key);
     return spot == RowIndex.NONE
         ? null
-        : Entries.row(index.block(spot), RowIndex.position(spot), SCHEMA.size())
-            .getString(RowDecoder.FIRST_CELL);
+        : PackedEntries.row(index.block(spot), RowIndex.position(spot), SCHEMA.size())
+            .getString(RowLayout.FIRST_CELL);
   }
 }

@@ -2,7 +2,7 @@ package io.dimjoin.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.dimjoin.jobs.cases.LocalHBase;
+import io.dimjoin.internal.hbase.LocalHBase;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
@@ -61,7 +62,7 @@ final class Events {
             .mapToObj(n -> n + "|" + (20180303 + n / A_DAY) + "|" + n % 4 + "|" + score(n))
             .sorted()
             .toList();
-    assertThat(Sandbox.lines(Sandbox.read(output).select("id", "day", "hour", "score")))
+    assertThat(TextRows.lines(Sandbox.read(output).select("id", "day", "hour", "score")))
         .isEqualTo(expected);
   }
 

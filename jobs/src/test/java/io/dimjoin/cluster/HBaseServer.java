@@ -3,11 +3,11 @@ package io.dimjoin.cluster;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.HBaseSettings;
-import io.dimjoin.jobs.cases.LocalHBase;
+import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.load.DimensionLoader;
 import io.dimjoin.load.LoadedDimension;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -55,7 +55,7 @@ final class HBaseServer implements AutoCloseable {
       LocalHBase hbase = LocalHBase.start(Path.of("hbase"), settings);
       for (String table : List.of("plain", "limited")) {
         hbase.createTable(table, "v");
-        Sandbox.put(
+        TextRows.put(
             hbase.connection(),
             table,
             IntStream.range(0, 1200).mapToObj(i -> "k%d name=n%<d".formatted(i)).toList());

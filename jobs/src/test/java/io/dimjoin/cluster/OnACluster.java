@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.dimjoin.testing.JobRun;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -60,7 +60,7 @@ abstract class OnACluster {
         Events.site(
             Files.createDirectory(local.resolve("hbase")).resolve("hbase-site.xml"),
             Map.of("hbase.zookeeper.quorum", Shared.hbase().quorum()));
-    String dimension = Events.DIMENSION.formatted(Sandbox.table(Events.users()));
+    String dimension = Events.DIMENSION.formatted(TextRows.table(Events.users()));
     String job = Events.JOB.formatted(root + "/facts", "shared/users.conf");
     upload("jobs/enrich.conf", job);
     upload("jobs/shared/users.conf", dimension);
@@ -159,8 +159,8 @@ abstract class OnACluster {
 
   @Test
   void failsTheDriverInClusterModeAndReportsWhy() throws Exception {
-    String table = Sandbox.table(Events.users());
-    Sandbox.put(table, List.of("odd score=seven"));
+    String table = TextRows.table(Events.users());
+    TextRows.put(table, List.of("odd score=seven"));
 
     JobRun driver =
         cluster.inClusterMode(

@@ -1,8 +1,8 @@
 package io.dimjoin.cluster;
 
-import io.dimjoin.jobs.cases.LocalHBase;
-import io.dimjoin.testing.Sandbox;
+import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -132,7 +132,7 @@ final class SecuredHBase implements AutoCloseable {
 
     for (String name : List.of("users", "secrets")) {
       hbase.createTable(name, "v");
-      Sandbox.put(hbase.connection(), name, Events.users());
+      TextRows.put(hbase.connection(), name, Events.users());
     }
     AccessControlClient.grant(
         hbase.connection(),

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Submitted;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,7 +66,7 @@ class JavaExampleIT {
         dimensions.device { table = %s, columns.city = "v:city" }
         joins = [{ dimension = device, key = tmp_id, select = [city] }]
         """
-            .formatted(Sandbox.table("d1 city=Xian")));
+            .formatted(TextRows.table("d1 city=Xian")));
 
     List<String> options = List.of("--class=Nightly", "--jars=" + compileExample("Nightly"));
     try (Submitted submitted = Submitted.start(options, box.jobFile.toString(), "20180303")) {

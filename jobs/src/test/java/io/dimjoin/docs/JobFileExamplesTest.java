@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.HiveOnHBase;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -32,7 +33,7 @@ class JobFileExamplesTest {
     String[] examples = examples("../README.md");
     assertThat(examples).hasSize(1);
 
-    runOnPaths(examples[0], "dimensions.device.table=" + Sandbox.table("t1 city=Harbin score=7"));
+    runOnPaths(examples[0], "dimensions.device.table=" + TextRows.table("t1 city=Harbin score=7"));
 
     assertThat(sandbox.rows("tmp_id", "city", "score")).containsExactly("t1|Harbin|7", "t2|null|0");
   }
@@ -41,7 +42,7 @@ class JobFileExamplesTest {
   void theSmallest() throws IOException {
     sandbox.addFacts(PARTITION, "select explode(array('t1', 't2')) tmp_id");
 
-    runOnPaths(example(0), "dimensions.device.table=" + Sandbox.table("t1 int_20=5"));
+    runOnPaths(example(0), "dimensions.device.table=" + TextRows.table("t1 int_20=5"));
 
     assertThat(sandbox.rows("tmp_id", "int_20")).containsExactly("t1|5", "t2|null");
   }
@@ -49,7 +50,7 @@ class JobFileExamplesTest {
   @Test
   void theChainBetweenHiveTables() throws IOException {
     Shared.hbase().createTable("app_uuid_info_20180303", "v");
-    Sandbox.put(
+    TextRows.put(
         "app_uuid_info_20180303",
         List.of("4b84_u1001 owner=p1 int_20=5 score=\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x07"));
     createPeople("manual_people");
@@ -66,13 +67,13 @@ class JobFileExamplesTest {
         "dimensions.person.table=manual_people",
         "output.table=manual_enriched");
 
-    assertThat(Sandbox.lines(sandbox.spark.newSession().table("manual_enriched")))
+    assertThat(TextRows.lines(sandbox.spark.newSession().table("manual_enriched")))
         .containsExactly("u1001|0|7|5|30|Harbin|20180303", "u2|0|0|null|null|Lhasa|20180303");
   }
 
   @Test
   void theSnapshotOfAHiveTable() throws IOException {
-    String table = Sandbox.table("01 int_20=5", "03 int_20=6");
+    String table = TextRows.table("01 int_20=5", "03 int_20=6");
     HiveOnHBase.create(
         sandbox.spark,
         "default",
@@ -83,7 +84,7 @@ class JobFileExamplesTest {
     try (Admin admin = Shared.hbase().connection().getAdmin()) {
       admin.snapshot("device_20180303", TableName.valueOf(table));
     }
-    Sandbox.put(table, List.of("01 int_20=later"));
+    TextRows.put(table, List.of("01 int_20=later"));
     sandbox.addFacts(PARTITION, "select explode(array('01', '02', '03')) tmp_id");
 
     runOnPaths(
@@ -100,7 +101,7 @@ class JobFileExamplesTest {
   @Test
   void theCookbooksDimension() throws IOException {
     Shared.hbase().createTable("cookbook", "v", "0");
-    Sandbox.put(
+    TextRows.put(
         "cookbook",
         List.of("7_u1 city=NULL score=\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x05 tag_3=x"));
     try (Table table = Shared.hbase().connection().getTable(TableName.valueOf("cookbook"))) {

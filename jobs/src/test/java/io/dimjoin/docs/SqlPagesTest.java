@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.sql.DimjoinExtensions;
 import io.dimjoin.testing.HiveOnHBase;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -32,7 +32,7 @@ class SqlPagesTest {
 
   @BeforeAll
   static void makeTables() {
-    table = Sandbox.table("01 int_20=20 score=7 city=Harbin", "02 city=Xian");
+    table = TextRows.table("01 int_20=20 score=7 city=Harbin", "02 city=Xian");
     spark = Shared.spark().newSession();
     DimjoinExtensions.enable(spark);
     spark.conf().set("spark.dimjoin.hbase.quorum", Shared.hbase().quorum());
@@ -66,13 +66,13 @@ class SqlPagesTest {
         .hasSizeGreaterThan(3)
         .allSatisfy(
             statement ->
-                assertThat(Sandbox.lines(spark.sql(statement.group(1))))
+                assertThat(TextRows.lines(spark.sql(statement.group(1))))
                     .isEqualTo(statement.group(2).lines().map(row -> row.substring(3)).toList()));
   }
 
   @Test
   void mappingsReadTheCellsShown() throws IOException {
-    String cells = Sandbox.table();
+    String cells = TextRows.table();
     List<String> lines =
         StringUtils.substringAfter(page("migrating.md"), "| cell | value |")
             .lines()
@@ -92,10 +92,10 @@ class SqlPagesTest {
               .option("columns", ours)
               .load();
       String column = rows.columns()[1];
-      Sandbox.put(cells, List.of("row%d %s=%s".formatted(i, column, cell)));
+      TextRows.put(cells, List.of("row%d %s=%s".formatted(i, column, cell)));
 
       assertThat(
-              Sandbox.lines(
+              TextRows.lines(
                   rows.where("%s = 'row%d'".formatted(rows.columns()[0], i))
                       .selectExpr("string(%s)".formatted(column))))
           .as(lines.get(i))

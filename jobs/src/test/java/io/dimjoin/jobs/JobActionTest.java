@@ -9,6 +9,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -28,7 +29,7 @@ import org.junit.jupiter.api.Test;
 /** The Java action, on a session that belongs to the caller. */
 class JobActionTest {
   private static final String USERS =
-      Sandbox.table(
+      TextRows.table(
           IntStream.range(0, 200)
               .mapToObj(u -> "u%d city=c%d score=%s".formatted(u, u, u == 199 ? "x" : u))
               .toList());
@@ -168,7 +169,7 @@ class JobActionTest {
         action.enrich(Sandbox.read(box.facts.toString()).where("day = '20180301'"));
 
     assertThat(enriched.columns()).containsExactly("uid", "app_id", "day", "hour", "city", "score");
-    assertThat(Sandbox.lines(enriched)).hasSize(49).isEqualTo(box.rows(enriched.columns()));
+    assertThat(TextRows.lines(enriched)).hasSize(49).isEqualTo(box.rows(enriched.columns()));
   }
 
   @Test
@@ -199,7 +200,7 @@ class JobActionTest {
             e ->
                 assertThat(DimjoinException.behind(e).orElseThrow().kind())
                     .isEqualTo(Kind.DATA_REFUSED));
-    assertThat(Sandbox.lines(action.set("dimensions.users.on-bad-cell=as-null").enrich(facts)))
+    assertThat(TextRows.lines(action.set("dimensions.users.on-bad-cell=as-null").enrich(facts)))
         .containsExactly("u199|c199|-1");
     assertThatThrownBy(() -> action.enrich(facts.toDF("id")))
         .isInstanceOf(DimjoinException.class)

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.SparkLine;
 import io.dimjoin.testing.Submitted;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The same jar's rules and operators on Spark 4 and Scala 2.13, where ANSI mode is the default. */
+@Tag("platforms")
 class RandomQueriesIT {
   @Test
   void giveTheRowsOfAnInMemoryCopyOnSpark4() throws Exception {

@@ -8,10 +8,8 @@ import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.config.Secrets;
-import io.dimjoin.spark.CaseClasses;
-import io.dimjoin.spark.ScalaValues;
-import io.dimjoin.spark.SparkInternals;
 import java.io.Serializable;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
@@ -168,17 +166,17 @@ public final class JobExpression extends Expression implements Serializable {
                 context.freshName("failure"),
                 context.addReferenceObj("expression", this, null));
     CodeBlock block =
-        CaseClasses.make(
+        SparkInternals.make(
             CodeBlock.class,
-            ScalaValues.seq(List.of("", "")),
-            ScalaValues.seq(List.of(new Inline(code))));
+            SparkInternals.seq(List.of("", "")),
+            SparkInternals.seq(List.of(new Inline(code))));
     return new ExprCode(block, result.isNull(), result.value());
   }
 
   /** Scala 2.13's type. The compiler adds a bridge that returns that of 2.12. */
   @Override
   public Seq<Expression> children() {
-    return ScalaValues.seq(List.of(child));
+    return SparkInternals.seq(List.of(child));
   }
 
   @Override

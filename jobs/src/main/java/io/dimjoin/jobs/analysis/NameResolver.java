@@ -6,6 +6,7 @@ import static io.dimjoin.jobs.config.Mistakes.quote;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.analysis.ParsedSql.Edit;
 import io.dimjoin.jobs.analysis.ParsedSql.Reference;
 import io.dimjoin.jobs.analysis.ParsedSql.Use;
@@ -14,7 +15,6 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.LocatedText;
 import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.spark.Names;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -198,7 +198,7 @@ final class NameResolver {
       return;
     }
     for (DimensionColumn column : joins.get(named).declared()) {
-      String sql = Names.quote(nameOf(named)) + "." + Names.quote(column.name());
+      String sql = SqlNames.quote(nameOf(named)) + "." + SqlNames.quote(column.name());
       addResults(join, new LocatedText(sql, item.origin()));
     }
   }

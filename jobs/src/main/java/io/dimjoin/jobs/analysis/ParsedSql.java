@@ -1,10 +1,10 @@
 package io.dimjoin.jobs.analysis;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.config.LocatedText;
 import io.dimjoin.jobs.config.Mistakes;
 import io.dimjoin.jobs.config.SqlText;
-import io.dimjoin.spark.Names;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -147,8 +147,8 @@ final class ParsedSql {
     Step last = reference.last();
     String rest = source.text().substring(reference.steps().get(steps - 1).end(), last.end());
     // Without this alias the new name would show in the struct, and in any JSON made from it.
-    String field = reference.namesField() ? " as " + Names.quote(last.name()) : "";
-    return new Edit(reference.start(), last.end(), Names.quote(column) + rest + field);
+    String field = reference.namesField() ? " as " + SqlNames.quote(last.name()) : "";
+    return new Edit(reference.start(), last.end(), SqlNames.quote(column) + rest + field);
   }
 
   /** The text with these edits, and without its alias. */

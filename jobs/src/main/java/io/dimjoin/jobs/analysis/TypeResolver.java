@@ -5,10 +5,10 @@ import static org.apache.spark.sql.functions.expr;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.cell.RowDecoder;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.source.RowKeys;
+import io.dimjoin.internal.source.RowLayout;
 import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.load.RowKeys;
-import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -69,7 +69,7 @@ final class TypeResolver {
           key(join.key(), Objects.requireNonNull(dimensions.get(join.spec().dimension())));
       keyTypes.add(key);
       for (DimensionColumn cell : join.cells()) {
-        types.put(BoundJoin.cellColumn(name, cell.name()), RowDecoder.type(cell));
+        types.put(BoundJoin.cellColumn(name, cell.name()), RowLayout.type(cell));
       }
       if (join.usesRawRowKey()) {
         types.put(BoundJoin.cellColumn(name, Dimension.ROW_KEY), BoundJoin.rowKeyType(key));

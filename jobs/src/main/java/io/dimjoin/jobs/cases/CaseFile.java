@@ -2,6 +2,7 @@ package io.dimjoin.jobs.cases;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.cases.JobCase.Expectation;
 import io.dimjoin.jobs.config.DayParser;
@@ -11,7 +12,6 @@ import io.dimjoin.jobs.config.HoconValue;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JobFile;
 import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.spark.Settings;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.LocalDate;
@@ -114,7 +114,7 @@ final class CaseFile {
     if (job.timeZone() != null) {
       return job.timeZone();
     }
-    String name = job.spark().get(Settings.TIME_ZONE);
+    String name = job.spark().get(SparkSettings.TIME_ZONE);
     return Optional.ofNullable(name)
         .flatMap(text -> root.get("job").attempt(text, DayParser::zone))
         .orElse(ZoneOffset.UTC);

@@ -1,6 +1,9 @@
 package io.dimjoin.jobs.cases;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
+import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Location;
@@ -9,9 +12,6 @@ import io.dimjoin.jobs.enrich.JobSession;
 import io.dimjoin.jobs.enrich.RunRequest;
 import io.dimjoin.jobs.enrich.SparkApplication;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import io.dimjoin.spark.Names;
-import io.dimjoin.spark.Settings;
-import io.dimjoin.spark.SparkInternals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -43,7 +43,7 @@ final class CaseRunner {
     this.spark = SparkInternals.copy(session);
     spark.conf().set("spark.sql.datetime.java8API.enabled", true);
     spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
-    spark.conf().set(Settings.TIME_ZONE, wanted.zone().getId());
+    spark.conf().set(SparkSettings.TIME_ZONE, wanted.zone().getId());
     for (String mode : List.of("datetimeRebaseModeInWrite", "int96RebaseModeInWrite")) {
       spark.conf().set("spark.sql.parquet." + mode, "CORRECTED");
     }
@@ -62,7 +62,7 @@ final class CaseRunner {
             .toList();
     SparkSession spark = site.spark();
     named.forEach(
-        table -> spark.sql("create database if not exists " + Names.quote(table.database())));
+        table -> spark.sql("create database if not exists " + SqlNames.quote(table.database())));
     try (JobSession workspace = new JobSession(job, spark)) {
       return new CaseRunner(wanted, workspace, spark).run(tables);
     } finally {

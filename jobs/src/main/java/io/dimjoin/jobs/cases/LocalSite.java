@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.cases;
 
+import io.dimjoin.internal.hbase.LocalHBase;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;

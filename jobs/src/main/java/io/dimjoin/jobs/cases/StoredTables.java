@@ -8,6 +8,7 @@ import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.HBaseSettings;
+import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.jobs.cases.JobCase.StoredCell;
 import java.io.IOException;
 import java.util.Collection;

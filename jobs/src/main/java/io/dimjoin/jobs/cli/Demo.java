@@ -3,8 +3,8 @@ package io.dimjoin.jobs.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.typesafe.config.ConfigUtil;
+import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.jobs.cases.DemoData;
-import io.dimjoin.jobs.cases.LocalHBase;
 import io.dimjoin.jobs.cases.LocalSite;
 import java.io.IOException;
 import java.io.PrintWriter;

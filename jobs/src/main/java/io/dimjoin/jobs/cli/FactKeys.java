@@ -1,11 +1,12 @@
 package io.dimjoin.jobs.cli;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.analysis.BoundSql;
 import io.dimjoin.jobs.config.JoinSpec;
@@ -19,7 +20,6 @@ import io.dimjoin.jobs.facts.FactPartition;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import io.dimjoin.jobs.facts.TableSchema;
-import io.dimjoin.spark.Names;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -153,7 +153,7 @@ public final class FactKeys {
       row =
           row.withColumn(name, lit(value))
               .withColumn(
-                  name, expr("try_cast(%s as %s)".formatted(Names.quote(name), type.sql())));
+                  name, expr("try_cast(%s as %s)".formatted(SqlNames.quote(name), type.sql())));
       if (text != null && row.select(column(name)).first().isNullAt(0)) {
         throw DimjoinException.invalid(
             "--fact %s=%s is not of the column's type, %s."

@@ -1,14 +1,14 @@
 package io.dimjoin.jobs.cli;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.lit;
 
+import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.enrich.FactFile;
 import io.dimjoin.jobs.enrich.FactReader;
 import io.dimjoin.jobs.facts.FactPartition;
 import io.dimjoin.jobs.facts.PinnedFile;
 import io.dimjoin.jobs.facts.TableSchema;
-import io.dimjoin.spark.Names;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
@@ -93,7 +93,7 @@ final class FactRelation extends BaseRelation implements PrunedFilteredScan {
         new FactReader(reader.spark(), checked, reader.partitions())
             .read(wanted, List.of(columns))
             .where(condition(filters, Set.of(columns)))
-            .select(Stream.of(columns).map(Names::column).toArray(Column[]::new));
+            .select(Stream.of(columns).map(SqlNames::column).toArray(Column[]::new));
     return (RDD<Row>) (RDD<?>) rows.queryExecution().toRdd();
   }
 

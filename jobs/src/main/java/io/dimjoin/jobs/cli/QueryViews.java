@@ -2,6 +2,10 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
+import io.dimjoin.internal.SqlNames;
+import io.dimjoin.internal.sql.DimjoinTables;
 import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
@@ -14,11 +18,7 @@ import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.FactFooterReader;
-import io.dimjoin.spark.Names;
-import io.dimjoin.spark.Settings;
-import io.dimjoin.spark.SparkInternals;
 import io.dimjoin.sql.DimjoinExtensions;
-import io.dimjoin.sql.DimjoinTables;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
@@ -59,7 +59,7 @@ public final class QueryViews {
     DimjoinExtensions.enable(spark);
     DimjoinTables.useByDefault(spark, job.hbase());
     if (job.broadcastMaxBytes() != null) {
-      spark.conf().set(Settings.BROADCAST_MAX_SIZE, job.broadcastMaxBytes());
+      spark.conf().set(SparkSettings.BROADCAST_MAX_SIZE, job.broadcastMaxBytes());
     }
     spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
     // Unlike a job's plans, a user's may well have something to adapt.
@@ -83,7 +83,7 @@ public final class QueryViews {
             (name, spec) -> {
               if (named.contains(name)) {
                 DimjoinTables.read(spark, dimension(name, spec), job.hbase())
-                    .createOrReplaceTempView(Names.quote(name));
+                    .createOrReplaceTempView(SqlNames.quote(name));
               }
               Location.Table hive = spec.hiveTable();
               if (hive != null && named.contains(hive.name())) {

@@ -8,12 +8,12 @@ import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.Durations;
 import io.dimjoin.Encoding;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
-import io.dimjoin.cell.RowDecoder;
-import io.dimjoin.hive.HiveMapping;
+import io.dimjoin.internal.Durations;
+import io.dimjoin.internal.hbase.HBaseSource;
+import io.dimjoin.internal.hbase.HiveMapping;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
@@ -171,7 +171,7 @@ public final class DimensionReader {
             keyEncoding.orElse(base.keyEncoding()),
             optional.orElse(base.optional())),
         column -> {
-          RowDecoder.check(column);
+          HBaseSource.checkColumn(column);
           return column;
         });
   }

@@ -3,8 +3,8 @@ package io.dimjoin.jobs.config;
 import static io.dimjoin.jobs.config.Mistakes.choices;
 import static io.dimjoin.jobs.config.Mistakes.quote;
 
-import io.dimjoin.Durations;
 import io.dimjoin.HBaseSettings;
+import io.dimjoin.internal.Durations;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;

@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.config;
 
-import io.dimjoin.spark.Names;
+import io.dimjoin.internal.SqlNames;
 
 /** Where a partitioned Parquet table is. */
 public sealed interface Location {
@@ -11,7 +11,7 @@ public sealed interface Location {
   record Table(String database, String name) implements Location {
     /** Quoted for SQL. */
     public String quoted() {
-      return Names.quote(database) + "." + Names.quote(name);
+      return SqlNames.quote(database) + "." + SqlNames.quote(name);
     }
 
     @Override

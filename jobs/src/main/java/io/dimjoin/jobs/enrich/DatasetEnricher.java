@@ -1,14 +1,14 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.spark.CaseClasses;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -92,7 +92,7 @@ public final class DatasetEnricher {
   }
 
   private static Dataset<Row> inSession(SparkSession spark, Dataset<Row> rows) {
-    return CaseClasses.dataset(spark, rows.queryExecution().analyzed());
+    return SparkInternals.dataset(spark, rows.queryExecution().analyzed());
   }
 
   private static Dataset<Row> results(TypedJob job, Dataset<Row> joined, Dataset<Row> facts) {

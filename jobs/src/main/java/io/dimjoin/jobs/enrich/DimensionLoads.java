@@ -2,14 +2,13 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
+import io.dimjoin.internal.source.KeySet;
+import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.load.KeySet;
-import io.dimjoin.load.KeySets;
+import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.load.LoadedDimension;
-import io.dimjoin.load.Lookup;
-import io.dimjoin.load.LookupLoader;
-import io.dimjoin.load.LookupLoader.Oversize;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,13 +36,13 @@ import org.jspecify.annotations.Nullable;
 public final class DimensionLoads implements AutoCloseable {
   private final TypedJob job;
   private final Map<String, Dimension> dimensions;
-  private final LookupLoader loader;
+  private final DimensionLoader loader;
   private final StepTimer steps;
   private final SortedMap<Integer, LoadedDimension> loaded = new TreeMap<>();
   private final Map<Dimension, KeySet> smallTables = new HashMap<>();
 
   public DimensionLoads(
-      TypedJob job, Map<String, Dimension> dimensions, LookupLoader loader, StepTimer steps) {
+      TypedJob job, Map<String, Dimension> dimensions, DimensionLoader loader, StepTimer steps) {
     this.job = job;
     this.dimensions = dimensions;
     this.loader = loader;
@@ -76,7 +75,7 @@ public final class DimensionLoads implements AutoCloseable {
         List<ByteString> listed = listedKeys(earlier);
         load(
             earlier,
-            KeySet.of(listed != null ? listed : key),
+            loader.listKeys(listed != null ? listed : key),
             new Terms(null, Oversize.KEEP, null));
       }
     }
@@ -100,8 +99,8 @@ public final class DimensionLoads implements AutoCloseable {
     while (!waiting.isEmpty()) {
       List<Integer> ready =
           waiting.stream().filter(join -> loaded.keySet().containsAll(needs(join))).toList();
-      try (KeySets keys =
-          steps.time("collect keys", () -> KeySets.collect(keys(facts.get(), ready)))) {
+      try (KeySet.Columns keys =
+          steps.time("collect keys", () -> loader.collectKeys(keys(facts.get(), ready)))) {
         for (int column = 0; column < ready.size(); column++) {
           if (!load(ready.get(column), keys.column(column), terms)) {
             return false;
@@ -124,7 +123,7 @@ public final class DimensionLoads implements AutoCloseable {
       int join, long factRows, @Nullable DimensionLoads held) {
     List<ByteString> listed = listedKeys(join);
     if (listed != null) {
-      return Optional.of(KeySet.of(listed));
+      return Optional.of(loader.listKeys(listed));
     }
     Dimension dimension = dimension(join);
     Optional<KeySet> all =

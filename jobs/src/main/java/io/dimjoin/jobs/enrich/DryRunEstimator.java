@@ -1,11 +1,11 @@
 package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.hbase.KeyReader;
+import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.jobs.Report.Estimate;
 import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.load.DimensionLoader;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;
-import io.dimjoin.load.Lookup;
 import java.util.List;
 
 /**
@@ -34,16 +34,21 @@ final class DryRunEstimator {
           .forEach(
               (join, rows) ->
                   report.estimate(
-                      scaled(job.bound().joins().get(join), rows, keys.get(join) * batches)));
+                      scaled(
+                          session.loader(),
+                          job.bound().joins().get(join),
+                          rows,
+                          keys.get(join) * batches)));
     }
   }
 
-  private static Estimate scaled(BoundJoin join, LoadedDimension sampled, double keys) {
+  private static Estimate scaled(
+      DimensionLoader loader, BoundJoin join, LoadedDimension sampled, double keys) {
     LoadStats tried = sampled.stats();
     Lookup lookup = sampled.lookup();
     double scale = keys / Math.max(1, tried.keys());
     long rechecked =
-        KeyReader.rechecksMisses(lookup.dimension(), lookup.selected())
+        loader.source(lookup.dimension()).readsMissesTwice(lookup.selected())
             ? tried.keys() - tried.rows()
             : 0;
     return new Estimate(

@@ -1,16 +1,17 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.Dimension;
+import io.dimjoin.internal.source.RowKeys;
+import io.dimjoin.internal.source.RowLayout;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.analysis.BoundSql;
 import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.load.LoadedDimension;
-import io.dimjoin.load.RowKeys;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -113,11 +114,10 @@ public final class FactJoin {
     FactJoin joined = new FactJoin(job, facts, loads.byJoin());
     Column kept = joined.kept;
     for (Map.Entry<Integer, LoadedDimension> load : loads.byJoin().entrySet()) {
-      if (load.getValue().lookup().dimension().onBadCell() == Dimension.OnBadCell.FAIL) {
-        kept =
-            LoadedDimension.unlessBadCell(
-                column(own("bad", load.getKey())), kept, DataTypes.BooleanType);
-      }
+      Dimension.OnBadCell rule = load.getValue().lookup().dimension().onBadCell();
+      kept =
+          RowLayout.unlessBadCell(
+              rule, column(own("bad", load.getKey())), kept, DataTypes.BooleanType);
     }
     return joined.rows.where(kept);
   }

@@ -1,13 +1,13 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
 
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.facts.FactPartition;
 import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.spark.SparkInternals;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;

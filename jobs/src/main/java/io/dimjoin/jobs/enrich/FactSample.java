@@ -1,11 +1,10 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 import static java.util.Objects.requireNonNull;
 import static org.apache.spark.sql.functions.approx_count_distinct;
 
-import io.dimjoin.spark.Packed;
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -73,7 +72,7 @@ public final class FactSample {
         files.stream().collect(Collectors.toMap(FactFile::sparkPath, file -> file));
     Map<FactFile, List<JoinTally>> byFile = new HashMap<>();
     for (byte[] part : parts) {
-      FileTallies counted = Packed.unpack(part, FileTallies.class);
+      FileTallies counted = SparkInternals.unpack(part, FileTallies.class);
       List<JoinTally> sums =
           byFile.computeIfAbsent(byPath.get(counted.path()), file -> JoinTally.forJoins(cells));
       JoinTally.addAll(sums, counted.joins());
@@ -94,7 +93,7 @@ public final class FactSample {
                 row,
                 1));
     return byPath.entrySet().stream()
-        .map(file -> Packed.pack(new FileTallies(file.getKey(), List.of(file.getValue()))))
+        .map(file -> SparkInternals.pack(new FileTallies(file.getKey(), List.of(file.getValue()))))
         .iterator();
   }
 

@@ -3,6 +3,9 @@ package io.dimjoin.jobs.enrich;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.hive.HiveDimensions;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
+import io.dimjoin.internal.hbase.HBaseSource;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.jobs.config.Job;
@@ -16,11 +19,7 @@ import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.key.KeyFunctions;
-import io.dimjoin.load.BroadcastLimit;
-import io.dimjoin.load.LookupLoader;
-import io.dimjoin.spark.ScalaValues;
-import io.dimjoin.spark.Settings;
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.load.DimensionLoader;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
@@ -76,7 +75,7 @@ public final class JobSession implements AutoCloseable {
   private final SparkSession spark;
   private final Configuration hadoop;
   private final ZoneId zone;
-  private final LookupLoader loader;
+  private final DimensionLoader loader;
   private final Map<Location.Table, Dimension> hiveTables = new HashMap<>();
 
   private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
@@ -101,11 +100,12 @@ public final class JobSession implements AutoCloseable {
     configure(context, runsJobSql);
     ShippedFiles.addHBaseSite(context.hadoopConfiguration());
     this.hadoop = spark.sessionState().newHadoopConf();
-    this.zone = Settings.zone(spark);
+    this.zone = SparkSettings.zone(spark);
     // All joins' rows are held at once.
-    long share = BroadcastLimit.safe(context) / Math.max(1, job.joins().size());
-    long limit = Math.min(share, Objects.requireNonNullElse(job.broadcastMaxBytes(), share));
-    this.loader = new LookupLoader(spark, job.hbase(), limit);
+    long limit = Objects.requireNonNullElse(job.broadcastMaxBytes(), Long.MAX_VALUE);
+    this.loader =
+        new DimensionLoader(
+            spark, HBaseSource.factory(spark, job.hbase()), limit, job.joins().size());
     KeyFunctions.register(spark);
     JobExpression.register(spark, job.secrets(), ZonedDateTime.now(zone));
     // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
@@ -113,7 +113,7 @@ public final class JobSession implements AutoCloseable {
   }
 
   private void resetDialect() {
-    ScalaValues.toJava(spark.conf().getAll()).keySet().stream()
+    SparkInternals.toJava(spark.conf().getAll()).keySet().stream()
         .filter(SQL_DIALECT.and(spark.conf()::isModifiable))
         .forEach(spark.conf()::unset);
     spark.conf().set(ANSI, true);
@@ -134,14 +134,14 @@ public final class JobSession implements AutoCloseable {
               }
             });
     // What is passed to spark-submit wins, except over what the job's SQL means.
-    Predicate<String> fromJobFileOnly = SQL_DIALECT.or(Settings.TIME_ZONE::equals);
+    Predicate<String> fromJobFileOnly = SQL_DIALECT.or(SparkSettings.TIME_ZONE::equals);
     SparkConf submitted = context.getConf();
     settings
         .keySet()
         .removeIf(name -> submitted.contains(name) && !(runsJobSql && fromJobFileOnly.test(name)));
     settings.putAll(REQUIRED);
     if (job.timeZone() != null) {
-      settings.put(Settings.TIME_ZONE, job.timeZone().getId());
+      settings.put(SparkSettings.TIME_ZONE, job.timeZone().getId());
     }
     try {
       settings.forEach(spark.conf()::set);
@@ -166,7 +166,7 @@ public final class JobSession implements AutoCloseable {
     return zone;
   }
 
-  public LookupLoader loader() {
+  public DimensionLoader loader() {
     return loader;
   }
 
@@ -225,7 +225,7 @@ public final class JobSession implements AutoCloseable {
 
   /** Fails unless every joined table can be reached. */
   public void reach(LocalDate day) {
-    dimensions(day).values().forEach(loader::table);
+    dimensions(day).values().forEach(loader::source);
   }
 
   /** Resolves the job's expressions against the facts' columns. */

@@ -7,11 +7,10 @@ import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.hbase.DimensionTable;
+import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -19,7 +18,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The checks of one join that need nothing published: bad cells, its rate, and no match at all. */
-record JoinChecks(BoundJoin join, DimensionTable table) {
+record JoinChecks(BoundJoin join, DimensionSource source) {
   private static final int KEYS_SHOWN = 3;
   private static final int ROWS_INSPECTED = 10;
   private static final int CELLS_SHOWN = 12;
@@ -121,25 +120,21 @@ record JoinChecks(BoundJoin join, DimensionTable table) {
                   .formatted(start, describe(declared)))
           .withSample("  They have: " + cells);
     }
-    List<byte[]> present = table.anyKeys(KEYS_SHOWN);
+    List<ByteString> present = source.firstKeys(KEYS_SHOWN);
     return refusal(
             unit, start + " Correct the join's key, or set min-match-rate = 0 if this is expected.")
         .withSample("  keys asked for:    " + quote(missed.stream()))
         .withSample(
             "  keys in the table: "
-                + (present.isEmpty()
-                    ? "none: it is empty"
-                    : quote(present.stream().map(ByteString::copyOf))));
+                + (present.isEmpty() ? "none: it is empty" : quote(present.stream())));
   }
 
   /** The names of the cells that the first few of these rows really have. */
   private String cellsOf(List<ByteString> keys) {
     return keys.stream()
         .limit(ROWS_INSPECTED)
-        .map(key -> table.wholeRow(key.toBytes()))
-        .filter(row -> !row.isEmpty())
-        .flatMap(row -> Arrays.stream(row.rawCells()))
-        .map(cell -> CellAddress.Cell.of(cell).toString())
+        .flatMap(key -> source.storedRow(key).stream())
+        .map(DimensionSource.StoredValue::name)
         .distinct()
         .limit(CELLS_SHOWN)
         .collect(Collectors.joining(", "));
@@ -161,6 +156,6 @@ record JoinChecks(BoundJoin join, DimensionTable table) {
   }
 
   private Dimension dimension() {
-    return table.source().dimension();
+    return source.dimension();
   }
 }

@@ -1,16 +1,15 @@
 package io.dimjoin.jobs.enrich;
 
-import static io.dimjoin.spark.Names.column;
+import static io.dimjoin.internal.SqlNames.column;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.analysis.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.load.LoadedDimension;
-import io.dimjoin.spark.Packed;
-import io.dimjoin.spark.Settings;
-import io.dimjoin.spark.SparkInternals;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -74,7 +73,7 @@ public final class JoinWriter {
             dropsRows,
             forHive,
             WritePlan.timestampType(spark, forHive),
-            Settings.zone(spark),
+            SparkSettings.zone(spark),
             mostHeldBytes());
   }
 
@@ -88,8 +87,8 @@ public final class JoinWriter {
         context.isLocal()
             ? context.defaultParallelism()
             : context.getConf().getInt("spark.executor.cores", 1);
-    long share = Settings.executorHeap(context.sc()) / tasks / SHARE_FOR_A_ROW_GROUP;
-    return Settings.size(spark, SPLICE_MEMORY, share);
+    long share = SparkSettings.executorHeap(context.sc()) / tasks / SHARE_FOR_A_ROW_GROUP;
+    return SparkSettings.size(spark, SPLICE_MEMORY, share);
   }
 
   /** Writes into the scratch directory, and proves that each file's every row was read once. */
@@ -123,7 +122,7 @@ public final class JoinWriter {
         "join and write",
         rows ->
             rows.mapPartitions(task::run).collect().stream()
-                .map(packed -> Packed.unpack(packed, WrittenPart.class))
+                .map(packed -> SparkInternals.unpack(packed, WrittenPart.class))
                 .toList());
   }
 

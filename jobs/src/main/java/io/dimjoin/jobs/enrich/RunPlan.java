@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.enrich.RunRequest.Option;
 import io.dimjoin.jobs.facts.FactPartition;
 import io.dimjoin.jobs.facts.FactSource;
@@ -14,7 +15,6 @@ import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.FileTraits;
-import io.dimjoin.spark.Settings;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -221,7 +221,7 @@ final class RunPlan {
   Batch nextBatch() {
     SparkSession spark = session.spark();
     long mostBytes =
-        Settings.size(
+        SparkSettings.size(
             spark, BATCH_SIZE, BATCH_BYTES_FOR_A_CORE * spark.sparkContext().defaultParallelism());
     Map<String, Dimension> dimensions = session.dimensions(days.get(nextDay));
     session.loader().releaseAllBut(dimensions.values());

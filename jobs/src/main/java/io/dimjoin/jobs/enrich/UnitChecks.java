@@ -179,7 +179,7 @@ final class UnitChecks {
                     join,
                     session
                         .loader()
-                        .table(session.dimension(join.spec().dimension(), unit.unit().day()))))
+                        .source(session.dimension(join.spec().dimension(), unit.unit().day()))))
         .toList();
   }
 

@@ -1,9 +1,9 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.output.OutputDirectory;
 import io.dimjoin.jobs.parquet.FactFileWriter;
 import io.dimjoin.jobs.parquet.WritePlan;
-import io.dimjoin.spark.Packed;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -55,14 +55,14 @@ record WriteTask(
         UTF8String source = row.getUTF8String(added.length + SOURCE);
         if (piece == null || !piece.source.equals(source)) {
           if (piece != null) {
-            pieces.add(Packed.pack(piece.finish()));
+            pieces.add(SparkInternals.pack(piece.finish()));
           }
           piece = new OpenPiece(row, added, writers);
         }
         piece.add(row);
       }
       if (piece != null) {
-        pieces.add(Packed.pack(piece.finish()));
+        pieces.add(SparkInternals.pack(piece.finish()));
       }
     }
     return pieces.iterator();

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.spark.Names;
+import io.dimjoin.internal.SqlNames;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -300,7 +300,7 @@ public final class TableSchema {
   /** The file's column as the wanted type: nested fields by name, missing ones null. */
   public static Column conform(String column, DataType inFile, DataType wanted) {
     return ColumnCasts.cast(
-        Names.column(column), NestedTypes.plain(inFile), NestedTypes.plain(wanted));
+        SqlNames.column(column), NestedTypes.plain(inFile), NestedTypes.plain(wanted));
   }
 
   /** Equal but for nullability and metadata, so that a column's bytes can be copied. */

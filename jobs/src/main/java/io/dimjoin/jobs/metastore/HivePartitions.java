@@ -1,10 +1,9 @@
 package io.dimjoin.jobs.metastore;
 
-import static io.dimjoin.spark.CaseClasses.callNamed;
-import static io.dimjoin.spark.ScalaValues.seq;
+import static io.dimjoin.internal.SparkInternals.callNamed;
+import static io.dimjoin.internal.SparkInternals.seq;
 
-import io.dimjoin.spark.ScalaValues;
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -32,7 +31,7 @@ public record HivePartitions(MetastoreClient metastore, HiveTable hive) {
     Map<String, String> pattern = new HashMap<>(wanted);
     pattern.values().removeIf(value -> StringUtils.containsAny(value, PATTERN_CHARACTERS));
     Option<Object> spec =
-        pattern.isEmpty() ? Option.empty() : Option.apply(ScalaValues.map(pattern));
+        pattern.isEmpty() ? Option.empty() : Option.apply(SparkInternals.map(pattern));
     List<String> columns = hive.partitionColumns();
     return list(CatalogTablePartition.class, "listPartitions", spec).stream()
         .filter(
@@ -94,7 +93,7 @@ public record HivePartitions(MetastoreClient metastore, HiveTable hive) {
             .filter(p -> !partitions.contains(p))
             .distinct()
             .toList();
-    Object specs = seq(partitions.stream().map(p -> ScalaValues.map(spec(p.values()))).toList());
+    Object specs = seq(partitions.stream().map(p -> SparkInternals.map(spec(p.values()))).toList());
     metastore.change(
         "drop partitions of", () -> metastore.call("dropPartitions", specs, true, false, true));
     add(bystanders);
@@ -129,7 +128,7 @@ public record HivePartitions(MetastoreClient metastore, HiveTable hive) {
     return callNamed(
         CatalogTablePartition$.MODULE$,
         "apply",
-        Map.of("spec", ScalaValues.map(spec(partition.values())), "storage", storage));
+        Map.of("spec", SparkInternals.map(spec(partition.values())), "storage", storage));
   }
 
   private static String value(CatalogTablePartition partition, String column) {

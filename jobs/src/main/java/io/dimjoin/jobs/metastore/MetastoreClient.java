@@ -1,11 +1,11 @@
 package io.dimjoin.jobs.metastore;
 
-import static io.dimjoin.spark.CaseClasses.callNamed;
-import static io.dimjoin.spark.ScalaValues.seq;
+import static io.dimjoin.internal.SparkInternals.callNamed;
+import static io.dimjoin.internal.SparkInternals.seq;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.config.Location;
-import io.dimjoin.spark.SparkInternals;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -79,7 +79,7 @@ record FileCalendar(boolean hybridDates, boolean hybridInt96, String zone, boole
     SQLConf conf = new SQLConf();
     conf.setConfString("spark.sql.parquet.datetimeRebaseModeInWrite", mode(hybridDates));
     conf.setConfString("spark.sql.parquet.int96RebaseModeInWrite", mode(hybridInt96));
-    conf.setConfString(io.dimjoin.spark.Settings.TIME_ZONE, zone);
+    conf.setConfString(io.dimjoin.internal.SparkSettings.TIME_ZONE, zone);
     return conf;
   }
 

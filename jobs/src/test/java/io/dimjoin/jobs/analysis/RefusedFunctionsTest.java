@@ -2,7 +2,7 @@ package io.dimjoin.jobs.analysis;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.FunctionIdentifier;

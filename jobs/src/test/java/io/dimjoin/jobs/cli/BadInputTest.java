@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -28,7 +29,7 @@ class BadInputTest {
 
   @BeforeAll
   static void publish() throws IOException {
-    table = Sandbox.table("u1 n=113");
+    table = TextRows.table("u1 n=113");
     SANDBOX.addFacts("app_id=1/day=20180303/hour=01", "select 'u1' id, 1.5d price, array(1) list");
     job("");
     SANDBOX.dimjoin("run", "--day=20180303").exits(0);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -29,7 +30,7 @@ class FactLayoutsTest {
       joins = [{ dimension = d, key = uid, select = [n] }]
       """
           .formatted(
-              Sandbox.table("u1 n=one", "u2 n=two", "\\xE5\\x8C\\x97\\xE4\\xBA\\xAC n=capital"));
+              TextRows.table("u1 n=one", "u2 n=two", "\\xE5\\x8C\\x97\\xE4\\xBA\\xAC n=capital"));
   private static final String HOUR = "app_id=1/day=20180303/hour=01";
   private static final Path FILE = oneRow();
 

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +20,7 @@ class FactShapesTest {
 
   @BeforeAll
   static void fill() {
-    table = Sandbox.table("u1 city=Harbin");
+    table = TextRows.table("u1 city=Harbin");
   }
 
   @Test

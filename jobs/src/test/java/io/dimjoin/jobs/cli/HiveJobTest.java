@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.HiveOnHBase;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.ArrayList;
@@ -48,7 +49,9 @@ class HiveJobTest {
     assertThat(query(added)).isEqualTo(expected);
     SparkSession byHive = Shared.spark().newSession();
     byHive.conf().set("spark.sql.hive.convertMetastoreParquet", false);
-    assertThat(Sandbox.lines(byHive.sql(added))).as("read by Hive's own SerDe").isEqualTo(expected);
+    assertThat(TextRows.lines(byHive.sql(added)))
+        .as("read by Hive's own SerDe")
+        .isEqualTo(expected);
   }
 
   @Test
@@ -64,7 +67,7 @@ class HiveJobTest {
         "typed_users",
         "id struct<app:int,uid:string>, score smallint, tags array<string>",
         ":key,v:score#b,v:tags",
-        Map.of("hbase.table.name", Sandbox.table("8\\x02u1 score=\\x00\\x05 tags=a\\x02b")));
+        Map.of("hbase.table.name", TextRows.table("8\\x02u1 score=\\x00\\x05 tags=a\\x02b")));
     sandbox.job(
         """
         fact { path = null, table = typed_facts, day-column = dt }

@@ -1,8 +1,8 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.testing.HiveOnHBase;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ final class HiveWarehouse {
         "app_uuid_info_test",
         "row_key string, value map<string,string>",
         ":key,v:",
-        Map.of("hbase.table.name", Sandbox.table("01 int_20=5", "1 int_20=6", "t2 price=12.5")));
+        Map.of("hbase.table.name", TextRows.table("01 int_20=5", "1 int_20=6", "t2 price=12.5")));
     spark.sql("create database if not exists tmp");
     spark.sql("create database if not exists dw");
     spark.sql(
@@ -70,6 +70,6 @@ final class HiveWarehouse {
 
   /** In a session that has cached nothing. */
   static List<String> query(String sql) {
-    return Sandbox.lines(Shared.spark().newSession().sql(sql));
+    return TextRows.lines(Shared.spark().newSession().sql(sql));
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -26,8 +27,8 @@ class InspectionTest {
 
   @BeforeAll
   static void fill() {
-    devices = Sandbox.table("7_1 owner=p1 score=12", "7_2 score=12.9", "\\x00\\xFF other=\\x01");
-    people = Sandbox.table("p1 city=北京");
+    devices = TextRows.table("7_1 owner=p1 score=12", "7_2 score=12.9", "\\x00\\xFF other=\\x01");
+    people = TextRows.table("p1 city=北京");
     SANDBOX.addFacts("app_id=7/day=20180303/hour=01", "select explode(array(1, 1, 3, null)) uid");
     SANDBOX.addFacts("app_id=7/day=20180302/hour=01", "select 2 uid");
     SANDBOX.job(

@@ -3,9 +3,10 @@ package io.dimjoin.jobs.cli;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a job's SQL means, and what a run says and stores when it fails. */
 class JobSqlTest {
-  private static final String TABLE = Sandbox.table("u1 city=Harbin", "u2 city=Xian");
+  private static final String TABLE = TextRows.table("u1 city=Harbin", "u2 city=Xian");
 
   /** Stands for a secret: it is long, and every environment has it. */
   private static final String SECRET = System.getenv("PATH");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.typesafe.config.ConfigUtil;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -21,8 +22,9 @@ class JoinsTest {
 
   @BeforeAll
   static void fill() {
-    devices = Sandbox.table("d1 owner=p1 os=ios", "d2 owner=p9 os=web", "d3 os=ios", "d4 owner=p2");
-    people = Sandbox.table("p1 city=Harbin", "p2 city=Xian", "7_01 city=Lhasa");
+    devices =
+        TextRows.table("d1 owner=p1 os=ios", "d2 owner=p9 os=web", "d3 os=ios", "d4 owner=p2");
+    people = TextRows.table("p1 city=Harbin", "p2 city=Xian", "7_01 city=Lhasa");
     String rows =
         """
         select * from values ('d1', 'd2', 1, 'old'), ('d2', 'd1', 2, 'old'), ('d3', null, 0, null),
@@ -140,6 +142,6 @@ class JoinsTest {
     Dataset<Row> expected = judge.sql(query);
     assertThat(sandbox.result().schema().catalogString())
         .isEqualTo(expected.schema().catalogString());
-    assertThat(Sandbox.lines(sandbox.result())).isNotEmpty().isEqualTo(Sandbox.lines(expected));
+    assertThat(TextRows.lines(sandbox.result())).isNotEmpty().isEqualTo(TextRows.lines(expected));
   }
 }

@@ -6,6 +6,7 @@ import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -34,7 +35,7 @@ class KeysAndValuesTest {
   @BeforeAll
   static void fill() {
     table =
-        Sandbox.table(
+        TextRows.table(
             "u1 n=one",
             "null n=letters",
             ZERO + " n=everybody",
@@ -69,14 +70,14 @@ class KeysAndValuesTest {
     assertThat(counters.reads()).isEqualTo(2);
     assertThat(Stream.of("matched", "missed", "noKey").map(count -> run.join(0).get(count).asInt()))
         .containsExactly(2, 1, 5);
-    assertThat(Sandbox.lines(sandbox.result().where("n is not null").select("id", "n")))
+    assertThat(TextRows.lines(sandbox.result().where("n is not null").select("id", "n")))
         .containsExactly("u1|one", "u1|one");
     assertThat(sandbox.result().count()).isEqualTo(8);
   }
 
   @Test
   void asksForEachOfManyKeysOnce() {
-    String large = Sandbox.table(IntStream.range(0, 10_000).mapToObj(i -> i + " n=" + i).toList());
+    String large = TextRows.table(IntStream.range(0, 10_000).mapToObj(i -> i + " n=" + i).toList());
     sandbox.addFacts(PARTITION, "select id % 2500 * 4 id from range(5000)");
     job(
         "read = get, columns.n = \"v:n\", table = " + large,
@@ -190,7 +191,7 @@ class KeysAndValuesTest {
             "r2|r2|null|null|null|null|-1|北京|null|null|null|{}",
             "r3|r3|30|null|null|null|null|null|[1, 2]|null|null|{}",
             "r4|null|null|null|null|null|null|null|null|null|null|null");
-    assertThat(Sandbox.lines(sandbox.result().where("s = 'null'").select("id")))
+    assertThat(TextRows.lines(sandbox.result().where("s = 'null'").select("id")))
         .containsExactly("r2");
 
     run("--set=dimensions.d.null-marker=\"null\"").exits(0);
@@ -201,7 +202,7 @@ class KeysAndValuesTest {
 
   @Test
   void tellsACellThatWasNeverSeenFromMissingRows() {
-    Sandbox.put(table, IntStream.range(0, 120).mapToObj(i -> "p" + i + " \\x80\\x0B=x").toList());
+    TextRows.put(table, IntStream.range(0, 120).mapToObj(i -> "p" + i + " \\x80\\x0B=x").toList());
     sandbox.addFacts(PARTITION, "select concat('p', id) id from range(120)");
     job("columns.city = \"v:CITY\"", "{ dimension = d, key = id, select = [city] }");
 
@@ -255,7 +256,7 @@ class KeysAndValuesTest {
   @Test
   void readsEachDaysOwnTable() throws IOException {
     for (String day : List.of("2018-03-02", "2018-03-03")) {
-      Sandbox.put(
+      TextRows.put(
           Shared.hbase().createTable("dated_" + day, "v").toString(), List.of("u1 n=" + day));
     }
     for (String day : List.of("2018-03-02", "2018-03-03", "2018-03-04")) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +22,7 @@ class TakeOverTest {
       dimensions.d { table = %s, columns { a = "v:a" } }
       joins = [{ dimension = d, key = uid, select = [a] }]
       """
-          .formatted(Sandbox.table("u1 a=7"));
+          .formatted(TextRows.table("u1 a=7"));
   private static final String HOUR = "app_id=1/day=20180303/hour=01";
   private static final String OLD_HOUR = "app_id=1/day=20180302/hour=01";
 

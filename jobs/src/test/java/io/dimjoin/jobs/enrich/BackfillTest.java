@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.JobRun;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -106,7 +106,7 @@ class BackfillTest {
     for (int day = 1; day <= 2; day++) {
       String dated = scene.table + "_" + Scene.day(day);
       Shared.hbase().createTable(dated, "v");
-      Sandbox.put(dated, List.of("u00000 city=of-day-" + day));
+      TextRows.put(dated, List.of("u00000 city=of-day-" + day));
     }
     scene.job("dimensions.users.table = " + scene.table + "_${day}");
 

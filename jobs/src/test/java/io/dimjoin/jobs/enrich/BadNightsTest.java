@@ -9,6 +9,7 @@ import io.dimjoin.testing.HiveOnHBase;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -88,9 +89,9 @@ class BadNightsTest {
   @Test
   void aCellThatMostRowsHaveLostIsRefusedOnTheSameDayAndTheNext() throws IOException {
     Scene scene = new Scene(200);
-    Sandbox.put(
+    TextRows.put(
         scene.table, IntStream.range(0, 200).mapToObj(u -> uid(u) + " age=3 born=1").toList());
-    Sandbox.put(scene.table, IntStream.range(0, 20).mapToObj(u -> uid(u) + " rare=3").toList());
+    TextRows.put(scene.table, IntStream.range(0, 20).mapToObj(u -> uid(u) + " rare=3").toList());
     scene.add(DAY, 0, 0, 200);
     scene.add(unit(1, 2), 0, 0, 200);
     scene.job("dimensions.users.columns.age = \"v:age\"", join("select = [city, age]"));
@@ -310,7 +311,7 @@ class BadNightsTest {
   void aUnitIsStaleOnceTheMappingOfItsHiveDimensionHasChanged() throws IOException {
     Scene scene = new Scene(5);
     scene.add(DAY, 0, 0, 5);
-    Sandbox.put(scene.table, List.of("u00001 town=Xian"));
+    TextRows.put(scene.table, List.of("u00001 town=Xian"));
     scene.job("dimensions.users = null", "dimensions.users.hive-table = remapped");
     Map<String, String> table = Map.of("hbase.table.name", scene.table);
     HiveOnHBase.create(
@@ -335,7 +336,7 @@ class BadNightsTest {
         dimensions.d { table = %s, columns.city = "v:city" }
         joins = [{ dimension = d, key = "concat('k', uid)", select = [city, "uid + 1 as next"] }]
         """
-            .formatted(Sandbox.table("k1 city=Xian", "k2.5 city=Harbin")));
+            .formatted(TextRows.table("k1 city=Xian", "k2.5 city=Harbin")));
 
     box.dimjoin("backfill", "--from=20180301", "--to=20180302").exits(0);
 

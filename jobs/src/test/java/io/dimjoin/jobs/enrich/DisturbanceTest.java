@@ -4,7 +4,7 @@ import static io.dimjoin.jobs.enrich.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
-import io.dimjoin.jobs.cases.LocalHBase;
+import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.jobs.enrich.Scene.Store;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -23,7 +24,7 @@ class FlightsCorpusTest {
   @BeforeAll
   static void loadPlanes() throws IOException {
     planes =
-        Sandbox.table(
+        TextRows.table(
             Files.readAllLines(Shared.corpus().resolve("flights/planes.csv")).stream()
                 .skip(1)
                 .map(line -> line.split(","))

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import org.junit.jupiter.api.Test;
 
 /** Two runs that change the columns of one Hive table. */
@@ -12,7 +13,7 @@ class HiveColumnsTest {
   @Test
   void aColumnThatAnotherRunHasAddedIsNotRetyped() throws Exception {
     Sandbox box = new Sandbox();
-    String users = Sandbox.table("u1 n=7");
+    String users = TextRows.table("u1 n=7");
     box.addFacts("day=20180301", "select 'u1' uid");
     box.addFacts("day=20180302", "select 'u1' uid");
     box.job(
@@ -31,7 +32,7 @@ class HiveColumnsTest {
 
     wire.assertTripped();
     assertThat(second.exits(5).err()).contains("'n' is int");
-    assertThat(Sandbox.lines(box.spark.newSession().sql("select typeof(n), n from two_types")))
+    assertThat(TextRows.lines(box.spark.newSession().sql("select typeof(n), n from two_types")))
         .containsExactly("int|7");
   }
 }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
 import io.dimjoin.testing.JobRun;
-import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -86,7 +86,7 @@ class JoinChecksTest {
         join("select = [city, age]"));
     assertThat(scene.run(2).exits(0).out()).contains("null throughout: age");
 
-    Sandbox.put(scene.table, List.of("u00099 age=30"));
+    TextRows.put(scene.table, List.of("u00099 age=30"));
     scene.job(AGE, join("select = [city, age]"));
     assertThat(scene.run(2).exits(0).join(0).get("nullColumns")).isEmpty();
   }

@@ -3,7 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.dimjoin.spark.Packed;
+import io.dimjoin.internal.SparkInternals;
 import java.util.stream.IntStream;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,7 +22,7 @@ class KeyCounterTest {
             counter.add(hash, set -> key % EVERY[set] == 0);
           }
         });
-    return Packed.unpack(Packed.pack(counter), KeyCounter.class);
+    return SparkInternals.unpack(SparkInternals.pack(counter), KeyCounter.class);
   }
 
   @ParameterizedTest

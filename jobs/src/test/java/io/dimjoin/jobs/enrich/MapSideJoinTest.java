@@ -2,10 +2,11 @@ package io.dimjoin.jobs.enrich;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
@@ -22,7 +23,7 @@ class MapSideJoinTest {
   @Test
   void broadcastsJustTheFactsKeysAndMovesNoFactRow() throws Exception {
     String table =
-        Sandbox.table(IntStream.range(0, 10_000).mapToObj(i -> "k" + i + " city=c" + i).toList());
+        TextRows.table(IntStream.range(0, 10_000).mapToObj(i -> "k" + i + " city=c" + i).toList());
     for (String hour : List.of("00", "01")) {
       box.addFacts(
           "app_id=1/day=20180303/hour=" + hour,

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,7 +42,7 @@ class ReleasedOutputTest {
         .hadoopConfiguration()
         .set("fs.viewfs.mounttable.released.link./warehouse", MOUNTED.toUri().toString());
     Shared.hbase().createTable("released_users", "v");
-    Sandbox.put(
+    TextRows.put(
         "released_users",
         IntStream.range(0, 201).mapToObj(u -> "u%d city=c%d age=%d".formatted(u, u, u)).toList());
   }
@@ -62,7 +63,7 @@ class ReleasedOutputTest {
   }
 
   private List<String> rows() {
-    return Sandbox.lines(Sandbox.read(MOUNTED.resolve("output").toString()));
+    return TextRows.lines(Sandbox.read(MOUNTED.resolve("output").toString()));
   }
 
   @Test

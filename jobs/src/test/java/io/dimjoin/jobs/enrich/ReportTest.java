@@ -10,8 +10,8 @@ import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.cli.Main;
 import io.dimjoin.jobs.enrich.Scene.Store;
 import io.dimjoin.testing.JobRun;
-import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -48,7 +48,7 @@ class ReportTest {
   @Test
   void aGoodRunsReportIsTheManualsExample() throws IOException {
     Scene scene = new Scene(200);
-    Sandbox.put(scene.table, List.of("u00190 age=n/a"));
+    TextRows.put(scene.table, List.of("u00190 age=n/a"));
     scene.add(unit(6069, 3), 0, 190, 205);
     scene.add(unit(6069, 3), 1, 4, row -> row < 2 ? null : "u00190");
     scene.job(

@@ -4,7 +4,7 @@ import static io.dimjoin.jobs.enrich.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
-import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
@@ -26,7 +26,7 @@ public class RetriedTasksTest {
   public static String sabotage(String when, String uid) {
     TaskContext task = TaskContext.get();
     if (task.attemptNumber() == 0 && uid.endsWith("50") && DOOMED.add(task.taskAttemptId())) {
-      Sandbox.put(table, List.of(uid + " city=changed"));
+      TextRows.put(table, List.of(uid + " city=changed"));
       TaskCompletionListener failure =
           unused -> {
             throw new IllegalStateException("a test fails this attempt");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -68,7 +69,7 @@ final class Scene {
     Path root = fs.makeQualified(new Path(box.folder.toString()));
     facts = new Path(root, "facts");
     output = new Path(root, "output");
-    table = Sandbox.table();
+    table = TextRows.table();
     setCities("old", users);
     job();
   }
@@ -96,7 +97,7 @@ final class Scene {
       cities.put(uid(user), prefix + user);
       rows.add(uid(user) + " city=" + prefix + user);
     }
-    Sandbox.put(table, rows);
+    TextRows.put(table, rows);
   }
 
   /** Deletes these users from the dimension. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -32,7 +33,7 @@ class SpliceMemoryTest {
         joins = [{ dimension = user, key = k, select = ["concat(text, n) as note"] }]
         spark { "spark.dimjoin.splice.max-size" = 1m }
         """
-            .formatted(Sandbox.table(rows)));
+            .formatted(TextRows.table(rows)));
 
     JobRun run = sandbox.dimjoin("run", "--day", "20180303").exits(0);
 

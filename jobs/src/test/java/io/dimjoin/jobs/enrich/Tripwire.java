@@ -2,7 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.jobs.cases.LocalHBase;
+import io.dimjoin.internal.hbase.LocalHBase;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

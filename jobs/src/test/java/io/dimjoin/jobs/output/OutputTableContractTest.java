@@ -11,6 +11,7 @@ import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -118,8 +119,8 @@ class OutputTableContractTest {
         location instanceof Location.Table table
             ? box.spark.newSession().table(table.quoted())
             : Sandbox.read(((Location.Directory) location).path());
-    List<String> lines = Sandbox.lines(rows.select("day", "hour", "id"));
-    assertThat(Sandbox.lines(open().read(box.spark).select("day", "hour", "id"))).isEqualTo(lines);
+    List<String> lines = TextRows.lines(rows.select("day", "hour", "id"));
+    assertThat(TextRows.lines(open().read(box.spark).select("day", "hour", "id"))).isEqualTo(lines);
     return lines;
   }
 

@@ -3,10 +3,11 @@ package io.dimjoin.jobs.parquet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,7 @@ class ForeignFilesTest {
 
   @BeforeAll
   static void fillTheDimension() {
-    table = Sandbox.table("u0 city=Harbin", "u1 city=Chengdu");
+    table = TextRows.table("u0 city=Harbin", "u1 city=Chengdu");
   }
 
   static List<String> files() throws IOException {
@@ -140,6 +141,6 @@ class ForeignFilesTest {
   }
 
   private static List<String> json(Dataset<Row> rows) {
-    return Sandbox.lines(rows.selectExpr("to_json(struct(*))"));
+    return TextRows.lines(rows.selectExpr("to_json(struct(*))"));
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
@@ -303,7 +304,7 @@ class OtherWritersTest {
 
     Dataset<Row> table = box.spark.newSession().table("for_hive");
     assertThat(
-            Sandbox.lines(
+            TextRows.lines(
                 table.selectExpr("unix_micros(t)", "u", "big", "price", "unix_micros(ns)")))
         .containsExactly("1520038923000004|4000000000|18446744073709551615|-1.25|1520010123123456");
     FileMetaData footer = TestFiles.footer(Path.of(URI.create(table.inputFiles()[0])));

@@ -3,8 +3,9 @@ package io.dimjoin.jobs.parquet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,7 @@ class SpliceWriterTest {
         dimensions.d { table = %s, columns { city = "v:city" } }
         joins = [{ dimension = d, key = k, select = [%s] }]
         """
-            .formatted(Sandbox.table("u1 city=Harbin", "u2 city=Chengdu"), select));
+            .formatted(TextRows.table("u1 city=Harbin", "u2 city=Chengdu"), select));
   }
 
   @Test
@@ -75,7 +76,7 @@ class SpliceWriterTest {
       }
     }
     // Reads one page of each column, through the moved offsets.
-    assertThat(Sandbox.lines(box.result().where("id = 14999").select("k", "city")))
+    assertThat(TextRows.lines(box.result().where("id = 14999").select("k", "city")))
         .containsExactly("u2|Chengdu");
   }
 

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.parquet;
 
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.TextRows;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -32,7 +33,7 @@ final class TestFiles {
   }
 
   private static final class Cities {
-    static final String TABLE = Sandbox.table("u0 city=Xian", "u1 city=Harbin");
+    static final String TABLE = TextRows.table("u0 city=Xian", "u1 city=Harbin");
   }
 
   static List<Path> dataFiles(Path directory) throws IOException {

@@ -2,11 +2,12 @@ package io.dimjoin.jobs.parquet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.spark.SparkInternals;
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -51,7 +52,7 @@ class WritersPropertyTest {
   @BeforeAll
   static void fillTheDimension() {
     table =
-        Sandbox.table(
+        TextRows.table(
             IntStream.range(0, 300)
                 .mapToObj(
                     i ->
@@ -120,7 +121,7 @@ class WritersPropertyTest {
         .createOrReplaceTempView("plain_join");
     String[] all = Stream.of(own, added).flatMap(List::stream).toArray(String[]::new);
     String[] compared = {"to_json(struct(" + String.join(", ", all) + "))", "int(hour)"};
-    List<String> expected = Sandbox.lines(box.spark.table("plain_join").selectExpr(compared));
+    List<String> expected = TextRows.lines(box.spark.table("plain_join").selectExpr(compared));
     String duck =
         "select "
             + DuckDb.WHOLE_ROW
@@ -152,7 +153,7 @@ class WritersPropertyTest {
     // Half of the rows, or so few that whole row groups and files are left out.
     String some = "h % " + (seed % 2 == 0 ? 2 : 150) + " = 0";
     List<String> kept =
-        Sandbox.lines(box.spark.table("plain_join").where(some).selectExpr(compared));
+        TextRows.lines(box.spark.table("plain_join").where(some).selectExpr(compared));
     box.dimjoin("run", "--day", "20180303", "--set", "fact.where=" + some, "--accept-loss")
         .exits(0);
     assertThat(box.rows(compared)).isNotEmpty().isEqualTo(kept);

@@ -1,0 +1,302 @@
+package io.dimjoin.internal.hbase;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.CellAddress;
+import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
+import io.dimjoin.DimjoinException;
+import io.dimjoin.HBaseSettings;
+import io.dimjoin.internal.source.DimensionSource;
+import io.dimjoin.internal.source.KeySet;
+import java.io.IOException;
+import java.io.Serializable;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import org.apache.hadoop.hbase.CellUtil;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.client.Scan;
+import org.apache.hadoop.hbase.client.TableDescriptor;
+import org.apache.hadoop.hbase.filter.FirstKeyOnlyFilter;
+import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A dimension in an HBase table or in a snapshot of one. Opening it proves that the table can be
+ * reached, so that a dead HBase fails once and quickly, not in every attempt of every task. Not
+ * thread-safe.
+ */
+public final class HBaseSource implements DimensionSource {
+  /** However large the Spark cluster, no more tasks than this read from HBase at once. */
+  private static final int MOST_READERS = 64;
+
+  private static final int KEYS_IN_SCAN_TASK = 20_000;
+
+  /** Travels to a task, and opens a reader there. */
+  public interface Opener<T> extends Serializable {
+    T open();
+  }
+
+  /** Reads the rows in some key ranges, in order. Not thread-safe. */
+  public interface RangeReader extends AutoCloseable {
+    boolean hasMore();
+
+    /**
+     * At most so many rows in {@link RowLayout}, and perhaps none. Each is valid until the next.
+     */
+    Iterator<InternalRow> readSome(int most);
+
+    @Override
+    void close();
+  }
+
+  private final HBaseCalls calls;
+  private final RowStore store;
+  private HBaseTableHandle source;
+
+  private HBaseSource(HBaseTableHandle source) {
+    this.source = source;
+    this.calls = source.calls();
+    this.store = source.open(calls);
+  }
+
+  /** Opens live tables and snapshots, as each dimension says. */
+  public static DimensionSource.Factory factory(SparkSession spark, HBaseSettings settings) {
+    HBaseClientConfig cluster =
+        HBaseClientConfig.of(settings, spark.sparkContext().hadoopConfiguration());
+    return dimension -> open(cluster, dimension);
+  }
+
+  /** For a caller that needs what only HBase can do: scans, and readers outside a load. */
+  public static HBaseSource open(SparkSession spark, HBaseSettings settings, Dimension dimension) {
+    return open(
+        HBaseClientConfig.of(settings, spark.sparkContext().hadoopConfiguration()), dimension);
+  }
+
+  /**
+   * Needs neither HBase nor a Spark session.
+   *
+   * @throws DimjoinException if the column's address, type and encoding do not go together
+   */
+  public static void checkColumn(DimensionColumn column) {
+    RowDecoder.check(column);
+  }
+
+  private static HBaseSource open(HBaseClientConfig cluster, Dimension dimension) {
+    dimension.columns().forEach(RowDecoder::check);
+    HBaseSource table = new HBaseSource(new HBaseTableHandle(cluster, dimension, null, Map.of()));
+    try {
+      table.source = table.calls.run(table::prepare);
+      return table;
+    } catch (RuntimeException e) {
+      table.close();
+      throw e;
+    }
+  }
+
+  private HBaseTableHandle prepare() throws IOException {
+    HBaseClientConfig cluster = source.cluster();
+    if (store instanceof SnapshotFiles snapshot) {
+      snapshot.check();
+      return checked(cluster, snapshot.descriptor(), snapshot.taken());
+    }
+    LiveTable live = (LiveTable) store;
+    if (live.lacksKerberosSettings()) {
+      throw DimjoinException.invalid(
+          "%s needs Kerberos, which this job's settings do not say. Give it the cluster's hbase-site.xml, and submit with --principal and --keytab."
+              .formatted(source.cluster()));
+    }
+    live.locate();
+    if (live.isSecured()) {
+      // A missing permission is then found once, and not by every attempt of every task.
+      live.get(CellRequest.existence(source.dimension()).gets(List.of(new byte[1])), 1);
+      cluster = cluster.with(live.tokenForExecutors());
+    }
+    // Only as-of needs the master, which reads do without.
+    return checked(
+        cluster, source.dimension().asOf() == null ? null : live.descriptor().orElse(null), null);
+  }
+
+  private HBaseTableHandle checked(
+      HBaseClientConfig cluster,
+      @Nullable TableDescriptor descriptor,
+      @Nullable Instant snapshotTaken) {
+    if (descriptor != null) {
+      check(descriptor);
+    }
+    Instant asOf = source.dimension().asOf();
+    Instant present = snapshotTaken == null ? Instant.now() : snapshotTaken;
+    return new HBaseTableHandle(
+        cluster,
+        source.dimension(),
+        snapshotTaken,
+        asOf == null
+            ? Map.of()
+            : AsOfChecks.keptVersions(
+                source.dimension(), descriptor, Duration.between(asOf, present)));
+  }
+
+  private void check(TableDescriptor descriptor) {
+    Dimension dimension = source.dimension();
+    if (!descriptor.getTableName().equals(source.tableName())) {
+      throw DimjoinException.invalid(
+          "Snapshot '%s' is of table '%s', not '%s'. Correct the table or the snapshot."
+              .formatted(dimension.snapshot(), descriptor.getTableName(), dimension.table()));
+    }
+    for (byte[] name : CellRequest.existence(dimension).families()) {
+      if (!descriptor.hasColumnFamily(name)) {
+        throw HBaseCalls.noSuchFamily(
+            dimension.table(),
+            Bytes.toStringBinary(name),
+            descriptor.getColumnFamilyNames().stream().map(Bytes::toStringBinary).toList());
+      }
+    }
+  }
+
+  HBaseTableHandle handle() {
+    return source;
+  }
+
+  @Override
+  public Dimension dimension() {
+    return source.dimension();
+  }
+
+  @Override
+  public <T> JavaRDD<T> read(
+      List<DimensionColumn> selected, KeySet.Ranges ranges, RangeTask<T> task) {
+    int tasks = Math.min(Math.min(ranges.count(), MOST_READERS), source.mostReaders());
+    Opener<Reader> readers = keyReaders(selected, tasks, ranges.keys().context());
+    JavaRDD<T> results = ranges.keys().flatMap(keys -> task.run(keys, readers.open()));
+    return tasks < ranges.count() ? results.coalesce(tasks) : results;
+  }
+
+  /**
+   * Readers for so many tasks, which share the rate limit. They work after this source is closed.
+   */
+  public Opener<Reader> keyReaders(
+      List<DimensionColumn> selected, int tasks, SparkContext context) {
+    HBaseTableHandle handle = source;
+    double rate = handle.rateOfEach(tasks, context);
+    return () -> new HBaseKeyReader(handle, selected, rate);
+  }
+
+  /** Cuts a scan into tasks, at the regions' starts as far as the rate limit allows. */
+  public List<Opener<RangeReader>> rangeReaders(
+      List<DimensionColumn> selected, KeyRanges keys, SparkContext context) {
+    List<KeyRanges> parts = new ArrayList<>();
+    KeyRanges rest = keys;
+    for (byte[] cut : cuts(keys)) {
+      parts.add(rest.without(KeyRanges.from(cut)));
+      rest = rest.and(KeyRanges.from(cut));
+    }
+    parts.add(rest);
+    parts.removeIf(KeyRanges.NONE::equals);
+    HBaseTableHandle handle = source;
+    double rate = handle.rateOfEach(parts.size(), context);
+    return parts.stream()
+        .<Opener<RangeReader>>map(part -> () -> new HBaseRangeReader(handle, selected, part, rate))
+        .toList();
+  }
+
+  private List<byte[]> cuts(KeyRanges keys) {
+    NavigableSet<byte[]> cuts = new TreeSet<>(Bytes.BYTES_COMPARATOR);
+    List<byte[]> singles = keys.singleKeys();
+    for (int i = KEYS_IN_SCAN_TASK; i < singles.size(); i += KEYS_IN_SCAN_TASK) {
+      cuts.add(singles.get(i));
+    }
+    if (!keys.isKeyList()) {
+      calls.run(store::regionStarts).stream().filter(keys::contains).forEach(cuts::add);
+    }
+    List<byte[]> all = List.copyOf(cuts);
+    int tasks = source.mostReaders();
+    return all.size() < tasks
+        ? all
+        : IntStream.range(1, tasks)
+            .mapToObj(task -> all.get((int) ((long) all.size() * task / tasks)))
+            .toList();
+  }
+
+  @Override
+  public Optional<List<byte[]>> allKeysIfSmall(long mostMegabytes, int mostRows) {
+    if (dimension().read() == Dimension.Read.GET
+        || source.rateLimit() > 0
+        || !(store instanceof LiveTable live)
+        || calls.run(live::megabytes).orElse(Long.MAX_VALUE) > mostMegabytes) {
+      return Optional.empty();
+    }
+    List<byte[]> keys =
+        calls.run(() -> keys(CellRequest.existence(dimension()).scan(null), mostRows));
+    return keys.size() < mostRows ? Optional.of(keys) : Optional.empty();
+  }
+
+  /** The second read looks for the other declared cells. */
+  @Override
+  public boolean readsMissesTwice(List<DimensionColumn> selected) {
+    return !CellRequest.values(dimension(), selected)
+        .findsAllOf(CellRequest.existence(dimension()));
+  }
+
+  @Override
+  public List<ByteString> firstKeys(int most) {
+    return calls.run(() -> keys(new Scan().setFilter(new FirstKeyOnlyFilter()), most)).stream()
+        .map(ByteString::copyOf)
+        .toList();
+  }
+
+  private List<byte[]> keys(Scan scan, int most) throws IOException {
+    List<byte[]> keys = new ArrayList<>();
+    ReadRateLimiter pace = new ReadRateLimiter(source.rateLimit());
+    while (keys.size() < most) {
+      int wanted = keys.size() + Math.min(most - keys.size(), pace.largestRequest());
+      pace.await(wanted - keys.size());
+      store.scan(
+          new Scan(scan).setCacheBlocks(false).setLimit(wanted - keys.size()),
+          row -> keys.add(row.getRow()) && keys.size() < wanted);
+      if (keys.size() < wanted) {
+        break;
+      }
+      scan.withStartRow(keys.get(wanted - 1), false);
+    }
+    return keys;
+  }
+
+  @Override
+  public List<StoredValue> storedRow(ByteString key) {
+    return calls.run(
+        () -> {
+          List<Result> rows = new ArrayList<>();
+          Scan scan =
+              new Scan()
+                  .withStartRow(key.toBytes())
+                  .withStopRow(key.toBytes(), true)
+                  .setCacheBlocks(false);
+          store.scan(scan.setTimeRange(0, CellRequest.before(dimension())), rows::add);
+          return rows.stream()
+              .flatMap(row -> row.listCells().stream())
+              .map(
+                  cell ->
+                      new StoredValue(
+                          CellAddress.Cell.of(cell).toString(),
+                          ByteString.copyOf(CellUtil.cloneValue(cell)),
+                          Instant.ofEpochMilli(cell.getTimestamp())))
+              .toList();
+        });
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}

@@ -1,0 +1,106 @@
+package io.dimjoin.load;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes byte strings end to end, each behind its length. Keys and rows travel and rest in such
+ * blocks, so that no serializer or garbage collector meets them one by one.
+ */
+final class PackedEntries {
+  /** A block is closed past this size, which keeps it an ordinary object for the collector. */
+  static final int BLOCK_BYTES = 256 << 10;
+
+  private static final int HEADER = Integer.BYTES;
+
+  private byte[] bytes = new byte[256];
+  private int size;
+
+  /** Returns the entry's position. */
+  int add(@Nullable Object base, long address, int length) {
+    int position = size;
+    size = Math.addExact(size, HEADER + length);
+    if (size > bytes.length) {
+      bytes = Arrays.copyOf(bytes, Math.max(size, bytes.length * 2));
+    }
+    Platform.putInt(bytes, Platform.BYTE_ARRAY_OFFSET + (long) position, length);
+    Platform.copyMemory(base, address, bytes, address(position), length);
+    return position;
+  }
+
+  void add(byte[] entry) {
+    add(entry, Platform.BYTE_ARRAY_OFFSET, entry.length);
+  }
+
+  void addFrom(byte[] block, int position) {
+    add(block, address(position), length(block, position));
+  }
+
+  int size() {
+    return size;
+  }
+
+  /** The entries so far, in an array that the next addition may replace. */
+  byte[] array() {
+    return bytes;
+  }
+
+  /** Hands over the block and starts an empty one. */
+  byte[] take() {
+    byte[] block = Arrays.copyOf(bytes, size);
+    size = 0;
+    return block;
+  }
+
+  static int length(byte[] block, int position) {
+    return Platform.getInt(block, Platform.BYTE_ARRAY_OFFSET + (long) position);
+  }
+
+  /** Where an entry's bytes start, as Spark's {@link Platform} counts. */
+  static long address(int position) {
+    return Platform.BYTE_ARRAY_OFFSET + (long) position + HEADER;
+  }
+
+  static int next(byte[] block, int position) {
+    return position + HEADER + length(block, position);
+  }
+
+  private static byte[] copy(byte[] block, int position) {
+    return Arrays.copyOfRange(block, position + HEADER, next(block, position));
+  }
+
+  /** The entries in the first {@code size} bytes of a block. */
+  static List<byte[]> copies(byte[] block, int size) {
+    List<byte[]> entries = new ArrayList<>();
+    for (int at = 0; at < size; at = next(block, at)) {
+      entries.add(copy(block, at));
+    }
+    return entries;
+  }
+
+  /** An entry that is an unsafe row of so many fields, in place. */
+  static UnsafeRow row(byte[] block, int position, int fields) {
+    UnsafeRow row = new UnsafeRow(fields);
+    row.pointTo(block, address(position), length(block, position));
+    return row;
+  }
+
+  static Iterator<InternalRow> rows(byte[] block, int fields) {
+    List<InternalRow> rows = new ArrayList<>();
+    for (int at = 0; at < block.length; at = next(block, at)) {
+      rows.add(row(block, at, fields));
+    }
+    return rows.iterator();
+  }
+
+  static int compare(byte[] block, int position, byte[] other) {
+    return Arrays.compareUnsigned(
+        block, position + HEADER, next(block, position), other, 0, other.length);
+  }
+}
