@@ -35,12 +35,14 @@ class ArchitectureTest {
               ".jobs.shading",
               ".jobs.config",
               ".jobs.analysis",
+              ".jobs.schema",
               ".jobs.metastore",
               ".jobs.facts",
               ".jobs.parquet",
               ".jobs.output",
               ".jobs.enrich",
               ".jobs",
+              ".jobs.local",
               ".jobs.cases",
               ".jobs.cli")
           .map(name -> "io.dimjoin" + name)

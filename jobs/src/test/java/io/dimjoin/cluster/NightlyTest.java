@@ -4,8 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
-import io.dimjoin.jobs.enrich.JobFailures;
-import io.dimjoin.jobs.enrich.ReportBuilder;
+import io.dimjoin.jobs.enrich.Reports;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import java.io.File;
@@ -101,9 +100,7 @@ class NightlyTest {
             .<Throwable>map(kind -> new DimjoinException(kind, message, null))
             .findFirst()
             .orElse(exitCode == 0 ? null : new IllegalStateException(message));
-    return new ReportBuilder("a.conf", false)
-        .close(failure == null ? null : JobFailures.explain(failure))
-        .toJson();
+    return Reports.endedBy(failure).toJson();
   }
 
   private JobRun nightly(String mode, String reports) throws Exception {

@@ -4,7 +4,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JobFile;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.MistakeList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +24,7 @@ public final class Analyzer {
   }
 
   /** Adds the mistakes that do not depend on the columns of the facts or of Hive tables. */
-  public static void checkNames(Job job, Mistakes mistakes) {
+  public static void checkNames(Job job, MistakeList mistakes) {
     Map<String, Dimension> declared = new HashMap<>();
     job.dimensions()
         .forEach(
@@ -47,7 +47,7 @@ public final class Analyzer {
       StructType partitions,
       Map<String, Dimension> dimensions,
       SparkSession spark) {
-    Mistakes mistakes = new Mistakes();
+    MistakeList mistakes = new MistakeList();
     mistakes.mask(job.secrets());
     NameResolver.Resolved names =
         new NameResolver(

@@ -9,6 +9,7 @@ import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.config.Secrets;
 import java.io.Serializable;
 import java.net.URLDecoder;

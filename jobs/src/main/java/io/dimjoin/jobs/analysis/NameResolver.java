@@ -1,20 +1,22 @@
 package io.dimjoin.jobs.analysis;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SqlNames;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.analysis.ParsedSql.Edit;
 import io.dimjoin.jobs.analysis.ParsedSql.Reference;
 import io.dimjoin.jobs.analysis.ParsedSql.Use;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.jobs.config.LocatedText;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.MistakeList;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -93,7 +95,7 @@ final class NameResolver {
   private final List<String> partitionColumns;
   private final List<String> factColumns;
   private final List<Join> joins;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
   private final List<Result> results = new ArrayList<>();
   private final Map<String, Result> resultsByName = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
@@ -106,7 +108,7 @@ final class NameResolver {
       @Nullable List<String> dataColumns,
       List<String> partitionColumns,
       Map<String, Dimension> dimensions,
-      Mistakes mistakes) {
+      MistakeList mistakes) {
     this.job = job;
     this.fact = job.fact();
     this.knowsFacts = dataColumns != null;

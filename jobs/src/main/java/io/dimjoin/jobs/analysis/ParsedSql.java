@@ -2,8 +2,8 @@ package io.dimjoin.jobs.analysis;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SqlNames;
-import io.dimjoin.jobs.config.LocatedText;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.Job.LocatedText;
+import io.dimjoin.jobs.config.MistakeList;
 import io.dimjoin.jobs.config.SqlText;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -82,7 +82,7 @@ final class ParsedSql {
   final Use use;
   final List<Reference> references = new ArrayList<>();
 
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
   private final SqlText sql;
   private final List<Edit> casts = new ArrayList<>();
   private final int start;
@@ -91,7 +91,7 @@ final class ParsedSql {
   private @Nullable String star;
 
   /** Empty if the text does not parse. That and any other problem is added to the mistakes. */
-  static Optional<ParsedSql> parse(LocatedText source, Use use, Mistakes mistakes) {
+  static Optional<ParsedSql> parse(LocatedText source, Use use, MistakeList mistakes) {
     String problem;
     try {
       return Optional.of(new ParsedSql(source, use, mistakes));
@@ -100,11 +100,11 @@ final class ParsedSql {
     } catch (StackOverflowError e) {
       problem = "has too many operators in a row. Split it up, or use 'in' for a list of values.";
     }
-    mistakes.add(source.origin(), Mistakes.quote(source.text()) + " " + problem);
+    mistakes.add(source.origin(), MistakeList.quote(source.text()) + " " + problem);
     return Optional.empty();
   }
 
-  private ParsedSql(LocatedText source, Use use, Mistakes mistakes) {
+  private ParsedSql(LocatedText source, Use use, MistakeList mistakes) {
     this.source = source;
     this.use = use;
     this.mistakes = mistakes;
@@ -292,6 +292,6 @@ final class ParsedSql {
   }
 
   private void refuse(String problem) {
-    mistakes.add(source.origin(), Mistakes.quote(source.text()) + " " + problem);
+    mistakes.add(source.origin(), MistakeList.quote(source.text()) + " " + problem);
   }
 }

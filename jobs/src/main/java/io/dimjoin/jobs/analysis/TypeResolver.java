@@ -8,7 +8,9 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.source.RowKeys;
 import io.dimjoin.internal.source.RowLayout;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
+import io.dimjoin.jobs.config.MistakeList;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,7 +39,7 @@ import org.apache.spark.sql.types.StructType;
 /** Gets the type of each expression from Spark's analyzer, on a table with no rows. */
 final class TypeResolver {
   private final SparkSession spark;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
 
   /** The flat row's columns so far. */
   private final Map<String, DataType> types = new HashMap<>();
@@ -45,7 +47,7 @@ final class TypeResolver {
   /** The flat row's results whose value may differ between two evaluations. */
   private final Set<String> volatileResults = new HashSet<>();
 
-  TypeResolver(SparkSession spark, StructType data, StructType partitions, Mistakes mistakes) {
+  TypeResolver(SparkSession spark, StructType data, StructType partitions, MistakeList mistakes) {
     this.spark = spark;
     this.mistakes = mistakes;
     Stream.of(data.fields(), partitions.fields())

@@ -5,9 +5,9 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.HoconValue;
-import io.dimjoin.jobs.config.LocatedText;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import io.dimjoin.jobs.config.SqlText;
+import io.dimjoin.jobs.config.TableLocation;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +56,7 @@ final class CaseFacts {
           spec.partitionBy(),
           spec.hasDefaultDayColumn() ? FactSpec.DEFAULT_PARTITIONS : spec.dayColumns());
     }
-    if (spec.location() instanceof Location.Directory && spec.partitionBy() != null) {
+    if (spec.location() instanceof TableLocation.Directory && spec.partitionBy() != null) {
       partitionBy.refuse("is for a job without fact.partition-by. Leave it out here.");
     }
     List<String> names = partitionBy.texts().stream().map(LocatedText::text).toList();
@@ -73,7 +73,7 @@ final class CaseFacts {
     List<String> names = new ArrayList<>();
     for (HoconValue column : types.members()) {
       DataType type = column.parse(SqlText::dataType).orElse(DataTypes.StringType);
-      if (spec.location() instanceof Location.Directory
+      if (spec.location() instanceof TableLocation.Directory
           && seen.contains(column.name())
           && !type.equals(DataTypes.StringType)) {
         column.refuse("must be string: the partition values of fact.path are text.");

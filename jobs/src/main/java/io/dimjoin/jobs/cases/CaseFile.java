@@ -5,13 +5,12 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.cases.JobCase.Expectation;
-import io.dimjoin.jobs.config.DayParser;
-import io.dimjoin.jobs.config.DimensionReader;
 import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.HoconValue;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JobFile;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.MistakeList;
+import io.dimjoin.jobs.config.ValueParsers;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.LocalDate;
@@ -27,9 +26,9 @@ import java.util.Optional;
 final class CaseFile {
   private final Path file;
   private final HoconValue root;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
 
-  private CaseFile(Path file, HoconValue root, Mistakes mistakes) {
+  private CaseFile(Path file, HoconValue root, MistakeList mistakes) {
     this.file = file;
     this.root = root;
     this.mistakes = mistakes;
@@ -50,7 +49,7 @@ final class CaseFile {
           file + " is a job file. Name a case file, which gives a job, rows and what to expect.");
     }
     Optional<Job> written = job();
-    Optional<LocalDate> day = root.get("day").required().parse(DayParser::parse);
+    Optional<LocalDate> day = root.get("day").required().parse(ValueParsers::day);
     CaseFacts facts = new CaseFacts(root);
     CaseTables tables = new CaseTables(root);
     HoconValue hiveTables = root.get("hive-tables");
@@ -116,7 +115,7 @@ final class CaseFile {
     }
     String name = job.spark().get(SparkSettings.TIME_ZONE);
     return Optional.ofNullable(name)
-        .flatMap(text -> root.get("job").attempt(text, DayParser::zone))
+        .flatMap(text -> root.get("job").attempt(text, ValueParsers::zone))
         .orElse(ZoneOffset.UTC);
   }
 
@@ -142,7 +141,7 @@ final class CaseFile {
   }
 
   private static Optional<Dimension> definition(HoconValue block) {
-    return DimensionReader.fromHive(block.get("table").required().text().orElse(""), block);
+    return ValueParsers.hiveDefinition(block.get("table").required().text().orElse(""), block);
   }
 
   private static Expectation expectation(HoconValue block) {

@@ -6,12 +6,13 @@ import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.SqlNames;
 import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.enrich.JobRunner;
 import io.dimjoin.jobs.enrich.JobSession;
 import io.dimjoin.jobs.enrich.RunRequest;
 import io.dimjoin.jobs.enrich.SparkApplication;
 import io.dimjoin.jobs.facts.PartitionFilter;
+import io.dimjoin.jobs.local.LocalJvm.LocalSite;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,10 +56,10 @@ final class CaseRunner {
     String root = "file:" + folder;
     StoredTables tables = new StoredTables(site.hbase());
     Job job = wanted.jobOn(tables.settings(root), root);
-    List<Location.Table> named =
+    List<TableLocation.Table> named =
         Stream.of(job.fact().location(), job.output())
-            .filter(Location.Table.class::isInstance)
-            .map(Location.Table.class::cast)
+            .filter(TableLocation.Table.class::isInstance)
+            .map(TableLocation.Table.class::cast)
             .toList();
     SparkSession spark = site.spark();
     named.forEach(
@@ -106,11 +107,11 @@ final class CaseRunner {
             .write()
             .format("parquet")
             .partitionBy(facts.partitionBy().toArray(String[]::new));
-    Location location = workspace.job().fact().location();
-    if (location instanceof Location.Table table) {
+    TableLocation location = workspace.job().fact().location();
+    if (location instanceof TableLocation.Table table) {
       writer.saveAsTable(table.quoted());
     } else {
-      writer.save(((Location.Directory) location).path());
+      writer.save(((TableLocation.Directory) location).path());
     }
   }
 

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cases;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.dimjoin.jobs.local.LocalJvm.LocalSite;
 import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,14 +1,14 @@
 package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
 import io.dimjoin.jobs.cases.JobCase.StoredCell;
-import io.dimjoin.jobs.config.DimensionReader;
 import io.dimjoin.jobs.config.HoconValue;
+import io.dimjoin.jobs.config.ValueParsers;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ final class CaseTables {
     Instant start = day.atStartOfDay(literals.zone()).toInstant();
     Map<String, List<StoredCell>> tables = new LinkedHashMap<>();
     for (HoconValue table : hbase.members()) {
-      DimensionReader.checkName(table, table.name(), DimensionReader.TABLE);
+      ValueParsers.checkHBaseName(table, table.name(), ValueParsers.HBASE_TABLE);
       if (table.name().startsWith("hbase:")) {
         table.refuse("is in HBase's own namespace.");
       }
@@ -103,7 +103,7 @@ final class CaseTables {
     List<String> tables = hbase.members().stream().map(HoconValue::name).toList();
     Map<String, String> taken = new LinkedHashMap<>();
     for (HoconValue snapshot : snapshots.members()) {
-      DimensionReader.checkName(snapshot, snapshot.name(), DimensionReader.SNAPSHOT);
+      ValueParsers.checkHBaseName(snapshot, snapshot.name(), ValueParsers.HBASE_SNAPSHOT);
       Optional<String> table = snapshot.text();
       table.ifPresent(name -> taken.put(snapshot.name(), name));
       if (table.isPresent() && !tables.contains(table.get())) {

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cases;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.local.LocalJvm;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;

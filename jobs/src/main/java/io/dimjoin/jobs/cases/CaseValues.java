@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -9,7 +9,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.DayParser;
+import io.dimjoin.jobs.config.ValueParsers;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.DateTimeException;
@@ -109,7 +109,7 @@ record CaseValues(ZoneId zone) {
         case "long" -> Long.valueOf(text);
         case "float" -> Float.valueOf(text);
         case "double" -> Double.valueOf(text);
-        case "date" -> DayParser.parse(text);
+        case "date" -> ValueParsers.day(text);
         case "timestamp" -> moment(text).toInstant();
         case "timestamp_ntz" -> new CaseValues(ZoneOffset.UTC).moment(text).toLocalDateTime();
         default -> throw notOfType(text, type);
@@ -141,7 +141,7 @@ record CaseValues(ZoneId zone) {
     try {
       if (parts.matches()) {
         String clock = parts.group(2) == null ? "00:00" : parts.group(2);
-        return DayParser.parse(parts.group(1))
+        return ValueParsers.day(parts.group(1))
             .atTime(LocalTime.parse(clock.replaceFirst("^\\d:", "0$0")))
             .atZone(parts.group(3) == null ? zone : ZoneOffset.of(parts.group(3)));
       }

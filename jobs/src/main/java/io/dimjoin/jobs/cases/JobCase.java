@@ -6,7 +6,7 @@ import io.dimjoin.CellAddress;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -85,7 +85,7 @@ record JobCase(
         job.secrets());
   }
 
-  private static Location moved(Location location, String path) {
-    return location instanceof Location.Table ? location : new Location.Directory(path);
+  private static TableLocation moved(TableLocation location, String path) {
+    return location instanceof TableLocation.Table ? location : new TableLocation.Directory(path);
   }
 }

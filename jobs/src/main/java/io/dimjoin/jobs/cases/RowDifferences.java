@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cases;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
+import static io.dimjoin.jobs.config.MistakeList.choices;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;

@@ -1,6 +1,6 @@
 /**
  * The test kit for users: reads case files, runs their jobs on a local HBase and Spark, and
- * compares the rows. The demo uses the same local servers.
+ * compares the rows.
  *
  * <p>It writes only to temporary folders, and never connects to a cluster that a job file names.
  */

@@ -2,9 +2,8 @@ package io.dimjoin.jobs.cli;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.enrich.DayArgument;
-import io.dimjoin.jobs.enrich.DayChecker;
-import io.dimjoin.jobs.enrich.RunRequest;
+import io.dimjoin.jobs.enrich.JobInspector;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -36,14 +35,7 @@ final class CheckCommand extends JobCommand {
       print(job.file() + " is in order. Add --day to check it against the real tables.");
       return;
     }
-    DayArgument wanted = DayArgument.parse("--day", day);
-    onSpark(
-        job,
-        session ->
-            DayChecker.run(
-                session,
-                RunRequest.of(wanted.in(session.zone()), partitions.filter()),
-                this::print));
+    new JobInspector(job, this::print).check(DayArgument.parse("--day", day), partitions.filter());
     print(job.file() + " is in order.");
   }
 }

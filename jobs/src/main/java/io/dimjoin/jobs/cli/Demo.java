@@ -4,8 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.typesafe.config.ConfigUtil;
 import io.dimjoin.internal.hbase.LocalHBase;
-import io.dimjoin.jobs.cases.DemoData;
-import io.dimjoin.jobs.cases.LocalSite;
+import io.dimjoin.jobs.local.LocalJvm.LocalSite;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

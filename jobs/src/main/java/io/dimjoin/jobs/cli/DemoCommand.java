@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.cases.LocalJvm;
+import io.dimjoin.jobs.local.LocalJvm;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.util.concurrent.Callable;

@@ -3,12 +3,9 @@ package io.dimjoin.jobs.cli;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Secrets;
-import io.dimjoin.jobs.enrich.JobSession;
-import io.dimjoin.jobs.enrich.SparkApplication;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -38,13 +35,6 @@ abstract class JobCommand implements Runnable {
       warn("Using the job file " + job.file());
     }
     return job;
-  }
-
-  static void onSpark(Job job, Consumer<JobSession> work) {
-    try (SparkApplication spark = SparkApplication.start(job);
-        JobSession workspace = new JobSession(job, spark.session())) {
-      work.accept(workspace);
-    }
   }
 
   final PrintWriter out() {

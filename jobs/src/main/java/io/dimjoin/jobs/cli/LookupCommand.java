@@ -1,14 +1,11 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.ByteString;
-import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.TextFormat;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.jobs.enrich.DayArgument;
-import io.dimjoin.jobs.enrich.JobSession;
-import java.time.LocalDate;
+import io.dimjoin.jobs.config.MistakeList;
+import io.dimjoin.jobs.enrich.JobInspector;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -57,8 +54,7 @@ final class LookupCommand extends JobCommand {
     if (!keys.stream().map(ByteString::toBytes).allMatch(ByteString::isRowKey)) {
       throw DimjoinException.invalid("A row key has 1 to 32,767 bytes.");
     }
-    DayArgument wanted = DayArgument.parse("--day", day);
-    onSpark(job, session -> show(session, name, keys, wanted.in(session.zone())));
+    new JobInspector(job, this::print).lookup(name, DayArgument.parse("--day", day), keys, fact);
   }
 
   private String dimensionName(Job job) {
@@ -73,45 +69,6 @@ final class LookupCommand extends JobCommand {
                         .formatted(
                             job.file(),
                             dimension,
-                            Mistakes.choices(dimension, "Its dimensions", names))));
-  }
-
-  private void show(JobSession session, String name, List<ByteString> keys, LocalDate date) {
-    Dimension table = session.dimension(name, date);
-    for (ByteString key : keys) {
-      table
-          .text()
-          .rowKey(key)
-          .ifPresentOrElse(
-              stored -> RowViewer.show(session, table, stored, this::print),
-              () ->
-                  print(
-                      "key '%s' is a miss: %s cannot encode it"
-                          .formatted(key, table.text().charsetName())));
-    }
-    if (fact.isEmpty()) {
-      return;
-    }
-    for (FactKeys.JoinKey step : FactKeys.of(session, date, name, fact)) {
-      print(
-          "join '"
-              + step.join().name()
-              + "': "
-              + describe(step, session.dimension(step.join().dimension(), date).text()));
-      Dimension joined = session.dimension(step.join().dimension(), date);
-      step.key().ifPresent(key -> RowViewer.show(session, joined, key, this::print));
-    }
-  }
-
-  private static String describe(FactKeys.JoinKey step, TextFormat text) {
-    if (step.key().isEmpty()) {
-      return "no key";
-    }
-    List<ByteString> listed = step.join().keys();
-    boolean barred =
-        listed != null && listed.stream().map(text::rowKey).noneMatch(step.key()::equals);
-    return "key '"
-        + step.key().get()
-        + (barred ? "', a miss: the join's keys do not list it" : "'");
+                            MistakeList.choices(dimension, "Its dimensions", names))));
   }
 }

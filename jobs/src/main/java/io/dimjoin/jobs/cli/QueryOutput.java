@@ -13,14 +13,14 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.execution.command.ExplainCommand;
 
 /** How {@code dimjoin sql} prints a result. */
-public enum QueryOutput {
+enum QueryOutput {
   TABLE,
   JSON;
 
   /** A table is held whole, to size its columns. Spark says under it where there are more rows. */
   private static final int MOST_TABLE_ROWS = 10_000;
 
-  public void print(Dataset<Row> result, PrintWriter out) {
+  void print(Dataset<Row> result, PrintWriter out) {
     if (result.schema().isEmpty()) {
       return;
     }

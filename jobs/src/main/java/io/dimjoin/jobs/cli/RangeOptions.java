@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import picocli.CommandLine.Option;
 
 /** The {@code --from} and {@code --to} options. */

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.jobs.JobAction;
-import io.dimjoin.jobs.enrich.DayArgument;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 

@@ -1,10 +1,8 @@
 package io.dimjoin.jobs.cli;
 
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.enrich.DayArgument;
-import io.dimjoin.jobs.enrich.JobSession;
-import io.dimjoin.jobs.enrich.SparkApplication;
-import java.time.LocalDate;
+import io.dimjoin.jobs.enrich.JobInspector;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,10 +35,6 @@ final class SqlCommand extends JobCommand {
   public void run() {
     Job job = readJob();
     DayArgument wanted = day == null ? null : DayArgument.parse("--day", day);
-    try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
-        JobSession session = JobSession.forQuery(job, spark.session())) {
-      LocalDate date = wanted == null ? null : wanted.in(session.zone());
-      format.print(new QueryViews(session, date).sql(query), out());
-    }
+    new JobInspector(job, this::print).sql(query, wanted, result -> format.print(result, out()));
   }
 }

@@ -1,9 +1,7 @@
 package io.dimjoin.jobs.cli;
 
-import io.dimjoin.jobs.enrich.DayArgument;
-import io.dimjoin.jobs.enrich.RunRequest;
-import java.time.ZoneId;
-import java.util.Set;
+import io.dimjoin.jobs.enrich.JobInspector;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -19,13 +17,6 @@ final class StatusCommand extends JobCommand {
   public void run() {
     DayArgument from = range.from();
     DayArgument to = range.to();
-    onSpark(
-        readJob(),
-        session -> {
-          ZoneId zone = session.zone();
-          RunRequest request =
-              new RunRequest(from.in(zone), to.in(zone), partitions.filter(), Set.of());
-          StatusGrid.print(session, request, this::print);
-        });
+    new JobInspector(readJob(), this::print).status(from, to, partitions.filter());
   }
 }

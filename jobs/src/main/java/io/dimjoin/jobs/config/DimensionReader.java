@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.ByteString;
@@ -13,31 +13,23 @@ import io.dimjoin.History;
 import io.dimjoin.TextFormat;
 import io.dimjoin.internal.Durations;
 import io.dimjoin.internal.hbase.HBaseSource;
-import io.dimjoin.internal.hbase.HiveMapping;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.types.DataType;
 
 /** Reads the entries of {@code dimensions}. */
-public final class DimensionReader {
-  /** HBase's rules, from its TableName, which is slow to load. */
-  private static final String HBASE_NAME = "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.-]*";
-
-  public static final Pattern SNAPSHOT = Pattern.compile(HBASE_NAME);
-  public static final Pattern TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
+final class DimensionReader {
 
   private final DateTimeFormatter dayFormat;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
 
-  DimensionReader(DateTimeFormatter dayFormat, Mistakes mistakes) {
+  DimensionReader(DateTimeFormatter dayFormat, MistakeList mistakes) {
     this.dayFormat = dayFormat;
     this.mistakes = mistakes;
   }
@@ -52,9 +44,10 @@ public final class DimensionReader {
     } else if (block.get("columns").isSet() || block.get("hive").isSet()) {
       table.required();
     }
-    String name = hbaseName(table, TABLE).orElse("");
+    String name = hbaseName(table, ValueParsers.HBASE_TABLE).orElse("");
     Optional<Dimension> fromColumns = fromColumns(name, block.get("columns"));
-    Optional<Dimension> declared = fromHive(name, block.get("hive")).or(() -> fromColumns);
+    Optional<Dimension> declared =
+        ValueParsers.hiveDefinition(name, block.get("hive")).or(() -> fromColumns);
     Dimension defaults = Dimension.of(name);
     DimensionSpec spec =
         new DimensionSpec(
@@ -69,7 +62,7 @@ public final class DimensionReader {
             ValueParsers.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
                 .orElse(defaults.onBadCell()),
             ValueParsers.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
-            hbaseName(block.get("snapshot"), SNAPSHOT).orElse(null),
+            hbaseName(block.get("snapshot"), ValueParsers.HBASE_SNAPSHOT).orElse(null),
             block.get("as-of").oneOf(List.of("end-of-day")).isPresent(),
             history(block.get("history")),
             dayFormat);
@@ -96,27 +89,9 @@ public final class DimensionReader {
   private Optional<String> hbaseName(HoconValue setting, Pattern rule) {
     Optional<String> template = setting.template();
     String day = dayFormat.format(ValueParsers.SAMPLE_DAYS.get(0));
-    template.ifPresent(name -> checkName(setting, name.replace(DimensionSpec.DAY, day), rule));
+    template.ifPresent(
+        name -> ValueParsers.checkHBaseName(setting, name.replace(DimensionSpec.DAY, day), rule));
     return template;
-  }
-
-  public static void checkName(HoconValue setting, String name, Pattern rule) {
-    if (!rule.matcher(name).matches()) {
-      setting.refuse(
-          "cannot be %s: HBase's names have only letters, digits and _ - .".formatted(quote(name)));
-    }
-  }
-
-  public static Optional<Dimension> fromHive(String table, HoconValue hive) {
-    Optional<String> schema = hive.get("schema").required().text();
-    Optional<String> mapping = hive.get("mapping").required().text();
-    Map<String, String> properties =
-        ValueParsers.properties(hive.get("properties"), UnaryOperator.identity());
-    hive.refuseOthers();
-    if (schema.isEmpty() || mapping.isEmpty()) {
-      return Optional.empty();
-    }
-    return hive.attempt(table, t -> HiveMapping.parse(t, schema.get(), mapping.get(), properties));
   }
 
   private static Optional<Dimension> fromColumns(String table, HoconValue block) {

@@ -5,6 +5,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.nio.charset.Charset;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param dayFormat in which {@code ${day}} is spelt
  */
 public record DimensionSpec(
-    Location.@Nullable Table hiveTable,
+    TableLocation.@Nullable Table hiveTable,
     @Nullable Dimension declared,
     Spelling spelling,
     List<LocatedText> optional,
@@ -60,10 +61,11 @@ public record DimensionSpec(
    *
    * @param metastore gives the definition of {@link #hiveTable}
    */
-  public Dimension on(LocalDate day, ZoneId zone, Function<Location.Table, Dimension> metastore) {
+  public Dimension on(
+      LocalDate day, ZoneId zone, Function<TableLocation.Table, Dimension> metastore) {
     Dimension base =
         declared != null ? declared : metastore.apply(Objects.requireNonNull(hiveTable));
-    Mistakes mistakes = new Mistakes();
+    MistakeList mistakes = new MistakeList();
     checkOptional(base, mistakes);
     mistakes.throwIfAny();
     String spelt = dayFormat.format(day);
@@ -100,7 +102,7 @@ public record DimensionSpec(
         dayFormat);
   }
 
-  void checkOptional(Dimension base, Mistakes mistakes) {
+  void checkOptional(Dimension base, MistakeList mistakes) {
     List<String> names = base.columns().stream().map(DimensionColumn::name).toList();
     for (LocatedText name : optional) {
       if (base.column(name.text()).isEmpty()) {
@@ -108,8 +110,8 @@ public record DimensionSpec(
             name.origin(),
             "optional lists %s, which the dimension lacks.%s"
                 .formatted(
-                    Mistakes.quote(name.text()),
-                    Mistakes.choices(name.text(), "Its columns", names)));
+                    MistakeList.quote(name.text()),
+                    MistakeList.choices(name.text(), "Its columns", names)));
       }
     }
   }

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.config;
 
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.format.DateTimeFormatter;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param select empty keeps every column
  */
 public record FactSpec(
-    Location location,
+    TableLocation location,
     @Nullable List<String> partitionBy,
     List<String> dayColumns,
     DateTimeFormatter dayFormat,

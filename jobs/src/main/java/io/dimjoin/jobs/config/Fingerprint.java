@@ -6,6 +6,7 @@ import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.security.MessageDigest;
 import java.time.ZoneId;
 import java.util.Comparator;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * A digest of the settings that decide the output's rows. It is stored with the output, so it is
  * made from values alone, never from a {@code toString} that could change.
  */
-public final class Fingerprint {
+final class Fingerprint {
   private static final String VERSION = "1";
 
   /** Spark's settings that change what an expression or a file's value means. */
@@ -59,8 +60,7 @@ public final class Fingerprint {
     return print.finish();
   }
 
-  /** Of dimensions that the metastore defines, which can change while the job file does not. */
-  public static String ofDefinitions(List<Dimension> definitions) {
+  static String ofDefinitions(List<Dimension> definitions) {
     Fingerprint print = new Fingerprint();
     definitions.forEach(definition -> print.addDefinition(definition, true));
     return print.finish();
@@ -71,9 +71,9 @@ public final class Fingerprint {
   }
 
   private void addFact(FactSpec fact) {
-    if (fact.location() instanceof Location.Table table) {
+    if (fact.location() instanceof TableLocation.Table table) {
       add("table", table.database(), table.name());
-    } else if (fact.location() instanceof Location.Directory directory) {
+    } else if (fact.location() instanceof TableLocation.Directory directory) {
       add("path", directory.path());
     }
     add(
@@ -93,7 +93,7 @@ public final class Fingerprint {
   }
 
   private void addDimension(DimensionSpec spec, boolean orderMatters) {
-    Location.Table hive = spec.hiveTable();
+    TableLocation.Table hive = spec.hiveTable();
     add(hive == null ? null : List.of(hive.database(), hive.name()));
     add(spec.onBadCell().name(), spec.snapshot(), spec.asOfEndOfDay());
     DimensionSpec.Spelling spelling = spec.spelling();

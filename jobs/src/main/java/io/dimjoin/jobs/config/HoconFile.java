@@ -39,10 +39,11 @@ final class HoconFile
   private final FileLocation document;
   private final String text;
   private final int depth;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
   private final ReadLimits limits;
 
-  HoconFile(FileLocation document, String text, int depth, Mistakes mistakes, ReadLimits limits) {
+  HoconFile(
+      FileLocation document, String text, int depth, MistakeList mistakes, ReadLimits limits) {
     this.limits = limits;
     this.document = document;
     this.text = text;
@@ -136,7 +137,7 @@ final class HoconFile
   }
 
   private ConfigObject refuse(String name, String problem) {
-    mistakes.add(origin(name), "the include " + Mistakes.quote(name) + " " + problem);
+    mistakes.add(origin(name), "the include " + MistakeList.quote(name) + " " + problem);
     return ConfigFactory.empty().root();
   }
 

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -16,6 +16,7 @@ import com.typesafe.config.ConfigRenderOptions;
 import com.typesafe.config.ConfigValue;
 import com.typesafe.config.ConfigValueType;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -47,7 +48,7 @@ public final class HoconValue {
   /** The value before substitution, whose line is where it is used, not where its parts are set. */
   private final @Nullable ConfigValue written;
 
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
   private final Set<String> asked = new LinkedHashSet<>();
 
   private HoconValue(
@@ -55,7 +56,7 @@ public final class HoconValue {
       @Nullable HoconValue parent,
       @Nullable ConfigValue value,
       @Nullable ConfigValue written,
-      Mistakes mistakes) {
+      MistakeList mistakes) {
     this.name = name;
     this.parent = parent;
     this.value = value;
@@ -64,7 +65,7 @@ public final class HoconValue {
   }
 
   static HoconValue root(
-      String file, ConfigObject resolved, ConfigObject written, Mistakes mistakes) {
+      String file, ConfigObject resolved, ConfigObject written, MistakeList mistakes) {
     return new HoconValue(file, null, resolved, written, mistakes);
   }
 
@@ -144,7 +145,7 @@ public final class HoconValue {
     return keys().stream()
         .map(this::get)
         .sorted(
-            Comparator.comparing(HoconValue::origin, Mistakes.BY_PLACE)
+            Comparator.comparing(HoconValue::origin, MistakeList.BY_PLACE)
                 .thenComparing(HoconValue::name))
         .toList();
   }

@@ -1,9 +1,13 @@
 package io.dimjoin.jobs.config;
 
+import io.dimjoin.Dimension;
 import io.dimjoin.HBaseSettings;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +27,7 @@ public record Job(
     FactSpec fact,
     Map<String, DimensionSpec> dimensions,
     List<JoinSpec> joins,
-    Location output,
+    TableLocation output,
     @Nullable ZoneId timeZone,
     @Nullable Long broadcastMaxBytes,
     double maxLoss,
@@ -54,8 +58,39 @@ public record Job(
 
   /** Whether the job needs the metastore. */
   public boolean usesHive() {
-    return fact.location() instanceof Location.Table
-        || output instanceof Location.Table
+    return fact.location() instanceof TableLocation.Table
+        || output instanceof TableLocation.Table
         || dimensions.values().stream().anyMatch(dimension -> dimension.hiveTable() != null);
   }
+
+  /**
+   * Of the joined dimensions that the metastore defines. They can change while the job file does
+   * not.
+   */
+  public String fingerprintOfHiveDimensions(Function<String, Dimension> definitions) {
+    return Fingerprint.ofDefinitions(
+        joins.stream()
+            .map(JoinSpec::dimension)
+            .filter(name -> Objects.requireNonNull(dimensions.get(name)).hiveTable() != null)
+            .map(definitions)
+            .toList());
+  }
+
+  /** The paths that the job file gives for the facts and the output. A Hive table has none. */
+  public List<String> paths() {
+    return Stream.of(fact.location(), output)
+        .flatMap(
+            location ->
+                location instanceof TableLocation.Directory directory
+                    ? Stream.of(directory.path())
+                    : Stream.empty())
+        .toList();
+  }
+
+  /**
+   * Text from a job file, with the place to name when it proves wrong.
+   *
+   * @param origin such as {@code enrich.conf:14}, or {@code --set}
+   */
+  public record LocatedText(String text, String origin) {}
 }

@@ -29,7 +29,7 @@ public final class JobFile {
    *     gets, each wrong setting has its default
    * @throws DimjoinException with a line for each mistake
    */
-  public static Job read(String file, List<String> sets, BiConsumer<Job, Mistakes> check) {
+  public static Job read(String file, List<String> sets, BiConsumer<Job, MistakeList> check) {
     if (isOnTheWeb(file)) {
       throw DimjoinException.invalid(
           "A job file is read from a local path or a file system such as hdfs://, not the web.");
@@ -69,13 +69,13 @@ public final class JobFile {
 
   /** Reads exactly this local job file, as {@link #read} would. Empty if there is no such file. */
   public static Optional<Job> readLocal(
-      Path file, List<String> sets, BiConsumer<Job, Mistakes> check) {
+      Path file, List<String> sets, BiConsumer<Job, MistakeList> check) {
     return parseLocal(file, sets, (root, mistakes) -> JobReader.job(root, mistakes, check));
   }
 
   /** Gives any local HOCON file to a reader, which must throw if it finds mistakes. */
   public static <T> Optional<T> parseLocal(
-      Path file, List<String> sets, BiFunction<HoconValue, Mistakes, T> reader) {
+      Path file, List<String> sets, BiFunction<HoconValue, MistakeList, T> reader) {
     FileLocation local = new FileLocation.Local(file);
     return HoconFile.read(local).map(text -> parse(local, text, sets, reader));
   }
@@ -92,8 +92,8 @@ public final class JobFile {
       FileLocation document,
       String text,
       List<String> sets,
-      BiFunction<HoconValue, Mistakes, T> reader) {
-    Mistakes mistakes = new Mistakes();
+      BiFunction<HoconValue, MistakeList, T> reader) {
+    MistakeList mistakes = new MistakeList();
     ReadLimits limits = new ReadLimits();
     HoconFile file = new HoconFile(document, text, 0, mistakes, limits);
     try {

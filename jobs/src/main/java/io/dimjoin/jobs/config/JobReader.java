@@ -1,10 +1,11 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.internal.Durations;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -24,17 +25,17 @@ import org.apache.hadoop.fs.Path;
 final class JobReader {
   private static final DateTimeFormatter YEAR_MONTH_DAY = ValueParsers.dayFormat("yyyy/MM/dd");
   private static final double DEFAULT_MAX_LOSS = 0.1;
-  private static final Location.Directory NOWHERE = new Location.Directory("");
+  private static final TableLocation.Directory NOWHERE = new TableLocation.Directory("");
 
   private final HoconValue root;
-  private final Mistakes mistakes;
+  private final MistakeList mistakes;
 
-  private JobReader(HoconValue root, Mistakes mistakes) {
+  private JobReader(HoconValue root, MistakeList mistakes) {
     this.root = root;
     this.mistakes = mistakes;
   }
 
-  static Job job(HoconValue root, Mistakes mistakes, BiConsumer<Job, Mistakes> check) {
+  static Job job(HoconValue root, MistakeList mistakes, BiConsumer<Job, MistakeList> check) {
     Job job = new JobReader(root, mistakes).read(root.name());
     check.accept(job, mistakes);
     mistakes.throwIfAny();
@@ -52,12 +53,12 @@ final class JobReader {
     List<JoinSpec> joins =
         new JoinReader(dimensions.keySet()).read(root.get("joins"), root.get(SetArguments.JOINS));
     HoconValue outputBlock = root.get("output").required();
-    Location output = location(outputBlock);
+    TableLocation output = location(outputBlock);
     outputBlock.refuseOthers();
     if (holds(fact.location(), output) || holds(output, fact.location())) {
       outputBlock.refuse("overlaps the facts. Choose an output apart from them.");
     }
-    ZoneId zone = root.get("time-zone").parse(DayParser::zone).orElse(null);
+    ZoneId zone = root.get("time-zone").parse(ValueParsers::zone).orElse(null);
     Long broadcastMaxBytes = broadcastMaxBytes(root.get("broadcast")).orElse(null);
     HoconValue checks = root.get("checks");
     double maxLoss = ValueParsers.share(checks.get("max-loss")).orElse(DEFAULT_MAX_LOSS);
@@ -113,7 +114,7 @@ final class JobReader {
   }
 
   private static FactSpec fact(HoconValue block) {
-    Location location = location(block);
+    TableLocation location = location(block);
     HoconValue partitionBy = block.get("partition-by");
     HoconValue require = block.get("require");
     List<String> dayColumns = dayColumns(block.get("day-column"));
@@ -182,15 +183,16 @@ final class JobReader {
     }
   }
 
-  private static Location location(HoconValue block) {
+  private static TableLocation location(HoconValue block) {
     block.requireOneOf("path", "table");
-    Location directory = block.get("path").parse(ValueParsers::directory).orElse(NOWHERE);
-    return block.get("table").<Location>parse(ValueParsers::table).orElse(directory);
+    TableLocation directory = block.get("path").parse(ValueParsers::directory).orElse(NOWHERE);
+    return block.get("table").<TableLocation>parse(ValueParsers::table).orElse(directory);
   }
 
   /** Compares only the text of the paths. A run compares the real directories. */
-  private static boolean holds(Location outer, Location inner) {
-    if (outer instanceof Location.Directory above && inner instanceof Location.Directory below) {
+  private static boolean holds(TableLocation outer, TableLocation inner) {
+    if (outer instanceof TableLocation.Directory above
+        && inner instanceof TableLocation.Directory below) {
       return !above.equals(NOWHERE)
           && !below.equals(NOWHERE)
           && (new Path(below.path()) + "/").startsWith(new Path(above.path()) + "/");

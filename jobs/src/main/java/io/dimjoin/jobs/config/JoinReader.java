@@ -1,10 +1,11 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.config.Mistakes.choices;
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.choices;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.config;
 
 import io.dimjoin.ByteString;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -25,12 +25,12 @@ final class SetArguments {
   private SetArguments() {}
 
   /** Later ones win. Substitutions are left open. */
-  static Config parse(List<String> sets, ConfigParseOptions options, Mistakes mistakes) {
+  static Config parse(List<String> sets, ConfigParseOptions options, MistakeList mistakes) {
     Config merged = ConfigFactory.empty(ORIGIN);
     for (String set : sets) {
       int equals = set.indexOf('=');
       if (equals <= 0) {
-        mistakes.add(ORIGIN, Mistakes.quote(set) + " is not of the form path=value.");
+        mistakes.add(ORIGIN, MistakeList.quote(set) + " is not of the form path=value.");
         continue;
       }
       String path = set.substring(0, equals).strip();

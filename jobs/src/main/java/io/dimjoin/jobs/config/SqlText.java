@@ -57,7 +57,7 @@ public final class SqlText {
         throw e;
       }
       throw DimjoinException.invalid(
-          Mistakes.quote(text)
+          MistakeList.quote(text)
               + " is not a type. Write one of Spark SQL's, such as string, bigint, \"decimal(10,2)\""
               + " or \"map<string,int>\".");
     }
@@ -140,7 +140,7 @@ public final class SqlText {
     if (token.getType() == Token.EOF) {
       return ": it ends too soon.";
     }
-    return " at " + Mistakes.quote(text.substring(offsets[token.getStartIndex()])) + ".";
+    return " at " + MistakeList.quote(text.substring(offsets[token.getStartIndex()])) + ".";
   }
 
   /** The parser may stop well before the character that is wrong. */

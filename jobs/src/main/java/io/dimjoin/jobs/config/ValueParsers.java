@@ -1,11 +1,15 @@
 package io.dimjoin.jobs.config;
 
-import static io.dimjoin.jobs.config.Mistakes.quote;
+import static io.dimjoin.jobs.config.MistakeList.quote;
 
 import com.typesafe.config.Config;
+import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.hbase.HiveMapping;
+import java.text.Normalizer;
 import java.time.DateTimeException;
 import java.time.LocalDate;
+import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Collections;
 import java.util.List;
@@ -14,13 +18,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 
 /** The kinds of value that a job file holds. A parser of text throws if the text is not one. */
-final class ValueParsers {
+public final class ValueParsers {
   /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
   static final List<LocalDate> SAMPLE_DAYS =
       List.of(LocalDate.of(2018, 12, 31), LocalDate.of(2021, 1, 2));
@@ -29,18 +34,28 @@ final class ValueParsers {
   private static final Pattern SERVER =
       Pattern.compile("([\\w.-]+|\\[[\\w:.%]+])(:\\d{1,5})?(/\\S*)?");
 
+  private static final Pattern COMPACT_DAY = Pattern.compile("(\\d{4})(\\d\\d)(\\d\\d)");
+  private static final Pattern SEPARATED_DAY =
+      Pattern.compile("(\\d{4})[-/.年](\\d\\d?)[-/.月](\\d\\d?)日?");
+
+  /** HBase's rules, from its TableName, which is slow to load. */
+  private static final String HBASE_NAME = "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.-]*";
+
+  public static final Pattern HBASE_SNAPSHOT = Pattern.compile(HBASE_NAME);
+  public static final Pattern HBASE_TABLE = Pattern.compile("([\\p{L}\\p{N}_]+:)?" + HBASE_NAME);
+
   private ValueParsers() {}
 
-  static Location.Table table(String text) {
+  static TableLocation.Table table(String text) {
     if (!text.matches("\\w+(\\.\\w+)?")) {
       throw DimjoinException.invalid(quote(text) + " is not a table's name. Write database.table.");
     }
     int dot = text.indexOf('.');
-    return new Location.Table(
+    return new TableLocation.Table(
         dot < 0 ? "default" : text.substring(0, dot), text.substring(dot + 1));
   }
 
-  static Location.Directory directory(String text) {
+  static TableLocation.Directory directory(String text) {
     if (text.startsWith("~")) {
       throw DimjoinException.invalid(
           "only a shell knows what ~ stands for. Write ${HOME}\"/rest/of/path\".");
@@ -54,7 +69,7 @@ final class ValueParsers {
       throw DimjoinException.invalid(
           quote(text) + " is not a path. Write one such as /data/x or hdfs:///warehouse/x.");
     }
-    return new Location.Directory(text);
+    return new TableLocation.Directory(text);
   }
 
   static String quorum(String text) {
@@ -121,8 +136,13 @@ final class ValueParsers {
   /** {@code as-null} for {@code AS_NULL}. */
   static <E extends Enum<E>> Optional<E> oneOf(HoconValue setting, Class<E> type) {
     List<E> constants = List.of(type.getEnumConstants());
-    List<String> words = constants.stream().map(KebabCase::of).toList();
+    List<String> words = constants.stream().map(ValueParsers::word).toList();
     return setting.oneOf(words).map(word -> constants.get(words.indexOf(word)));
+  }
+
+  /** How job files and reports write a constant: {@code no-source} for {@code NO_SOURCE}. */
+  public static String word(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
   /** Another system's settings, whose dotted names may be in quotes or not. */
@@ -150,5 +170,61 @@ final class ValueParsers {
             (first, second) -> first.origin().equals(SetArguments.ORIGIN) ? first : second);
       }
     }
+  }
+
+  /**
+   * The year must come first, because 03/04/2018 can mean two days.
+   *
+   * @param forms what the error advises to write instead
+   * @throws DimjoinException if the text is not a day
+   */
+  public static LocalDate day(String typed, String forms) {
+    String text = Normalizer.normalize(typed, Normalizer.Form.NFKC).strip();
+    Matcher parts = (StringUtils.isNumeric(text) ? COMPACT_DAY : SEPARATED_DAY).matcher(text);
+    if (!parts.matches()) {
+      throw DimjoinException.invalid("'%s' is not a day. Write %s.".formatted(typed, forms));
+    }
+    try {
+      return LocalDate.of(
+          Integer.parseInt(parts.group(1)),
+          Integer.parseInt(parts.group(2)),
+          Integer.parseInt(parts.group(3)));
+    } catch (DateTimeException e) {
+      throw DimjoinException.invalid(
+          "'%s' is not in the calendar. Write year, month and day: %s.".formatted(typed, forms));
+    }
+  }
+
+  public static ZoneId zone(String text) {
+    try {
+      return ZoneId.of(text);
+    } catch (DateTimeException e) {
+      throw DimjoinException.invalid(
+          MistakeList.quote(text)
+              + " is not a time zone. Write one such as Asia/Shanghai, UTC or +08:00.");
+    }
+  }
+
+  public static LocalDate day(String typed) {
+    return day(typed, "20180303 or 2018-03-03");
+  }
+
+  public static void checkHBaseName(HoconValue setting, String name, Pattern rule) {
+    if (!rule.matcher(name).matches()) {
+      setting.refuse(
+          "cannot be %s: HBase's names have only letters, digits and _ - .".formatted(quote(name)));
+    }
+  }
+
+  /** A block with the {@code schema} and {@code mapping} of a Hive-on-HBase table. */
+  public static Optional<Dimension> hiveDefinition(String table, HoconValue hive) {
+    Optional<String> schema = hive.get("schema").required().text();
+    Optional<String> mapping = hive.get("mapping").required().text();
+    Map<String, String> properties = properties(hive.get("properties"), UnaryOperator.identity());
+    hive.refuseOthers();
+    if (schema.isEmpty() || mapping.isEmpty()) {
+      return Optional.empty();
+    }
+    return hive.attempt(table, t -> HiveMapping.parse(t, schema.get(), mapping.get(), properties));
   }
 }

@@ -5,10 +5,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -15,11 +15,11 @@ import java.util.function.Consumer;
 import org.apache.spark.sql.types.StructField;
 
 /** {@code check --day}: a job against the real tables and a sample of rows, writing nothing. */
-public final class DayChecker {
+final class DayChecker {
   private DayChecker() {}
 
   /** Says what it finds, and fails if the sample shows that a run would. */
-  public static void run(JobSession session, RunRequest request, Consumer<String> out) {
+  static void run(JobSession session, RunRequest request, Consumer<String> out) {
     LocalDate day = request.from();
     FactSource source = session.source(request.partitions());
     session.checkWriteSettings();

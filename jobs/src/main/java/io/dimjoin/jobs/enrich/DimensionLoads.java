@@ -4,7 +4,7 @@ import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.Lookup;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.load.DimensionLoader;
 import io.dimjoin.load.DimensionLoader.Oversize;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * Every join's rows for one group of facts. One pass over the facts collects the keys of all joins
  * that are ready; a join whose key needs an earlier one waits for the next pass.
  */
-public final class DimensionLoads implements AutoCloseable {
+final class DimensionLoads implements AutoCloseable {
   private final TypedJob job;
   private final Map<String, Dimension> dimensions;
   private final DimensionLoader loader;
@@ -41,7 +41,7 @@ public final class DimensionLoads implements AutoCloseable {
   private final SortedMap<Integer, LoadedDimension> loaded = new TreeMap<>();
   private final Map<Dimension, KeySet> smallTables = new HashMap<>();
 
-  public DimensionLoads(
+  DimensionLoads(
       TypedJob job, Map<String, Dimension> dimensions, DimensionLoader loader, StepTimer steps) {
     this.job = job;
     this.dimensions = dimensions;
@@ -56,7 +56,7 @@ public final class DimensionLoads implements AutoCloseable {
    * @param staging where rows too large to broadcast go; null gives up at the first such join
    * @return whether all was loaded
    */
-  public boolean load(List<FactFile> files, @Nullable DimensionLoads held, @Nullable Path staging) {
+  boolean load(List<FactFile> files, @Nullable DimensionLoads held, @Nullable Path staging) {
     long rows = files.stream().mapToLong(file -> file.footer().rows()).sum();
     Oversize oversize = staging == null ? Oversize.GIVE_UP : Oversize.KEEP;
     return load(
@@ -68,7 +68,7 @@ public final class DimensionLoads implements AutoCloseable {
   }
 
   /** The key that a join makes of a single fact row, loading only what that takes. */
-  public Optional<ByteString> keyOfOnlyRow(Dataset<Row> row, int join) {
+  Optional<ByteString> keyOfOnlyRow(Dataset<Row> row, int join) {
     for (int earlier : new TreeSet<>(needs(join))) {
       if (!loaded.containsKey(earlier)) {
         List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
@@ -171,7 +171,7 @@ public final class DimensionLoads implements AutoCloseable {
   }
 
   /** The earlier joins that decide a join's keys: those it reads, and those that drop rows. */
-  public Set<Integer> needs(int join) {
+  Set<Integer> needs(int join) {
     Set<Integer> needed = new HashSet<>(joins().get(join).key().joins());
     for (int earlier = join - 1; earlier >= 0; earlier--) {
       BoundJoin other = joins().get(earlier);
@@ -193,7 +193,7 @@ public final class DimensionLoads implements AutoCloseable {
   }
 
   /** What has been loaded, by the join's position. */
-  public SortedMap<Integer, LoadedDimension> byJoin() {
+  SortedMap<Integer, LoadedDimension> byJoin() {
     return loaded;
   }
 

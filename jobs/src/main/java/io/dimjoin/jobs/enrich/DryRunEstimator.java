@@ -2,7 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.jobs.Report.Estimate;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.load.DimensionLoader;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;

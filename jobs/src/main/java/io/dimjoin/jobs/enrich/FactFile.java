@@ -1,12 +1,12 @@
 package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.facts.ParallelCalls;
-import io.dimjoin.jobs.facts.PinnedFile;
-import io.dimjoin.jobs.facts.TableSchema;
-import io.dimjoin.jobs.parquet.FactFooter;
 import io.dimjoin.jobs.parquet.FactFooterReader;
-import io.dimjoin.jobs.parquet.FileTraits;
+import io.dimjoin.jobs.parquet.FactFooterReader.FactFooter;
+import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -15,10 +15,10 @@ import java.util.Set;
 import org.apache.hadoop.fs.Path;
 
 /** A pinned source file whose footer has been read. */
-public record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
+record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
 
   /** Reads the footers of these partitions' files. */
-  public static List<FactFile> readAll(List<FactPartition> partitions, FactFooterReader footers) {
+  static List<FactFile> readAll(List<FactPartition> partitions, FactFooterReader footers) {
     return ParallelCalls.map(
         partitions.stream()
             .flatMap(p -> p.files().stream().map(file -> Map.entry(file, p)))
@@ -27,7 +27,7 @@ public record FactFile(PinnedFile source, FactPartition partition, FactFooter fo
   }
 
   /** The schema with these files taken in. */
-  public static TableSchema merge(TableSchema schema, Collection<FactFile> files) {
+  static TableSchema merge(TableSchema schema, Collection<FactFile> files) {
     Set<FileTraits> seen = new HashSet<>();
     TableSchema union = schema;
     for (FactFile file : files) {
@@ -38,7 +38,7 @@ public record FactFile(PinnedFile source, FactPartition partition, FactFooter fo
     return union;
   }
 
-  public Path path() {
+  Path path() {
     return new Path(source.uri());
   }
 

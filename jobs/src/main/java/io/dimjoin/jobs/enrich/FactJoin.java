@@ -8,8 +8,8 @@ import static org.apache.spark.sql.functions.when;
 import io.dimjoin.Dimension;
 import io.dimjoin.internal.source.RowKeys;
 import io.dimjoin.internal.source.RowLayout;
-import io.dimjoin.jobs.analysis.BoundJoin;
-import io.dimjoin.jobs.analysis.BoundSql;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.load.LoadedDimension;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ import org.apache.spark.sql.types.DataTypes;
  * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
  * only marked, so that each source row is counted exactly once.
  */
-public final class FactJoin {
+final class FactJoin {
   private static final String PASSES_WHERE = "_dimjoin where";
 
   private final TypedJob job;
@@ -109,7 +109,7 @@ public final class FactJoin {
   }
 
   /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
-  public static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, DimensionLoads loads) {
+  static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, DimensionLoads loads) {
     loads.loadSample(facts);
     FactJoin joined = new FactJoin(job, facts, loads.byJoin());
     Column kept = joined.kept;

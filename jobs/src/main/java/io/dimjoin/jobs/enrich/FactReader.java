@@ -5,9 +5,9 @@ import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.internal.SparkInternals;
-import io.dimjoin.jobs.facts.FactPartition;
-import io.dimjoin.jobs.facts.TableSchema;
-import io.dimjoin.jobs.parquet.FileTraits;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -38,7 +38,7 @@ import org.apache.spark.sql.types.StructType;
  * @param data the table's data columns
  * @param partitions its partition columns, whose values come from the plan and never from a path
  */
-public record FactReader(SparkSession spark, StructType data, StructType partitions) {
+record FactReader(SparkSession spark, StructType data, StructType partitions) {
   static final String FILE = "_dimjoin file";
   static final String FILE_LENGTH = "_dimjoin file length";
   static final String SPLIT = "_dimjoin split";
@@ -47,14 +47,14 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
   private static final String PARTITION_KEY = "_dimjoin partition";
 
   /** The columns as expressions see them: the data columns and then the partition columns. */
-  public StructType schema() {
+  StructType schema() {
     return DataTypes.createStructType(
         Stream.of(dataForExpressions().fields(), partitions.fields())
             .flatMap(Arrays::stream)
             .toList());
   }
 
-  public StructType dataForExpressions() {
+  StructType dataForExpressions() {
     return (StructType) TableSchema.forExpressions(data);
   }
 
@@ -67,7 +67,7 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
       Map<String, StructField> stored, Map<String, String> options, boolean needsRowReader) {}
 
   /** These columns, and those that say where each row lies. There must be at least one file. */
-  public Dataset<Row> read(List<FactFile> files, Collection<String> columns) {
+  Dataset<Row> read(List<FactFile> files, Collection<String> columns) {
     Set<String> wanted = Set.copyOf(columns);
     List<StructField> fields =
         Arrays.stream(data.fields()).filter(field -> wanted.contains(field.name())).toList();
@@ -160,7 +160,7 @@ public record FactReader(SparkSession spark, StructType data, StructType partiti
   }
 
   /** The partitions whose values meet a condition on the partition columns. */
-  public List<FactPartition> matching(List<FactPartition> all, Column condition) {
+  List<FactPartition> matching(List<FactPartition> all, Column condition) {
     Set<String> directories =
         partitionValues(all, FactPartition::directory, partition -> partition)
             .where(condition)

@@ -20,7 +20,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Tries a job's joins on a few thousand fact rows, and writes nothing. */
-public final class FactSample {
+final class FactSample {
   private static final int FILES = 20;
   private static final int ROWS = 4_000;
 
@@ -36,7 +36,7 @@ public final class FactSample {
    * @param files at least one
    * @param loads empty; the caller closes it
    */
-  public FactSample(TypedJob job, List<FactFile> files, DimensionLoads loads) {
+  FactSample(TypedJob job, List<FactFile> files, DimensionLoads loads) {
     this.job = job;
     this.loads = loads;
     this.files = files;
@@ -53,12 +53,12 @@ public final class FactSample {
   }
 
   /** Whether a sample of these files has all their rows. */
-  public static boolean isWhole(List<FactFile> files) {
+  static boolean isWhole(List<FactFile> files) {
     return files.stream().mapToLong(file -> file.footer().rows()).sum() <= ALL_ROWS;
   }
 
   /** Joins the sampled rows. Each sampled file gets one tally for each join. */
-  public Map<FactFile, List<JoinTally>> tallies() {
+  Map<FactFile, List<JoinTally>> tallies() {
     FactJoin joined = new FactJoin(job, rows, loads.byJoin());
     List<Column> columns = new ArrayList<>(List.of(column(FactReader.FILE)));
     loads.byJoin().keySet().forEach(join -> columns.addAll(joined.tallied(join)));
@@ -105,7 +105,7 @@ public final class FactSample {
    * Each join's distinct keys in all the files, roughly. Those that come straight from the facts
    * are counted; one that needs earlier joins is taken to grow as the largest of them does.
    */
-  public List<Long> estimateKeys() {
+  List<Long> estimateKeys() {
     List<Integer> direct =
         IntStream.range(0, loads.byJoin().size())
             .filter(j -> loads.needs(j).isEmpty())

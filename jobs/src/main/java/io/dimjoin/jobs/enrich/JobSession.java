@@ -10,14 +10,14 @@ import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.jobs.config.Location;
 import io.dimjoin.jobs.config.ShippedFiles;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.WritePlan;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.load.DimensionLoader;
 import java.time.LocalDate;
@@ -76,7 +76,7 @@ public final class JobSession implements AutoCloseable {
   private final Configuration hadoop;
   private final ZoneId zone;
   private final DimensionLoader loader;
-  private final Map<Location.Table, Dimension> hiveTables = new HashMap<>();
+  private final Map<TableLocation.Table, Dimension> hiveTables = new HashMap<>();
 
   private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
 
@@ -86,7 +86,7 @@ public final class JobSession implements AutoCloseable {
   }
 
   /** For a user's own query, which keeps the session's SQL dialect unless the job file sets one. */
-  public static JobSession forQuery(Job job, SparkSession session) {
+  static JobSession forQuery(Job job, SparkSession session) {
     return new JobSession(job, session, false);
   }
 
@@ -154,19 +154,19 @@ public final class JobSession implements AutoCloseable {
     return job;
   }
 
-  public SparkSession spark() {
+  SparkSession spark() {
     return spark;
   }
 
-  public Configuration hadoop() {
+  Configuration hadoop() {
     return hadoop;
   }
 
-  public ZoneId zone() {
+  ZoneId zone() {
     return zone;
   }
 
-  public DimensionLoader loader() {
+  DimensionLoader loader() {
     return loader;
   }
 
@@ -178,14 +178,14 @@ public final class JobSession implements AutoCloseable {
     return OutputTable.open(job.output(), source, spark, takeOver);
   }
 
-  public FactFooterReader footers(FactSource source) {
+  FactFooterReader footers(FactSource source) {
     return new FactFooterReader(spark, hadoop, source);
   }
 
   /**
    * The facts' schema before any file is taken in. Files may disagree on columns that are left out.
    */
-  public TableSchema declaredSchema(FactSource source) {
+  TableSchema declaredSchema(FactSource source) {
     return source
         .declaredSchema()
         .map(columns -> TableSchema.declared(columns, source.identity()))
@@ -200,16 +200,16 @@ public final class JobSession implements AutoCloseable {
   }
 
   /** For a command that writes nothing, and does not report the times of its steps. */
-  public DimensionLoads loads(TypedJob typed, Map<String, Dimension> dimensions) {
+  DimensionLoads loads(TypedJob typed, Map<String, Dimension> dimensions) {
     return new DimensionLoads(typed, dimensions, loader, new StepTimer());
   }
 
   /** One of the job's dimensions as a day's facts see it. */
-  public Dimension dimension(String name, LocalDate day) {
+  Dimension dimension(String name, LocalDate day) {
     return Objects.requireNonNull(job.dimensions().get(name)).on(day, zone, this::hiveTable);
   }
 
-  private Dimension hiveTable(Location.Table table) {
+  private Dimension hiveTable(TableLocation.Table table) {
     return hiveTables.computeIfAbsent(
         table, t -> HiveDimensions.read(spark, t.database(), t.name()));
   }
@@ -224,12 +224,12 @@ public final class JobSession implements AutoCloseable {
   }
 
   /** Fails unless every joined table can be reached. */
-  public void reach(LocalDate day) {
+  void reach(LocalDate day) {
     dimensions(day).values().forEach(loader::source);
   }
 
   /** Resolves the job's expressions against the facts' columns. */
-  public TypedJob type(FactReader facts, LocalDate day) {
+  TypedJob type(FactReader facts, LocalDate day) {
     return new TypedJob(
         Analyzer.analyze(
             job, facts.dataForExpressions(), facts.partitions(), dimensions(day), spark),

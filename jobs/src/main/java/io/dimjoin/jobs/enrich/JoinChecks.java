@@ -9,7 +9,7 @@ import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.jobs.Figures;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import java.util.List;
 import java.util.Locale;

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * What one join did to some fact rows. Tasks return tallies with their files, so a retried task is
  * counted once, as it is written once; an accumulator would not promise that.
  */
-public final class JoinTally implements Serializable {
+final class JoinTally implements Serializable {
   private static final long serialVersionUID = 1L;
 
   /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
@@ -49,7 +49,7 @@ public final class JoinTally implements Serializable {
   /**
    * @param cells how many the join selects
    */
-  public JoinTally(int cells) {
+  JoinTally(int cells) {
     keys = new KeyCounter(FIRST_CELL + cells);
   }
 
@@ -123,7 +123,7 @@ public final class JoinTally implements Serializable {
   /**
    * @param cells those that the join selects
    */
-  public Figures.Join figures(List<DimensionColumn> cells) {
+  Figures.Join figures(List<DimensionColumn> cells) {
     Map<String, Long> withCell = new LinkedHashMap<>();
     for (int cell = 0; cell < cells.size(); cell++) {
       withCell.put(cells.get(cell).name(), keys.count(FIRST_CELL + cell));
@@ -143,21 +143,21 @@ public final class JoinTally implements Serializable {
   }
 
   /** Counted once for each fact row that uses them. */
-  public long badCells() {
+  long badCells() {
     return badCells;
   }
 
-  public Optional<String> firstBadCell() {
+  Optional<String> firstBadCell() {
     return Optional.ofNullable(firstBadCell);
   }
 
   /** A few of the keys that missed. */
-  public List<ByteString> missedKeys() {
+  List<ByteString> missedKeys() {
     return missedKeys.stream().distinct().sorted().toList();
   }
 
   /** A few of the keys that matched. */
-  public List<ByteString> matchedKeys() {
+  List<ByteString> matchedKeys() {
     return matchedKeys.stream().distinct().sorted().toList();
   }
 }

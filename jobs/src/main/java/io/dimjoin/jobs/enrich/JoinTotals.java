@@ -2,14 +2,14 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.Report.JoinReport;
-import io.dimjoin.jobs.config.KebabCase;
+import io.dimjoin.jobs.config.ValueParsers;
 import io.dimjoin.load.LoadStats;
 import io.dimjoin.load.LoadedDimension;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** One join's figures, added up over a run. */
-public final class JoinTotals {
+final class JoinTotals {
   private final String name;
   private final Map<String, Boolean> filled = new LinkedHashMap<>();
   private LoadStats loads = LoadStats.NONE;
@@ -24,25 +24,25 @@ public final class JoinTotals {
     this.name = name;
   }
 
-  public void addRows(Figures.Join figures, long badCells) {
+  void addRows(Figures.Join figures, long badCells) {
     this.matched += figures.rowsMatched();
     this.missed += figures.rowsWithKey() - figures.rowsMatched();
     this.noKey += figures.rows() - figures.rowsWithKey();
     this.badCells += badCells;
   }
 
-  public void addLoad(LoadedDimension rows) {
+  void addLoad(LoadedDimension rows) {
     loads = loads.plus(rows.stats());
     bytesBroadcast += rows.isBroadcast() ? rows.stats().bytes() : 0;
     shuffled |= !rows.isBroadcast();
   }
 
   /** A load that was thrown away for its size: its reads count, its keys will come again. */
-  public void addAbandoned(LoadStats stats) {
+  void addAbandoned(LoadStats stats) {
     loads = loads.plus(new LoadStats(0, stats.keysRead(), 0, 0, 0, stats.methods()));
   }
 
-  public void addColumn(String column, boolean hadValue) {
+  void addColumn(String column, boolean hadValue) {
     filled.merge(column, hadValue, Boolean::logicalOr);
   }
 
@@ -57,7 +57,7 @@ public final class JoinTotals {
         badCells,
         bytesBroadcast,
         shuffled,
-        loads.methods().stream().sorted().map(KebabCase::of).toList(),
+        loads.methods().stream().sorted().map(ValueParsers::word).toList(),
         filled.entrySet().stream().filter(e -> !e.getValue()).map(Map.Entry::getKey).toList());
   }
 }

@@ -5,10 +5,11 @@ import static io.dimjoin.internal.SqlNames.column;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.SparkSettings;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.enrich.WriteTask.WrittenPart;
 import io.dimjoin.jobs.parquet.WritePlan;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.load.LoadedDimension;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -35,7 +36,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.SerializableConfiguration;
 
 /** Joins fact files to their loaded dimensions and writes the result aside. */
-public final class JoinWriter {
+final class JoinWriter {
   /** A splicing task holds a row group's new columns, in up to this share of its memory. */
   private static final int SHARE_FOR_A_ROW_GROUP = 3;
 
@@ -43,7 +44,7 @@ public final class JoinWriter {
   private static final String SPLICE_MEMORY = "spark.dimjoin.splice.max-size";
 
   /** What was made of one source file. */
-  public record Enriched(FactFile source, List<WrittenPart> pieces) {}
+  record Enriched(FactFile source, List<WrittenPart> pieces) {}
 
   private final TypedJob job;
   private final SparkSession spark;
@@ -55,7 +56,7 @@ public final class JoinWriter {
   /**
    * @param output the output table's data columns; those that the job lacks are written as null
    */
-  public JoinWriter(TypedJob job, StructType output, boolean forHive) {
+  JoinWriter(TypedJob job, StructType output, boolean forHive) {
     this.job = job;
     this.spark = job.facts().spark();
     this.context = JavaSparkContext.fromSparkContext(spark.sparkContext());
@@ -92,7 +93,7 @@ public final class JoinWriter {
   }
 
   /** Writes into the scratch directory, and proves that each file's every row was read once. */
-  public Map<Path, Enriched> write(List<FactFile> files, DimensionLoads loads, Path scratch) {
+  Map<Path, Enriched> write(List<FactFile> files, DimensionLoads loads, Path scratch) {
     Map<String, List<WrittenPart>> pieces =
         writePieces(files, loads, scratch).stream()
             .sorted(Comparator.comparingLong(WrittenPart::firstRow))

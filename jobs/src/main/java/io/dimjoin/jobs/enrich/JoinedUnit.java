@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.jobs.config.KebabCase;
+import io.dimjoin.jobs.config.ValueParsers;
 import io.dimjoin.jobs.enrich.JoinWriter.Enriched;
 import io.dimjoin.jobs.facts.FactUnit;
 import java.util.List;
@@ -76,7 +76,7 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
   List<String> writers() {
     return files.stream()
         .flatMap(file -> file.pieces().stream())
-        .map(piece -> KebabCase.of(piece.writer()))
+        .map(piece -> ValueParsers.word(piece.writer()))
         .distinct()
         .toList();
   }

@@ -9,9 +9,9 @@ import org.apache.spark.sql.types.StructType;
  *
  * @param schema the columns of its day, in the types that its own files have
  */
-public record PlannedUnit(FactUnit unit, List<FactFile> files, StructType schema) {
+record PlannedUnit(FactUnit unit, List<FactFile> files, StructType schema) {
 
-  public long rows() {
+  long rows() {
     return files.stream().mapToLong(file -> file.footer().rows()).sum();
   }
 
@@ -20,7 +20,7 @@ public record PlannedUnit(FactUnit unit, List<FactFile> files, StructType schema
   }
 
   /** The files that have rows. */
-  public static List<FactFile> filesOf(List<PlannedUnit> units) {
+  static List<FactFile> filesOf(List<PlannedUnit> units) {
     return units.stream()
         .flatMap(unit -> unit.files().stream())
         .filter(file -> file.footer().rows() > 0)

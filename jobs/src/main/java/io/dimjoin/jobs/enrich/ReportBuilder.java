@@ -5,8 +5,8 @@ import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.Report.Estimate;
 import io.dimjoin.jobs.Report.UnitReport;
-import io.dimjoin.jobs.config.KebabCase;
 import io.dimjoin.jobs.config.Secrets;
+import io.dimjoin.jobs.config.ValueParsers;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -24,7 +24,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
-public final class ReportBuilder {
+final class ReportBuilder {
   private static final DateTimeFormatter STAMP =
       DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss", Locale.ROOT).withZone(ZoneOffset.UTC);
 
@@ -44,26 +44,26 @@ public final class ReportBuilder {
   private long rowsRead;
   private Secrets secrets = Secrets.NONE;
 
-  public ReportBuilder(String job, boolean dryRun) {
+  ReportBuilder(String job, boolean dryRun) {
     this.job = job;
     this.dryRun = dryRun;
   }
 
   /** Keeps the job's secrets out of the report. Call it as soon as the job file is read. */
-  public void mask(Secrets secrets) {
+  void mask(Secrets secrets) {
     this.secrets = secrets;
   }
 
   /** Sorts by time. */
-  public String runId() {
+  String runId() {
     return runId;
   }
 
-  public StepTimer steps() {
+  StepTimer steps() {
     return steps;
   }
 
-  public void describe(String job, LocalDate from, LocalDate to, String output) {
+  void describe(String job, LocalDate from, LocalDate to, String output) {
     this.job = job;
     this.from = from;
     this.to = to;
@@ -71,13 +71,13 @@ public final class ReportBuilder {
   }
 
   /** Replaces whatever was said of the unit before. */
-  public void unit(String unit, LocalDate day, UnitState state, long rows) {
+  void unit(String unit, LocalDate day, UnitState state, long rows) {
     add(
         new UnitReport(
             unit, day.toString(), state.label(), rows, List.of(), null, null, List.of()));
   }
 
-  public void published(
+  void published(
       String unit, LocalDate day, List<String> writers, Figures figures, List<String> losses) {
     add(
         new UnitReport(
@@ -91,7 +91,7 @@ public final class ReportBuilder {
             losses));
   }
 
-  public void refused(
+  void refused(
       String unit,
       LocalDate day,
       DimjoinException reason,
@@ -113,35 +113,35 @@ public final class ReportBuilder {
     units.put(report.unit(), report);
   }
 
-  public boolean knows(String unit) {
+  boolean knows(String unit) {
     return units.containsKey(unit);
   }
 
-  public void read(long rows) {
+  void read(long rows) {
     rowsRead += rows;
   }
 
-  public JoinTotals join(String name) {
+  JoinTotals join(String name) {
     return joins.computeIfAbsent(name, JoinTotals::new);
   }
 
-  public void estimate(Estimate estimate) {
+  void estimate(Estimate estimate) {
     estimates.add(estimate);
   }
 
-  public void note(String note) {
+  void note(String note) {
     notes.add(note);
   }
 
   /**
    * @param failure null for a run that ended well
    */
-  public Report close(@Nullable DimjoinException failure) {
+  Report close(@Nullable DimjoinException failure) {
     return new Report(
         Report.VERSION,
         runId,
         job,
-        failure == null ? "done" : KebabCase.of(failure.kind()),
+        failure == null ? "done" : ValueParsers.word(failure.kind()),
         failure == null ? 0 : failure.kind().exitCode(),
         failure == null ? null : secrets.mask(failure.storableMessage()),
         dryRun,
@@ -173,5 +173,22 @@ public final class ReportBuilder {
         reason == null ? null : secrets.mask(reason),
         unit.figures(),
         unit.losses().stream().map(secrets::mask).toList());
+  }
+
+  /** What became of a unit. */
+  enum UnitState {
+    PUBLISHED,
+    /** Already done, by {@code --resume} or {@code --only-changed}. */
+    SKIPPED,
+    /** Failed a check, or its source changed under the run. */
+    REFUSED,
+    /** A directory with no files, which is left alone. */
+    NO_SOURCE,
+    /** Was to be done, but the run was dry or ended first. */
+    PLANNED;
+
+    String label() {
+      return ValueParsers.word(this);
+    }
   }
 }

@@ -5,8 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.output.OutputDirectory;
+import io.dimjoin.jobs.output.OutputTable;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -14,7 +13,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
@@ -86,15 +84,13 @@ final class ReportFile {
 
   /** Readers of a table would take the report for one of its data files. */
   void checkApartFrom(Job job, Configuration hadoop) {
-    for (Location table : List.of(job.fact().location(), job.output())) {
-      if (table instanceof Location.Directory directory) {
-        String root = qualified(new Path(directory.path()), hadoop) + "/";
-        String file = qualified(path, hadoop);
-        // Spark and Hive skip names that start with _ or a dot.
-        if (file.startsWith(root) && !file.substring(root.length()).matches("(.*/)?[_.].*")) {
-          throw DimjoinException.invalid(
-              "--report %s is inside the table %s. Choose another folder.".formatted(path, root));
-        }
+    for (String table : job.paths()) {
+      String root = qualified(new Path(table), hadoop) + "/";
+      String file = qualified(path, hadoop);
+      // Spark and Hive skip names that start with _ or a dot.
+      if (file.startsWith(root) && !file.substring(root.length()).matches("(.*/)?[_.].*")) {
+        throw DimjoinException.invalid(
+            "--report %s is inside the table %s. Choose another folder.".formatted(path, root));
       }
     }
   }
@@ -109,7 +105,7 @@ final class ReportFile {
 
   void write(Report report) throws IOException {
     Configuration hadoop = SparkHadoopUtil.get().newConfiguration(new SparkConf());
-    FileSystem fs = OutputDirectory.fileSystem(path, hadoop);
+    FileSystem fs = OutputTable.fileSystem(path, hadoop);
     if (!isLocal()) {
       // The run may have ended before clearIfRemote.
       holdsReport(fs);

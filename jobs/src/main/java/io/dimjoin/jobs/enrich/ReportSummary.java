@@ -9,6 +9,7 @@ import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.Report.Estimate;
 import io.dimjoin.jobs.Report.JoinReport;
 import io.dimjoin.jobs.Report.UnitReport;
+import io.dimjoin.jobs.enrich.ReportBuilder.UnitState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -172,7 +173,7 @@ public final class ReportSummary {
   }
 
   /** Rounded down, so that 100% means all. */
-  public static String share(long part, long whole) {
+  static String share(long part, long whole) {
     return String.format(Locale.ROOT, "%.1f%%", Math.floor(1000.0 * part / whole) / 10);
   }
 

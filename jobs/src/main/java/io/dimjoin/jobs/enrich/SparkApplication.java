@@ -21,7 +21,7 @@ public record SparkApplication(SparkSession session, boolean own) implements Aut
   }
 
   /** Also uses a metastore that the job does not need, where the site has one. */
-  public static SparkApplication withAnyMetastore(Job job) {
+  static SparkApplication withAnyMetastore(Job job) {
     return start(
         job,
         conf ->

@@ -9,7 +9,7 @@ import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
 /** Where a run's time goes, and what it is doing now. One thread works; any may look. */
-public final class StepTimer {
+final class StepTimer {
   private final Map<String, Long> nanos = new LinkedHashMap<>();
   private final long created = System.nanoTime();
   private @Nullable SparkContext spark;
@@ -17,14 +17,14 @@ public final class StepTimer {
   private volatile String current = "start";
 
   /** Ends the step "start". From now on, Spark shows each step's jobs under the job file's name. */
-  public void endStart(SparkSession spark, String jobFile) {
+  void endStart(SparkSession spark, String jobFile) {
     nanos.put(current, System.nanoTime() - created);
     this.spark = spark.sparkContext();
     this.label = "dimjoin " + jobFile + ": ";
   }
 
   /** Steps do not nest. Those of one name add up. */
-  public <T> T time(String step, Supplier<T> work) {
+  <T> T time(String step, Supplier<T> work) {
     current = step;
     long start = System.nanoTime();
     String callers = describeJobs(label + step);
@@ -46,7 +46,7 @@ public final class StepTimer {
     return before;
   }
 
-  public void run(String step, Runnable work) {
+  void run(String step, Runnable work) {
     time(
         step,
         () -> {
@@ -55,7 +55,7 @@ public final class StepTimer {
         });
   }
 
-  public String current() {
+  String current() {
     return current;
   }
 

@@ -9,20 +9,20 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** An analyzed job, and the reader of the facts whose columns it was analyzed for. */
-public record TypedJob(BoundJob bound, FactReader facts) {
+record TypedJob(BoundJob bound, FactReader facts) {
 
   /** The columns that the joins add. */
-  public StructType results() {
+  StructType results() {
     return bound.results();
   }
 
   /** The fact columns that any expression reads. */
-  public Set<String> usedColumns() {
+  Set<String> usedColumns() {
     return bound.usedColumns();
   }
 
   /** The data columns that this job writes: the facts' that are kept, then the joins'. */
-  public StructType output() {
+  StructType output() {
     List<StructField> fields = new ArrayList<>();
     bound.keptColumns().forEach(name -> fields.add(facts.data().apply(name)));
     fields.addAll(List.of(results().fields()));
@@ -30,7 +30,7 @@ public record TypedJob(BoundJob bound, FactReader facts) {
   }
 
   /** This job as if it had no {@code fact.where}. */
-  public TypedJob withoutWhere() {
+  TypedJob withoutWhere() {
     return new TypedJob(
         new BoundJob(bound.keptColumns(), null, bound.joins(), bound.keyTypes(), results()), facts);
   }

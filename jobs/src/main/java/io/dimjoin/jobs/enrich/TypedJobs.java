@@ -2,7 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.facts.FactUnit;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;

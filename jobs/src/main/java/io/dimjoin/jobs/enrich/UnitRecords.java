@@ -1,16 +1,13 @@
 package io.dimjoin.jobs.enrich;
 
-import static java.util.Objects.requireNonNull;
-
 import io.dimjoin.jobs.Figures;
-import io.dimjoin.jobs.config.Fingerprint;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.jobs.config.LocatedText;
+import io.dimjoin.jobs.config.Job.LocatedText;
+import io.dimjoin.jobs.enrich.WriteTask.WrittenPart;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.jobs.output.PublishedUnit;
-import io.dimjoin.jobs.output.StagedUnit;
 import io.dimjoin.jobs.output.UnitRecord;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import java.time.Instant;
@@ -27,7 +24,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 
 /** Makes the records of the units that a job publishes, and recognizes them in later runs. */
-public final class UnitRecords {
+final class UnitRecords {
   private final Job job;
   private final OutputTable output;
   private final String hiveDimensions;
@@ -35,22 +32,16 @@ public final class UnitRecords {
   /**
    * @param day any day of the run
    */
-  public UnitRecords(JobSession session, OutputTable output, LocalDate day) {
+  UnitRecords(JobSession session, OutputTable output, LocalDate day) {
     this.job = session.job();
     this.output = output;
-    this.hiveDimensions =
-        Fingerprint.ofDefinitions(
-            job.joins().stream()
-                .map(JoinSpec::dimension)
-                .filter(name -> requireNonNull(job.dimensions().get(name)).hiveTable() != null)
-                .map(name -> session.dimension(name, day))
-                .toList());
+    this.hiveDimensions = job.fingerprintOfHiveDimensions(name -> session.dimension(name, day));
   }
 
   /**
    * The unit's record, if this job made it from the source's present files and it is still whole.
    */
-  public Optional<UnitRecord> current(FactUnit unit) {
+  Optional<UnitRecord> current(FactUnit unit) {
     StructType schema = output.schema().orElse(null);
     if (schema == null) {
       return Optional.empty();

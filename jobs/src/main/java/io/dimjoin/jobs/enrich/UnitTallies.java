@@ -3,7 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.jobs.Figures;
-import io.dimjoin.jobs.analysis.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,13 +14,13 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The tallies of one unit's rows, by leaf partition, and the figures that follow from them. */
-public final class UnitTallies {
+final class UnitTallies {
   private final List<BoundJoin> joins;
   private final Map<String, List<JoinTally>> byPartition = new TreeMap<>();
   private @Nullable List<JoinTally> whole;
   private double scale = 1;
 
-  public UnitTallies(List<BoundJoin> joins) {
+  UnitTallies(List<BoundJoin> joins) {
     this.joins = joins;
   }
 
@@ -28,30 +28,30 @@ public final class UnitTallies {
    * @param partition its directory under the output's root
    * @param tallies one for each join
    */
-  public void add(String partition, List<JoinTally> tallies) {
+  void add(String partition, List<JoinTally> tallies) {
     JoinTally.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), tallies);
     whole = null;
   }
 
   /** These tallies of a sample, with figures that are scaled up to this many source rows. */
-  public UnitTallies scaledTo(long rows) {
+  UnitTallies scaledTo(long rows) {
     UnitTallies scaled = new UnitTallies(joins);
     scaled.byPartition.putAll(byPartition);
     scaled.scale = (double) rows / of(any -> true).get(0).rowsRead();
     return scaled;
   }
 
-  public List<BoundJoin> joins() {
+  List<BoundJoin> joins() {
     return joins;
   }
 
   /** The directories of the partitions that had rows in the source. */
-  public Set<String> partitions() {
+  Set<String> partitions() {
     return byPartition.keySet();
   }
 
   /** One tally for each join, of the partitions that pass the test. */
-  public List<JoinTally> of(Predicate<String> partitions) {
+  List<JoinTally> of(Predicate<String> partitions) {
     List<String> chosen = partitions().stream().filter(partitions).toList();
     if (chosen.size() == 1) {
       return requireNonNull(byPartition.get(chosen.get(0)));
@@ -65,15 +65,15 @@ public final class UnitTallies {
     return whole;
   }
 
-  public Figures figures() {
+  Figures figures() {
     return figures(partition -> true);
   }
 
-  public Figures figures(Predicate<String> partitions) {
+  Figures figures(Predicate<String> partitions) {
     return figures(of(partitions));
   }
 
-  public Map<String, Figures> figuresByPartition() {
+  Map<String, Figures> figuresByPartition() {
     Map<String, Figures> figures = new TreeMap<>();
     byPartition.forEach((partition, tallies) -> figures.put(partition, figures(tallies)));
     return figures;

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.internal.SparkInternals;
-import io.dimjoin.jobs.output.OutputDirectory;
+import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFileWriter;
 import io.dimjoin.jobs.parquet.WritePlan;
 import java.io.IOException;
@@ -21,6 +21,7 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.apache.spark.util.SerializableConfiguration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Counts and writes one task's joined rows, a file for each source file. Every attempt writes under
@@ -48,7 +49,7 @@ record WriteTask(
     List<byte[]> pieces = new ArrayList<>();
     try (var writers =
         new FactFileWriter.Factory(
-            plan, settings, OutputDirectory.fileSystem(new Path(scratch), settings))) {
+            plan, settings, OutputTable.fileSystem(new Path(scratch), settings))) {
       OpenPiece piece = null;
       while (rows.hasNext()) {
         InternalRow row = rows.next();
@@ -141,4 +142,27 @@ record WriteTask(
           writer.writer());
     }
   }
+
+  /**
+   * What a task made of a run of rows from one source file.
+   *
+   * @param source as {@code _metadata.file_path} spells it
+   * @param indexSum of the rows read, which with their count shows that none was lost or doubled
+   * @param file its name in the scratch directory; null where no row was written
+   * @param bytes the length of that file
+   * @param filledColumns the added columns that had a value in some written row
+   * @param writer what was done with the facts' own columns
+   */
+  record WrittenPart(
+      String source,
+      long firstRow,
+      long rowsRead,
+      long indexSum,
+      long rowsWritten,
+      @Nullable String file,
+      long bytes,
+      List<JoinTally> joins,
+      Set<String> filledColumns,
+      WritePlan.Writer writer)
+      implements Serializable {}
 }

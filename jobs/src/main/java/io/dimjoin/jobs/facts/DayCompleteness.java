@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.time.LocalDate;
 import java.util.ArrayList;

@@ -2,7 +2,7 @@ package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.time.LocalDate;
 import java.util.ArrayList;
@@ -46,7 +46,10 @@ final class DirectoryFacts extends PartitionedFacts {
   }
 
   static DirectoryFacts open(
-      FactSpec spec, PartitionFilter filter, FactStorage storage, Location.Directory location) {
+      FactSpec spec,
+      PartitionFilter filter,
+      FactStorage storage,
+      TableLocation.Directory location) {
     Path root = root(storage, location);
     DirectoryListing top =
         storage
@@ -73,7 +76,7 @@ final class DirectoryFacts extends PartitionedFacts {
     return new DirectoryFacts(spec, partitioning, storage, root, listed);
   }
 
-  private static Path root(FactStorage storage, Location.Directory location) {
+  private static Path root(FactStorage storage, TableLocation.Directory location) {
     try {
       return storage.qualified(new Path(location.path()));
     } catch (IllegalArgumentException e) {

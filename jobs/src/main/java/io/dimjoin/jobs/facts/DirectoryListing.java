@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.facts;
 
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.util.Arrays;
 import java.util.Comparator;

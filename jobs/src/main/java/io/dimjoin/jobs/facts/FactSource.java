@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.facts;
 
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
@@ -21,10 +21,10 @@ public interface FactSource {
   static FactSource open(
       FactSpec spec, PartitionFilter filter, Configuration hadoop, Supplier<SparkSession> spark) {
     FactStorage storage = new FactStorage(hadoop);
-    if (spec.location() instanceof Location.Table table) {
+    if (spec.location() instanceof TableLocation.Table table) {
       return HiveFacts.open(spec, filter, storage, spark.get(), table);
     }
-    return DirectoryFacts.open(spec, filter, storage, (Location.Directory) spec.location());
+    return DirectoryFacts.open(spec, filter, storage, (TableLocation.Directory) spec.location());
   }
 
   /** The qualified path or {@code db.table}, however the job file spells it. */

@@ -1,9 +1,13 @@
 package io.dimjoin.jobs.facts;
 
+import java.io.Serializable;
+import java.net.URI;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.hadoop.fs.FileStatus;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is published whole: a directory down to the deepest of the day column and the columns that
@@ -25,5 +29,26 @@ public record FactUnit(String directory, LocalDate day, List<FactPartition> part
             .map(file -> file.uri() + " " + file.length() + " " + file.modified())
             .sorted()
             .collect(Collectors.joining("\n")));
+  }
+
+  /**
+   * The files that share a value in every partition column.
+   *
+   * @param values unescaped text in the order of the partition columns; null is Hive's default
+   * @param directory its place under the output's root, such as {@code
+   *     app_id=1/day=20180303/hour=01}
+   */
+  public record FactPartition(
+      List<@Nullable String> values, String directory, List<PinnedFile> files) {}
+
+  /**
+   * A data file as it was when the run was planned.
+   *
+   * @param uri fully qualified; {@code new Path(uri)} opens it
+   */
+  public record PinnedFile(URI uri, long length, long modified) implements Serializable {
+    public static PinnedFile of(FileStatus file) {
+      return new PinnedFile(file.getPath().toUri(), file.getLen(), file.getModificationTime());
+    }
   }
 }

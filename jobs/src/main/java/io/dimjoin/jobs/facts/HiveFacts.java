@@ -2,11 +2,10 @@ package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.metastore.HivePartitions;
-import io.dimjoin.jobs.metastore.HivePartitions.Registered;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.metastore.HiveTable;
-import io.dimjoin.jobs.metastore.MetastoreClient;
+import io.dimjoin.jobs.metastore.HiveTable.RegisteredPartition;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.time.LocalDate;
 import java.util.HashMap;
@@ -21,19 +20,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Facts whose partitions the metastore knows, wherever they lie. */
 final class HiveFacts extends PartitionedFacts {
-  private final HivePartitions partitions;
+
   private final HiveTable table;
   private final CommitLogs commitLogs;
   private @Nullable Map<LocalDate, List<List<String>>> valuesByDay;
 
   private HiveFacts(
-      FactSpec spec,
-      PartitionLevels partitioning,
-      FactStorage storage,
-      MetastoreClient metastore,
-      HiveTable table) {
+      FactSpec spec, PartitionLevels partitioning, FactStorage storage, HiveTable table) {
+
     super(spec, partitioning, storage, table.location());
-    this.partitions = new HivePartitions(metastore, table);
+
     this.table = table;
     this.commitLogs = new CommitLogs(storage);
   }
@@ -43,11 +39,10 @@ final class HiveFacts extends PartitionedFacts {
       PartitionFilter filter,
       FactStorage storage,
       SparkSession spark,
-      Location.Table name) {
-    MetastoreClient metastore = new MetastoreClient(spark, name);
+      TableLocation.Table name) {
+
     HiveTable table =
-        metastore
-            .table()
+        HiveTable.read(spark, name)
             .orElseThrow(
                 () -> DimjoinException.inputMissing("The metastore has no table " + name + "."));
     String columns = String.join(", ", table.partitionColumns());
@@ -59,17 +54,15 @@ final class HiveFacts extends PartitionedFacts {
     }
     StructType schema = table.partitionSchema();
     List<List<String>> samples =
-        DayColumns.needsSamples(spec, schema)
-            ? samples(new HivePartitions(metastore, table).allValues())
-            : List.of();
+        DayColumns.needsSamples(spec, schema) ? samples(table.partitionValues()) : List.of();
     PartitionLevels partitioning =
         new PartitionLevels(schema, DayColumns.of(spec, schema, samples), filter);
-    return new HiveFacts(spec, partitioning, storage, metastore, table);
+    return new HiveFacts(spec, partitioning, storage, table);
   }
 
   @Override
   public String identity() {
-    return partitions.metastore().toString();
+    return table.name();
   }
 
   @Override
@@ -79,16 +72,16 @@ final class HiveFacts extends PartitionedFacts {
 
   @Override
   List<List<String>> valuesDownToTheDay() {
-    return partitions.allValues();
+    return table.partitionValues();
   }
 
   @Override
   List<Found> find(LocalDate day) {
-    List<Registered> wanted =
+    List<RegisteredPartition> wanted =
         valuesOf(day).stream().flatMap(values -> registered(values).stream()).toList();
     // One look above the table is enough for the partitions that lie in it.
     wanted.stream()
-        .map(Registered::location)
+        .map(RegisteredPartition::location)
         .map(location -> (location + "/").startsWith(root + "/") ? root : location)
         .distinct()
         .forEach(commitLogs::checkAround);
@@ -112,7 +105,7 @@ final class HiveFacts extends PartitionedFacts {
         .toList();
   }
 
-  private List<Registered> registered(List<String> dayValues) {
+  private List<RegisteredPartition> registered(List<String> dayValues) {
     Map<String, String> known = new HashMap<>();
     for (int i = 0; i < dayValues.size(); i++) {
       known.put(partitioning.day().names().get(i), dayValues.get(i));
@@ -122,10 +115,10 @@ final class HiveFacts extends PartitionedFacts {
         known.put(partitioning.columns().get(level), partitioning.named(level).iterator().next());
       }
     }
-    return partitions.matching(known).stream().filter(p -> partitioning.wants(p.values())).toList();
+    return table.partitions(known).stream().filter(p -> partitioning.wants(p.values())).toList();
   }
 
-  private Found read(Registered partition, Map<Path, Boolean> markers) {
+  private Found read(RegisteredPartition partition, Map<Path, Boolean> markers) {
     List<String> values = partition.values();
     String directory = PartitionName.directory(partitioning.columns(), values);
     if (!partition.isParquet()) {

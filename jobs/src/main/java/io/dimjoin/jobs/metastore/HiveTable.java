@@ -1,24 +1,51 @@
 package io.dimjoin.jobs.metastore;
 
+import static io.dimjoin.internal.SparkInternals.callNamed;
+import static io.dimjoin.internal.SparkInternals.seq;
+
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition;
+import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition$;
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import scala.Option;
 
-/** A partitioned table of plain Parquet files, as the metastore described it at one moment. */
+/**
+ * A partitioned table of plain Parquet files. Its definition is read once, and its partitions on
+ * each call.
+ */
 public final class HiveTable {
+  /** The metastore takes a partition's values as a pattern; these are left in by its escaping. */
+  private static final String PATTERN_CHARACTERS = "$|+()}";
+
+  /**
+   * A partition as registered.
+   *
+   * @param values unescaped, in the order of the partition columns
+   */
+  public record RegisteredPartition(List<String> values, Path location, boolean isParquet) {}
+
+  private final MetastoreClient metastore;
   private final CatalogTable definition;
 
   /** Refuses any other kind of table. */
-  HiveTable(CatalogTable definition) {
+  HiveTable(MetastoreClient metastore, CatalogTable definition) {
+    this.metastore = metastore;
     this.definition = definition;
     if (definition.tableType().equals(CatalogTableType.VIEW())) {
       throw unusable("is a view; name a table");
@@ -38,6 +65,16 @@ public final class HiveTable {
     if (!definition.tracksPartitionsInCatalog()) {
       throw unusable("does not keep its partitions in the metastore; run MSCK REPAIR TABLE on it");
     }
+  }
+
+  /** Empty if there is no such table. Refuses one that is not partitioned, plain Parquet. */
+  public static Optional<HiveTable> read(SparkSession spark, TableLocation.Table name) {
+    return new MetastoreClient(spark, name).table();
+  }
+
+  /** {@code db.table} in lower case. */
+  public String name() {
+    return metastore.toString();
   }
 
   public Path location() {
@@ -71,7 +108,7 @@ public final class HiveTable {
   }
 
   /** Hive lets each partition have its own format; Spark's own tables have one for all. */
-  boolean holdsParquet(CatalogTablePartition partition) {
+  private boolean holdsParquet(CatalogTablePartition partition) {
     return !isHiveSerde() || isParquet(partition.storage());
   }
 
@@ -109,5 +146,114 @@ public final class HiveTable {
 
   private static Optional<String> text(scala.Option<String> option) {
     return option.isDefined() ? Optional.of(option.get()) : Optional.empty();
+  }
+
+  /** The partitions that have exactly these values in these columns. */
+  public List<RegisteredPartition> partitions(Map<String, String> wanted) {
+    Map<String, String> pattern = new HashMap<>(wanted);
+    pattern.values().removeIf(value -> StringUtils.containsAny(value, PATTERN_CHARACTERS));
+    Option<Object> spec =
+        pattern.isEmpty() ? Option.empty() : Option.apply(SparkInternals.map(pattern));
+    List<String> columns = partitionColumns();
+    return list(CatalogTablePartition.class, "listPartitions", spec).stream()
+        .filter(
+            p ->
+                wanted.entrySet().stream().allMatch(e -> e.getValue().equals(value(p, e.getKey()))))
+        .map(
+            p ->
+                new RegisteredPartition(
+                    columns.stream().map(column -> value(p, column)).toList(),
+                    new Path(p.location()),
+                    holdsParquet(p)))
+        .toList();
+  }
+
+  /** The values of every partition. This reads only names, which is far cheaper than matching. */
+  public List<List<String>> partitionValues() {
+    List<String> columns = partitionColumns();
+    return list(String.class, "listPartitionNames", Option.empty()).stream()
+        .map(name -> PartitionName.values(columns, name).orElseThrow())
+        .toList();
+  }
+
+  private <T> List<T> list(Class<T> type, String method, Option<Object> spec) {
+    return metastore.attempt(
+        "list the partitions of",
+        () -> SparkInternals.list(type, metastore.call(method, spec), "toList"));
+  }
+
+  /** Leaves those alone that exist. */
+  void addPartitions(Collection<RegisteredPartition> partitions) {
+    if (!partitions.isEmpty()) {
+      Object parts = entries(partitions);
+      metastore.change("add partitions to", () -> metastore.call("createPartitions", parts, true));
+    }
+  }
+
+  /** Gives existing partitions their locations, the table's format and columns, and no counts. */
+  void renewPartitions(Collection<RegisteredPartition> partitions) {
+    if (!partitions.isEmpty()) {
+      Object parts = entries(partitions);
+      metastore.change("update the partitions of", () -> metastore.call("alterPartitions", parts));
+    }
+  }
+
+  /** Keeps the files. */
+  void dropPartitions(Collection<RegisteredPartition> partitions) {
+    if (partitions.isEmpty()) {
+      return;
+    }
+    // Spark drops by pattern, in which a dot stands for any character: version=1.2 would take
+    // version=1-2 with it. Whatever goes that way is put back.
+    List<RegisteredPartition> bystanders =
+        partitions.stream()
+            .filter(p -> p.values().stream().anyMatch(value -> value.contains(".")))
+            .map(p -> spec(p.values()))
+            .map(HiveTable::withoutDots)
+            .distinct()
+            .flatMap(spec -> partitions(spec).stream())
+            .filter(p -> !partitions.contains(p))
+            .distinct()
+            .toList();
+    Object specs = seq(partitions.stream().map(p -> SparkInternals.map(spec(p.values()))).toList());
+    metastore.change(
+        "drop partitions of", () -> metastore.call("dropPartitions", specs, true, false, true));
+    addPartitions(bystanders);
+  }
+
+  /** Pairs values with the first partition columns. */
+  Map<String, String> spec(List<String> values) {
+    List<String> columns = partitionColumns();
+    Map<String, String> spec = new HashMap<>();
+    for (int level = 0; level < values.size(); level++) {
+      spec.put(columns.get(level), values.get(level));
+    }
+    return spec;
+  }
+
+  private static Map<String, String> withoutDots(Map<String, String> spec) {
+    Map<String, String> rest = new HashMap<>(spec);
+    rest.values().removeIf(value -> value.contains("."));
+    return rest;
+  }
+
+  private Object entries(Collection<RegisteredPartition> partitions) {
+    return seq(partitions.stream().map(this::entry).toList());
+  }
+
+  private Object entry(RegisteredPartition partition) {
+    Object storage =
+        callNamed(
+            definition.storage(),
+            "copy",
+            Map.of("locationUri", Option.apply(partition.location().toUri())));
+    return callNamed(
+        CatalogTablePartition$.MODULE$,
+        "apply",
+        Map.of("spec", SparkInternals.map(spec(partition.values())), "storage", storage));
+  }
+
+  private static String value(CatalogTablePartition partition, String column) {
+    return partition.spec().get(column).get();
   }
 }

@@ -1,9 +1,9 @@
 package io.dimjoin.jobs.metastore;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.facts.TableSchema;
-import io.dimjoin.jobs.metastore.HivePartitions.Registered;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.metastore.HiveTable.RegisteredPartition;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,12 +24,8 @@ public final class HiveTableUpdater {
   private final MetastoreClient metastore;
   private volatile StructType ensured = new StructType();
 
-  private HiveTableUpdater(SparkSession spark, Location.Table name) {
+  public HiveTableUpdater(SparkSession spark, TableLocation.Table name) {
     this.metastore = new MetastoreClient(spark, name);
-  }
-
-  public static HiveTableUpdater of(SparkSession spark, Location.Table name) {
-    return new HiveTableUpdater(spark, name);
   }
 
   /** Its own, or where it would be created. */
@@ -53,16 +49,16 @@ public final class HiveTableUpdater {
     if (table == null) {
       return Optional.empty();
     }
-    HivePartitions partitions = new HivePartitions(metastore, table);
+
     Map<List<String>, String> units = new HashMap<>();
     unitDirectories.forEach(
         unit ->
             units.put(PartitionName.values(table.partitionColumns(), unit).orElseThrow(), unit));
     // One call for all units, by the values that they share.
     List<String> first = units.keySet().iterator().next();
-    Map<String, String> shared = partitions.spec(first);
-    units.keySet().forEach(unit -> shared.entrySet().retainAll(partitions.spec(unit).entrySet()));
-    for (Registered partition : partitions.matching(shared)) {
+    Map<String, String> shared = table.spec(first);
+    units.keySet().forEach(unit -> shared.entrySet().retainAll(table.spec(unit).entrySet()));
+    for (RegisteredPartition partition : table.partitions(shared)) {
       String unit = units.get(partition.values().subList(0, first.size()));
       if (unit != null
           && !(partition.location() + "/")
@@ -95,7 +91,7 @@ public final class HiveTableUpdater {
     HiveTable table = withColumns(current(), ensured);
     List<String> columns = table.partitionColumns();
     List<String> unit = PartitionName.values(columns, unitDirectory).orElseThrow();
-    Map<List<String>, Registered> missing = new LinkedHashMap<>();
+    Map<List<String>, RegisteredPartition> missing = new LinkedHashMap<>();
     for (String directory : partitionDirectories) {
       List<String> values =
           PartitionName.values(columns, directory)
@@ -103,28 +99,28 @@ public final class HiveTableUpdater {
               .orElseThrow(
                   () -> new IllegalArgumentException(directory + " is not in " + unitDirectory));
       Path location = new Path(table.location() + "/" + directory);
-      missing.put(values, new Registered(values, location, true));
+      missing.put(values, new RegisteredPartition(values, location, true));
     }
-    List<Registered> kept = new ArrayList<>();
-    List<Registered> gone = new ArrayList<>();
-    HivePartitions partitions = new HivePartitions(metastore, table);
-    List<Registered> registered = new ArrayList<>(partitions.matching(partitions.spec(unit)));
+    List<RegisteredPartition> kept = new ArrayList<>();
+    List<RegisteredPartition> gone = new ArrayList<>();
+
+    List<RegisteredPartition> registered = new ArrayList<>(table.partitions(table.spec(unit)));
     // MSCK and release 0.1.0 register the escaped bytes of a UTF-8 name as one character each.
     List<String> undecoded = PartitionName.valuesAsHiveReadsThem(unitDirectory);
     if (!undecoded.equals(unit)) {
-      registered.addAll(partitions.matching(partitions.spec(undecoded)));
+      registered.addAll(table.partitions(table.spec(undecoded)));
     }
-    for (Registered old : registered) {
-      Registered now = missing.remove(old.values());
+    for (RegisteredPartition old : registered) {
+      RegisteredPartition now = missing.remove(old.values());
       if (now == null) {
         gone.add(old);
       } else {
         kept.add(now);
       }
     }
-    partitions.drop(gone);
-    partitions.renew(kept);
-    partitions.add(missing.values());
+    table.dropPartitions(gone);
+    table.renewPartitions(kept);
+    table.addPartitions(missing.values());
     metastore.refresh(table);
   }
 

@@ -5,7 +5,7 @@ import static io.dimjoin.internal.SparkInternals.seq;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -33,7 +33,7 @@ import scala.Option;
  * One table's entry in the metastore. It goes through Spark's catalog and builds no SQL, so names,
  * values and paths need no quoting.
  */
-public final class MetastoreClient {
+final class MetastoreClient {
   private static final String PARQUET = "org.apache.hadoop.hive.ql.io.parquet.";
 
   /** By name, since Spark may load Hive's classes apart from ours. */
@@ -50,19 +50,19 @@ public final class MetastoreClient {
   private final String database;
   private final String table;
 
-  public MetastoreClient(SparkSession spark, Location.Table name) {
+  MetastoreClient(SparkSession spark, TableLocation.Table name) {
     this.spark = spark;
     this.database = name.database().toLowerCase(Locale.ROOT);
     this.table = name.name().toLowerCase(Locale.ROOT);
   }
 
   /** Empty where there is no such table; refuses one that is not partitioned, plain Parquet. */
-  public Optional<HiveTable> table() {
+  Optional<HiveTable> table() {
     return attempt(
         "read",
         () ->
             external().tableExists(database, table)
-                ? Optional.of(new HiveTable(external().getTable(database, table)))
+                ? Optional.of(new HiveTable(this, external().getTable(database, table)))
                 : Optional.empty());
   }
 

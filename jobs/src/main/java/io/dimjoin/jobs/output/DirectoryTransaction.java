@@ -2,6 +2,7 @@ package io.dimjoin.jobs.output;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.metastore.PartitionName;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;

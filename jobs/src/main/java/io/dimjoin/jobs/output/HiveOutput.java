@@ -1,10 +1,11 @@
 package io.dimjoin.jobs.output;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.metastore.HiveTableUpdater;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -14,14 +15,14 @@ import org.apache.spark.sql.types.StructType;
 
 /** A directory output whose columns and partitions are also registered in a Hive metastore. */
 final class HiveOutput extends DirectoryOutput {
-  private final Location.Table name;
+  private final TableLocation.Table name;
   private final HiveTableUpdater table;
 
   /** The table's columns when the run was planned. */
   private Optional<StructType> planned = Optional.empty();
 
   private HiveOutput(
-      Location.Table name,
+      TableLocation.Table name,
       HiveTableUpdater table,
       FactSource facts,
       SparkSession spark,
@@ -32,8 +33,8 @@ final class HiveOutput extends DirectoryOutput {
   }
 
   static HiveOutput open(
-      Location.Table name, FactSource facts, SparkSession spark, boolean takeOver) {
-    return new HiveOutput(name, HiveTableUpdater.of(spark, name), facts, spark, takeOver);
+      TableLocation.Table name, FactSource facts, SparkSession spark, boolean takeOver) {
+    return new HiveOutput(name, new HiveTableUpdater(spark, name), facts, spark, takeOver);
   }
 
   @Override

@@ -4,12 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.facts.CommitLogs;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.facts.ParallelCalls;
-import io.dimjoin.jobs.facts.PinnedFile;
 import io.dimjoin.jobs.metastore.PartitionName;
 import io.dimjoin.jobs.parquet.FileCounts;
 import java.io.IOException;
-import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -30,7 +29,7 @@ import org.apache.hadoop.fs.Path;
  * A directory that holds an enriched table. Only {@link #open} and {@link #saveReport} write to it.
  * Units are named by their directories relative to the root, already escaped.
  */
-public final class OutputDirectory {
+final class OutputDirectory {
   static final int REPORTS_KEPT = 1000;
 
   private static final String COMMIT_LOG =
@@ -49,25 +48,17 @@ public final class OutputDirectory {
     this.timing = timing;
   }
 
-  public static OutputDirectory at(Path root, Configuration conf) {
-    FileSystem fs = OutputStorage.get("reach", root, () -> fileSystem(root, conf));
+  static OutputDirectory at(Path root, Configuration conf) {
+    FileSystem fs = OutputStorage.get("reach", root, () -> OutputTable.fileSystem(root, conf));
     return new OutputDirectory(fs, root, RunHeartbeat.Timing.DEFAULT);
   }
 
-  /** What to create an output's files with, on executors too. Do not close it. */
-  public static FileSystem fileSystem(Path path, Configuration conf) throws IOException {
-    URI uri = path.toUri().getScheme() == null ? FileSystem.getDefaultUri(conf) : path.toUri();
-    return "file".equals(uri.getScheme())
-        ? LocalOutputFileSystem.create(conf)
-        : path.getFileSystem(conf);
-  }
-
   /** Qualified. */
-  public Path root() {
+  Path root() {
     return layout.root();
   }
 
-  public Optional<TableRecord> table() {
+  Optional<TableRecord> table() {
     if (OutputStorage.get("read", root(), () -> storage.status(root()))
         .filter(FileStatus::isFile)
         .isPresent()) {
@@ -81,7 +72,7 @@ public final class OutputDirectory {
    * Refuses an output that is partitioned otherwise and, unless {@code takeOver}, one that holds
    * data which dimjoin did not write from this fact table.
    */
-  public void checkOwner(String fact, List<String> partitionColumns, boolean takeOver) {
+  void checkOwner(String fact, List<String> partitionColumns, boolean takeOver) {
     // Data first: a first run beside this one records the table before it publishes.
     Optional<String> data = OutputStorage.get("list", root(), () -> anyVisibleFile(""));
     Optional<TableRecord> table = table();
@@ -114,7 +105,7 @@ public final class OutputDirectory {
    * The data files that other programs wrote outside these units, by their paths under the root.
    * Refuses an output that has a commit log or a list of its files at any level.
    */
-  public Map<String, PinnedFile> foreignFilesOutside(Set<String> units) {
+  Map<String, PinnedFile> foreignFilesOutside(Set<String> units) {
     // Without a record of the table, nothing tells the columns of dimjoin's own files either.
     boolean recorded = table().isPresent();
     Map<String, PinnedFile> files = new TreeMap<>();
@@ -152,7 +143,7 @@ public final class OutputDirectory {
   }
 
   /** The refusal of an output that publishing would make wrong or unreadable. */
-  public DimjoinException wouldBreak(Path file, String reason) {
+  DimjoinException wouldBreak(Path file, String reason) {
     return DimjoinException.invalid(
         "Publishing would break the table at %s: %s %s. Name another output."
             .formatted(root(), file, reason));
@@ -186,12 +177,12 @@ public final class OutputDirectory {
   }
 
   /** Nothing where the unit is absent, not ours, or was not published whole at this depth. */
-  public Optional<UnitRecord> record(String unit) {
+  Optional<UnitRecord> record(String unit) {
     return read(layout.unitRecord(unit), UnitRecord.class);
   }
 
   /** Lists what is in a unit's place, and reads the records that concern it. */
-  public PublishedUnit unit(String unit) {
+  PublishedUnit unit(String unit) {
     NavigableMap<String, FileStatus> files = new TreeMap<>();
     List<String> recorded = OutputPaths.ancestors(unit);
     OutputStorage.run("list", layout.unit(unit), () -> walk(unit, files, recorded));
@@ -224,7 +215,7 @@ public final class OutputDirectory {
     }
   }
 
-  public boolean exists(String unit) {
+  boolean exists(String unit) {
     Path directory = layout.unit(unit);
     return OutputStorage.get("read", directory, () -> storage.exists(directory));
   }
@@ -233,7 +224,7 @@ public final class OutputDirectory {
    * The visible directories {@code depth} levels below {@code under}, where "" is the root: sorted,
    * and relative to the root.
    */
-  public List<String> directories(String under, int depth) {
+  List<String> directories(String under, int depth) {
     if (depth == 0) {
       return exists(under) ? List.of(under) : List.of();
     }
@@ -258,19 +249,19 @@ public final class OutputDirectory {
     return (under.isEmpty() ? "" : under + "/") + entry.getPath().getName();
   }
 
-  public SwapSession open(String runId) {
+  SwapSession open(String runId) {
     return OutputStorage.get(
         "write to", root(), () -> SwapSession.open(storage, layout, runId, timing));
   }
 
   /** The attempt that last began this command, unless it has been finished since. */
-  public Optional<String> unfinishedRun(String command) {
+  Optional<String> unfinishedRun(String command) {
     return read(layout.unfinished(command), SwapSession.Unfinished.class)
         .map(SwapSession.Unfinished::attempt);
   }
 
   /** Writes {@code _dimjoin/reports/NAME.json}, and deletes all but the newest thousand there. */
-  public void saveReport(String name, String json) {
+  void saveReport(String name, String json) {
     Path file = OutputPaths.child(layout.reports(), name + ".json");
     OutputStorage.run(
         "write", file, () -> storage.replace(file, json.getBytes(UTF_8), layout.reports()));

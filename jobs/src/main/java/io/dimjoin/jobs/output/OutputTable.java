@@ -1,14 +1,21 @@
 package io.dimjoin.jobs.output;
 
-import io.dimjoin.jobs.config.Location;
+import static org.apache.commons.lang3.Validate.isTrue;
+
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
+import java.io.IOException;
+import java.net.URI;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -28,11 +35,19 @@ public interface OutputTable {
    * @param takeOver whether data that dimjoin did not publish from these facts may be replaced
    */
   static OutputTable open(
-      Location location, FactSource facts, SparkSession spark, boolean takeOver) {
-    return location instanceof Location.Table table
+      TableLocation location, FactSource facts, SparkSession spark, boolean takeOver) {
+    return location instanceof TableLocation.Table table
         ? HiveOutput.open(table, facts, spark, takeOver)
         : new DirectoryOutput(
-            new Path(((Location.Directory) location).path()), facts, spark, takeOver);
+            new Path(((TableLocation.Directory) location).path()), facts, spark, takeOver);
+  }
+
+  /** The file system with which to create an output's files, on executors too. Do not close it. */
+  static FileSystem fileSystem(Path path, Configuration conf) throws IOException {
+    URI uri = path.toUri().getScheme() == null ? FileSystem.getDefaultUri(conf) : path.toUri();
+    return "file".equals(uri.getScheme())
+        ? LocalOutputFileSystem.create(conf)
+        : path.getFileSystem(conf);
   }
 
   /** Refuses an output that is somebody else's, or that could not show what will be published. */
@@ -113,5 +128,32 @@ public interface OutputTable {
     /** Releases the claim and deletes the staging directory. It never fails. */
     @Override
     void close();
+  }
+
+  /**
+   * A unit whose files are written and checked, and not yet visible.
+   *
+   * @param directory its place under the output's root, such as {@code app_id=1/day=20180303}
+   * @param files from each task's file in {@link Transaction#stagingDirectory} to its path relative
+   *     to the unit
+   */
+  record StagedUnit(String directory, Map<Path, String> files, UnitRecord record) {
+    public StagedUnit {
+      files = Map.copyOf(files);
+      files.values().forEach(OutputPaths::checkVisible);
+      isTrue(
+          Set.copyOf(files.values()).size() == files.size(),
+          "Two files of %s have one name",
+          directory);
+    }
+
+    /** The directories of the partitions that have files, under the output's root. */
+    List<String> partitions() {
+      return files.values().stream()
+          .map(file -> StringUtils.substringBeforeLast(directory + "/" + file, "/"))
+          .distinct()
+          .sorted()
+          .toList();
+    }
   }
 }

@@ -2,6 +2,7 @@ package io.dimjoin.jobs.output;
 
 import static org.apache.commons.lang3.Validate.validState;
 
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +13,7 @@ import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 
 /** One run's right to change an output. For one thread at a time. */
-public final class SwapSession implements AutoCloseable {
+final class SwapSession implements AutoCloseable {
   private static final UnitSet NOTHING = new UnitSet(List.of());
 
   record Unfinished(String attempt) {}
@@ -59,7 +60,7 @@ public final class SwapSession implements AutoCloseable {
   }
 
   /** Remembers that a command is unfinished, for {@link OutputDirectory#unfinishedRun}. */
-  public void begin(String command, String attempt) {
+  void begin(String command, String attempt) {
     Path file = layout.unfinished(command);
     Unfinished unfinished = new Unfinished(attempt);
     OutputStorage.run(
@@ -73,7 +74,7 @@ public final class SwapSession implements AutoCloseable {
         });
   }
 
-  public void finish(String command) {
+  void finish(String command) {
     Path file = layout.unfinished(command);
     OutputStorage.run("delete", file, () -> storage.delete(file));
   }
@@ -85,7 +86,7 @@ public final class SwapSession implements AutoCloseable {
    * @return the units whose publishing was cut short, in other runs or this one: each is now wholly
    *     old or wholly new, but a metastore may not know. They need not be among those claimed.
    */
-  public List<String> claim(List<String> units) {
+  List<String> claim(List<String> units) {
     return claim(units, cutShort -> {});
   }
 
@@ -94,7 +95,7 @@ public final class SwapSession implements AutoCloseable {
    *
    * @param register gets the units that were cut short. If it fails, the next run gets them again.
    */
-  public List<String> claim(List<String> units, Consumer<List<String>> register) {
+  List<String> claim(List<String> units, Consumer<List<String>> register) {
     claimed = NOTHING;
     return OutputStorage.get(
         "claim partitions of", layout.root(), () -> acquire(List.copyOf(units), register));
@@ -133,11 +134,11 @@ public final class SwapSession implements AutoCloseable {
    * never published go with {@link #clearScratch} or {@link #close}. A name that does not end in
    * {@code .parquet} is also safe from readers' globs.
    */
-  public Path scratch() {
+  Path scratch() {
     return new Path(home, "_scratch");
   }
 
-  public void clearScratch() {
+  void clearScratch() {
     OutputStorage.run(
         "clear",
         scratch(),
@@ -151,7 +152,7 @@ public final class SwapSession implements AutoCloseable {
    * Changes the table's record, safely beside other runs. {@code change} is applied again if
    * another run gets in first, and may throw to refuse what it finds.
    */
-  public TableRecord updateTable(Function<Optional<TableRecord>, TableRecord> change) {
+  TableRecord updateTable(Function<Optional<TableRecord>, TableRecord> change) {
     return OutputStorage.get(
         "record the schema of",
         layout.root(),
@@ -164,7 +165,7 @@ public final class SwapSession implements AutoCloseable {
    *
    * @param published called on this thread after each swap
    */
-  public void publish(List<StagedUnit> units, Consumer<StagedUnit> published) {
+  void publish(List<StagedUnit> units, Consumer<StagedUnit> published) {
     if (units.isEmpty()) {
       return;
     }

@@ -11,8 +11,8 @@ import org.apache.spark.sql.types.StructType;
  * @param fact names the fact table that it is written from
  * @param schema the columns that every new file carries
  */
-public record TableRecord(String fact, List<String> partitionColumns, StructType schema) {
-  public TableRecord {
+record TableRecord(String fact, List<String> partitionColumns, StructType schema) {
+  TableRecord {
     partitionColumns = List.copyOf(partitionColumns);
   }
 

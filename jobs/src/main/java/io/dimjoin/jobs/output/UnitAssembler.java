@@ -3,6 +3,7 @@ package io.dimjoin.jobs.output;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.metastore.PartitionName;
 import io.dimjoin.jobs.output.OutputPermissions.Access;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,8 +1,8 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.jobs.facts.ParquetOnlyType;
-import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.ParquetOnlyType;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;

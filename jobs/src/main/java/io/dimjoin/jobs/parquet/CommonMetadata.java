@@ -1,6 +1,6 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Map;

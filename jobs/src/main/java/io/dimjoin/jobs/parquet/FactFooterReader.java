@@ -2,9 +2,9 @@ package io.dimjoin.jobs.parquet;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.facts.FactSource;
-import io.dimjoin.jobs.facts.PinnedFile;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -148,5 +148,38 @@ public final class FactFooterReader {
             && leaf.element().converted_type != ConvertedType.UTF8
             && types.valueType(leaf) instanceof DecimalType decimal
             && decimal.precision() <= Decimal.MAX_LONG_DIGITS());
+  }
+
+  /** What planning keeps of a file's footer. */
+  public record FactFooter(long rows, FileTraits traits) {}
+
+  /**
+   * What decides how Spark must read a file.
+   *
+   * @param schema the file's columns, under the table's names
+   * @param storedNames the names in the file, if they differ because the table is read by position
+   * @param readOptions for Spark's Parquet reader
+   * @param rowReaderColumns those that Spark's vectorized reader cannot decode
+   * @param unreadable the columns that Spark cannot decode at all, each with the cause
+   */
+  public record FileTraits(
+      StructType schema,
+      Map<String, String> storedNames,
+      Map<String, String> readOptions,
+      Set<String> rowReaderColumns,
+      Map<String, String> unreadable) {
+
+    /** Refuses a column of this file that Spark would fail on. */
+    public void requireReadable(String column, Path file) {
+      String cause = unreadable.get(column);
+      if (cause != null) {
+        throw cannotDecode(column, file, cause);
+      }
+    }
+
+    static DimjoinException cannotDecode(String column, Object file, String cause) {
+      return DimjoinException.dataRefused(
+          "Column '%s' of %s must be decoded, but %s.".formatted(column, file, cause));
+    }
   }
 }

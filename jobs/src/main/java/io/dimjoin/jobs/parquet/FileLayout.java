@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.ArrayList;

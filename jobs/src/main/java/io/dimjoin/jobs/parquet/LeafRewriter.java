@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import java.io.IOException;
 import java.util.BitSet;

@@ -4,8 +4,8 @@ import static org.apache.parquet.format.FieldRepetitionType.OPTIONAL;
 import static org.apache.parquet.format.FieldRepetitionType.REPEATED;
 import static org.apache.parquet.format.FieldRepetitionType.REQUIRED;
 
-import io.dimjoin.jobs.facts.ParquetOnlyType;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.schema.ParquetOnlyType;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;

@@ -6,9 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Mistakes;
+import io.dimjoin.jobs.config.MistakeList;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -153,7 +154,7 @@ class NameResolverTest {
         "\nfact.path = in, output.path = out, dimensions { device.hive-table = a, keyed.hive-table = b }";
     Path file = Files.writeString(folder.resolve("job.conf"), text + rest);
     Job job = Analyzer.read(file.toString(), List.of(sets));
-    Mistakes mistakes = new Mistakes();
+    MistakeList mistakes = new MistakeList();
     Map<String, Dimension> dimensions = Map.of("device", DEVICE, "keyed", KEYED);
     NameResolver.Resolved names =
         new NameResolver(job, FACT, FactSpec.DEFAULT_PARTITIONS, dimensions, mistakes).resolve();

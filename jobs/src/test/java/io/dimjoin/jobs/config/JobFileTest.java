@@ -12,6 +12,7 @@ import io.dimjoin.HBaseSettings;
 import io.dimjoin.History;
 import io.dimjoin.TextFormat;
 import io.dimjoin.jobs.analysis.Analyzer;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -108,7 +109,7 @@ class JobFileTest {
                 9,
                 Map.of("hbase.rpc.timeout", "030", "hbase.client.pause", "1")));
     FactSpec fact = job.fact();
-    assertThat(fact.location()).isEqualTo(new Location.Table("tmp", "ods"));
+    assertThat(fact.location()).isEqualTo(new TableLocation.Table("tmp", "ods"));
     assertThat(fact.partitionBy()).containsExactly("dt", "hour");
     assertThat(fact.requiredHours()).isEqualTo(24);
     assertThat(fact.requiresSuccessFile()).isTrue();
@@ -146,7 +147,7 @@ class JobFileTest {
     assertThat(join)
         .extracting(JoinSpec::name, JoinSpec::type, JoinSpec::minMatchRates, JoinSpec::minRows)
         .containsExactly("d", JoinSpec.Type.INNER, Map.of("default", 0.5), 3L);
-    assertThat(job.output()).isEqualTo(new Location.Table("default", "enriched"));
+    assertThat(job.output()).isEqualTo(new TableLocation.Table("default", "enriched"));
     assertThat(job.timeZone()).isEqualTo(ZONE);
     assertThat(job.broadcastMaxBytes()).isEqualTo(2L << 20);
     assertThat(job.spark())
@@ -162,7 +163,7 @@ class JobFileTest {
         Dimension.of("t", DimensionColumn.of("x", "v:x"))
             .withText(TextFormat.standard(ZoneId.of("UTC")).withNullMarker(ByteString.utf8("-")));
 
-    Dimension dimension = spec.on(DAY, ZONE, Map.of(new Location.Table("db", "t"), hive)::get);
+    Dimension dimension = spec.on(DAY, ZONE, Map.of(new TableLocation.Table("db", "t"), hive)::get);
 
     assertThat(dimension.columns().get(0).optional()).isTrue();
     assertThat(dimension.read()).isEqualTo(Dimension.Read.GET);
@@ -194,8 +195,8 @@ class JobFileTest {
             "dimensions.device.table=t_${day}",
             "spark.sql.shuffle.partitions=8");
 
-    assertThat(job.output()).isEqualTo(new Location.Directory("/dw/prod"));
-    assertThat(job.fact().location()).isEqualTo(new Location.Directory("/my data/a,b=c#d"));
+    assertThat(job.output()).isEqualTo(new TableLocation.Directory("/dw/prod"));
+    assertThat(job.fact().location()).isEqualTo(new TableLocation.Directory("/my data/a,b=c#d"));
     assertThat(job.fact().where()).isNull();
     assertThat(job.fact().drop())
         .containsExactly(new LocatedText("a", "--set"), new LocatedText("b", "--set"));
@@ -306,6 +307,8 @@ class JobFileTest {
   }
 
   private static Dimension device(Job job) {
-    return job.dimensions().get("device").on(DAY, ZONE, Map.<Location.Table, Dimension>of()::get);
+    return job.dimensions()
+        .get("device")
+        .on(DAY, ZONE, Map.<TableLocation.Table, Dimension>of()::get);
   }
 }

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import org.junit.jupiter.api.Test;

@@ -13,7 +13,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -284,7 +285,7 @@ class DirectoryFactsTest {
   void hasOneIdentityForAllSpellings() throws IOException {
     write(root, HOUR + "a");
     for (String path : List.of(root + "/", "file:" + root, "file://" + root + "/x/..")) {
-      FactSpec spec = spec(new Location.Directory(path), null, "yyyyMMdd", 0, false);
+      FactSpec spec = spec(new TableLocation.Directory(path), null, "yyyyMMdd", 0, false);
       assertThat(open(spec).identity()).isEqualTo("file:" + root);
     }
   }
@@ -354,8 +355,8 @@ class DirectoryFactsTest {
         });
   }
 
-  private static Location at(Path directory) {
-    return new Location.Directory(directory.toString());
+  private static TableLocation at(Path directory) {
+    return new TableLocation.Directory(directory.toString());
   }
 
   private static org.apache.hadoop.fs.Path hadoopPath(String path) {

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -29,7 +30,7 @@ public class FactSourceContractTest {
   private static final LocalDate DAY = LocalDate.of(2018, 3, 1);
 
   private final Sandbox box = new Sandbox();
-  private final Location location;
+  private final TableLocation location;
 
   FactSourceContractTest(Kind kind) {
     for (String partition :
@@ -43,8 +44,8 @@ public class FactSourceContractTest {
     String name = box.folder.getFileName().toString();
     location =
         kind == Kind.DIRECTORY
-            ? new Location.Directory(box.facts.toString())
-            : new Location.Table("default", name);
+            ? new TableLocation.Directory(box.facts.toString())
+            : new TableLocation.Table("default", name);
     if (kind == Kind.HIVE_TABLE) {
       box.spark.sql(
           "create external table %s (id int) partitioned by (app_id string, day string, hour string) stored as parquet location '%s'"
@@ -54,7 +55,7 @@ public class FactSourceContractTest {
   }
 
   /** With the settings of a job file that has only the location. */
-  public static FactSource open(Location location, String... partitions) {
+  public static FactSource open(TableLocation location, String... partitions) {
     var spec =
         new FactSpec(
             location,

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +22,7 @@ final class Facts {
   private Facts() {}
 
   static FactSpec spec(
-      Location location, List<String> columns, String dayFormat, int hours, boolean success) {
+      TableLocation location, List<String> columns, String dayFormat, int hours, boolean success) {
     return new FactSpec(
         location,
         columns,

@@ -11,7 +11,7 @@ import static io.dimjoin.jobs.facts.Facts.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.jobs.config.FactSpec;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.metastore.HiveClient;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -140,8 +140,8 @@ class HiveFactsTest {
     sql("alter table table_facts." + name + " add partition (" + partition + ")" + place);
   }
 
-  private static Location table(String name) {
-    return new Location.Table("table_facts", name);
+  private static TableLocation table(String name) {
+    return new TableLocation.Table("table_facts", name);
   }
 
   private static FactSource open(String name, String... filter) {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.testing.Shared;
 import java.nio.file.Path;
 import java.util.List;
@@ -165,7 +165,7 @@ class HiveTableUpdaterTest {
     assertRefused("typed", "app_id INT");
     assertRefused("bucketed", "is bucketed");
     assertThatThrownBy(
-            HiveTableUpdater.of(Shared.spark(), new Location.Table("nowhere", "t"))::location)
+            new HiveTableUpdater(Shared.spark(), new TableLocation.Table("nowhere", "t"))::location)
         .hasMessageContaining("no database 'nowhere'");
   }
 
@@ -190,7 +190,7 @@ class HiveTableUpdaterTest {
   }
 
   private static HiveTableUpdater table(String name) {
-    return HiveTableUpdater.of(Shared.spark(), new Location.Table("outputs", name));
+    return new HiveTableUpdater(Shared.spark(), new TableLocation.Table("outputs", name));
   }
 
   private static void publish(HiveTableUpdater table, String directory, String columns) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.jobs.output.WatchedFileSystem.Interceptor;
 import java.io.IOException;
 import java.time.Duration;
@@ -175,7 +176,7 @@ class ClaimTest {
   static final class StopsBetweenRenames {
     public static void main(String[] args) throws IOException {
       Path root = new Path(args[0]);
-      Site site = new Site(OutputDirectory.fileSystem(root, new Configuration()), root);
+      Site site = new Site(OutputTable.fileSystem(root, new Configuration()), root);
       Interceptor stop =
           call -> {
             if (call.is("rename", ".new")) {

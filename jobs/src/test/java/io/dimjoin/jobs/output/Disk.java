@@ -18,7 +18,7 @@ enum Disk {
   /** An output whose root does not exist yet. */
   Site newSite() throws IOException {
     FileSystem fs =
-        this == HDFS ? Shared.hdfs().getFileSystem() : OutputDirectory.fileSystem(LOCAL_BASE, CONF);
+        this == HDFS ? Shared.hdfs().getFileSystem() : OutputTable.fileSystem(LOCAL_BASE, CONF);
     Path base = this == HDFS ? new Path("/publish") : LOCAL_BASE;
     return new Site(fs, fs.makeQualified(new Path(base, UUID.randomUUID() + "/the output")));
   }

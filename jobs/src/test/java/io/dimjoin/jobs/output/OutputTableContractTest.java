@@ -4,10 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.Figures;
-import io.dimjoin.jobs.config.Location;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactSourceContractTest;
 import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
@@ -44,20 +45,21 @@ class OutputTableContractTest {
   private static final LocalDate FIRST = LocalDate.of(2018, 3, 1);
 
   private final Sandbox box = new Sandbox();
-  private final Location location;
+  private final TableLocation location;
   private final FactSource facts;
 
   OutputTableContractTest(Kind kind) {
     location =
         switch (kind) {
-          case LOCAL_DIRECTORY -> new Location.Directory(box.output.toString());
+          case LOCAL_DIRECTORY -> new TableLocation.Directory(box.output.toString());
           case HDFS_DIRECTORY ->
-              new Location.Directory(Shared.hdfs().getURI() + box.output.toString());
-          case HIVE_TABLE -> new Location.Table("default", box.folder.getFileName().toString());
+              new TableLocation.Directory(Shared.hdfs().getURI() + box.output.toString());
+          case HIVE_TABLE ->
+              new TableLocation.Table("default", box.folder.getFileName().toString());
         };
     box.addFacts("app_id=1/day=20180301/hour=00", "select 1L id");
     box.addFacts("app_id=1/day=20180303/hour=00", "select 1L id");
-    facts = FactSourceContractTest.open(new Location.Directory(box.facts.toString()));
+    facts = FactSourceContractTest.open(new TableLocation.Directory(box.facts.toString()));
   }
 
   private OutputTable open() {
@@ -89,8 +91,7 @@ class OutputTableContractTest {
             new Figures(1, 1, Map.of("users", new Figures.Join(1, 1, 1, 1, 1, Map.of()))));
     for (String hour : hours) {
       Path staged = new Path(transaction.stagingDirectory(), hour);
-      try (OutputStream out =
-          OutputDirectory.fileSystem(staged, new Configuration()).create(staged)) {
+      try (OutputStream out = OutputTable.fileSystem(staged, new Configuration()).create(staged)) {
         lengths.put(
             unit.directory() + "/hour=" + hour + "/data.parquet",
             Files.copy(java.nio.file.Path.of(unit.files().get(0).uri()), out));
@@ -116,9 +117,9 @@ class OutputTableContractTest {
   /** As the output's own readers see them. */
   private List<String> rows() {
     Dataset<Row> rows =
-        location instanceof Location.Table table
+        location instanceof TableLocation.Table table
             ? box.spark.newSession().table(table.quoted())
-            : Sandbox.read(((Location.Directory) location).path());
+            : Sandbox.read(((TableLocation.Directory) location).path());
     List<String> lines = TextRows.lines(rows.select("day", "hour", "id"));
     assertThat(TextRows.lines(open().read(box.spark).select("day", "hour", "id"))).isEqualTo(lines);
     return lines;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Files;

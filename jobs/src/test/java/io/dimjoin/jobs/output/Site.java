@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.output;
 
+import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.facts;
+package io.dimjoin.jobs.schema;
 
 import java.util.Arrays;
 import java.util.LinkedHashMap;

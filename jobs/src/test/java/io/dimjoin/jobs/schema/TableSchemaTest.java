@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.facts;
+package io.dimjoin.jobs.schema;
 
 import static org.apache.spark.sql.types.StructType.fromDDL;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.dimjoin.DimjoinException;
-import io.dimjoin.jobs.facts.TableSchema.Extension;
+import io.dimjoin.jobs.schema.TableSchema.Extension;
 import io.dimjoin.testing.Shared;
 import java.nio.file.Path;
 import java.util.List;

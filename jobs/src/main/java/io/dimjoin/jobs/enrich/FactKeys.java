@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.expr;
@@ -7,19 +7,14 @@ import static org.apache.spark.sql.functions.lit;
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SqlNames;
-import io.dimjoin.jobs.analysis.BoundJoin;
-import io.dimjoin.jobs.analysis.BoundSql;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.config.JoinSpec;
-import io.dimjoin.jobs.config.Mistakes;
-import io.dimjoin.jobs.enrich.DimensionLoads;
-import io.dimjoin.jobs.enrich.FactFile;
-import io.dimjoin.jobs.enrich.FactReader;
-import io.dimjoin.jobs.enrich.JobSession;
-import io.dimjoin.jobs.enrich.TypedJob;
-import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.config.MistakeList;
 import io.dimjoin.jobs.facts.FactSource;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,13 +32,13 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** {@code lookup --fact}: the row keys that the job's joins would make of one fact row. */
-public final class FactKeys {
+final class FactKeys {
   /**
    * What one join would look up.
    *
    * @param key empty for no key, and for a row that an earlier join drops
    */
-  public record JoinKey(JoinSpec join, Optional<ByteString> key) {}
+  record JoinKey(JoinSpec join, Optional<ByteString> key) {}
 
   private FactKeys() {}
 
@@ -51,7 +46,7 @@ public final class FactKeys {
    * @param values as typed, by column; each is cast to its column's type
    * @return the joins of the dimension and the earlier ones that they depend on, in order
    */
-  public static List<JoinKey> of(
+  static List<JoinKey> of(
       JobSession session, LocalDate day, String dimension, Map<String, String> values) {
     if (session.job().joins().stream().noneMatch(join -> join.dimension().equals(dimension))) {
       throw DimjoinException.invalid(
@@ -113,7 +108,7 @@ public final class FactKeys {
       if (columns.stream().noneMatch(name::equalsIgnoreCase)) {
         throw DimjoinException.invalid(
             "--fact names '%s', which the facts lack.%s"
-                .formatted(name, Mistakes.choices(name, "Their columns", columns)));
+                .formatted(name, MistakeList.choices(name, "Their columns", columns)));
       }
     }
   }

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cases;
+package io.dimjoin.jobs.cli;
 
 import io.dimjoin.internal.hbase.LocalHBase;
 import java.io.IOException;
@@ -14,9 +14,9 @@ import org.apache.spark.sql.SparkSession;
 /**
  * Made-up tables for the jobs in {@code conf/}: three days of two apps' events, and their devices.
  */
-public final class DemoData {
+final class DemoData {
   /** The last of the three days. */
-  public static final String DAY = "20180303";
+  static final String DAY = "20180303";
 
   private static final int DEVICES = 500;
   private static final List<String> CITIES = List.of("Beijing", "Shanghai", "Chengdu", "Harbin");
@@ -26,7 +26,7 @@ public final class DemoData {
   /**
    * Writes {@code tmp.db/ods_app_hour} under the warehouse, and the table {@code app_uuid_info}.
    */
-  public static void make(SparkSession spark, LocalHBase hbase, Path warehouse) throws IOException {
+  static void make(SparkSession spark, LocalHBase hbase, Path warehouse) throws IOException {
     spark
         .range(0, 9_000, 1, 1)
         .selectExpr(

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.internal.SqlNames.column;
 
@@ -6,7 +6,6 @@ import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.RowLayout;
-import io.dimjoin.jobs.enrich.JobSession;
 import io.dimjoin.load.LoadedDimension;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,11 +16,10 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 
 /** {@code lookup}: a row's cells as they are stored, and as the dimension decodes them. */
-public final class RowViewer {
+final class RowViewer {
   private RowViewer() {}
 
-  public static void show(
-      JobSession session, Dimension dimension, ByteString key, Consumer<String> out) {
+  static void show(JobSession session, Dimension dimension, ByteString key, Consumer<String> out) {
     List<DimensionSource.StoredValue> stored = session.loader().source(dimension).storedRow(key);
     out.accept(
         "row '%s' of table '%s'%s"

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.facts;
+package io.dimjoin.jobs.schema;
 
 import static org.apache.spark.sql.functions.call_function;
 import static org.apache.spark.sql.functions.concat;

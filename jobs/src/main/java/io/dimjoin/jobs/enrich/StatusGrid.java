@@ -1,8 +1,5 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.jobs.enrich.JobSession;
-import io.dimjoin.jobs.enrich.RunRequest;
-import io.dimjoin.jobs.enrich.UnitRecords;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
@@ -17,7 +14,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /** {@code status}: a calendar of how each day's output stands to its source. */
-public final class StatusGrid {
+final class StatusGrid {
   private static final int UNITS_NAMED = 3;
 
   /** From best to worst. A day is as its worst unit that has a source. */
@@ -46,7 +43,7 @@ public final class StatusGrid {
     this.records = new UnitRecords(session, output, request.from());
   }
 
-  public static void print(JobSession session, RunRequest request, Consumer<String> out) {
+  static void print(JobSession session, RunRequest request, Consumer<String> out) {
     new StatusGrid(session, request).print(request.days(), out);
   }
 

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
@@ -9,15 +9,13 @@ import io.dimjoin.internal.sql.DimjoinTables;
 import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.Job;
-import io.dimjoin.jobs.config.Location;
-import io.dimjoin.jobs.enrich.FactFile;
-import io.dimjoin.jobs.enrich.JobSession;
-import io.dimjoin.jobs.facts.FactPartition;
+import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import io.dimjoin.jobs.facts.TableSchema;
 import io.dimjoin.jobs.parquet.FactFooterReader;
+import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.sql.DimjoinExtensions;
 import java.time.LocalDate;
 import java.util.List;
@@ -40,7 +38,7 @@ import scala.Product;
  * {@code dimjoin sql}: a job's tables as views. Only those that the query names are made, so a
  * table that is missing or slow to list gets in no other's way.
  */
-public final class QueryViews {
+final class QueryViews {
   private static final String ADAPTIVE = "spark.sql.adaptive.enabled";
 
   private final JobSession session;
@@ -51,7 +49,7 @@ public final class QueryViews {
   /**
    * @param day null for all of the facts
    */
-  public QueryViews(JobSession session, @Nullable LocalDate day) {
+  QueryViews(JobSession session, @Nullable LocalDate day) {
     this.session = session;
     this.job = session.job();
     this.spark = session.spark();
@@ -68,7 +66,7 @@ public final class QueryViews {
     }
   }
 
-  public Dataset<Row> sql(String query) {
+  Dataset<Row> sql(String query) {
     Set<String> named = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     try {
       addTableNames(spark.sessionState().sqlParser().parsePlan(query), named);
@@ -85,7 +83,7 @@ public final class QueryViews {
                 DimjoinTables.read(spark, dimension(name, spec), job.hbase())
                     .createOrReplaceTempView(SqlNames.quote(name));
               }
-              Location.Table hive = spec.hiveTable();
+              TableLocation.Table hive = spec.hiveTable();
               if (hive != null && named.contains(hive.name())) {
                 DimjoinTables.standIn(
                     spark, hive.database(), hive.name(), dimension(name, spec), job.hbase());

@@ -13,7 +13,7 @@ import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** What is wrong with a job file, gathered so that its author sees it all at once. */
-public final class Mistakes {
+public final class MistakeList {
   private static final int MAX_NAMES_SHOWN = 40;
   private static final int MAX_QUOTED_LENGTH = 80;
 

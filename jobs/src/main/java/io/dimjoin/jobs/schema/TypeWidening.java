@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.facts;
+package io.dimjoin.jobs.schema;
 
 import static org.apache.spark.sql.types.DataTypes.BinaryType;
 import static org.apache.spark.sql.types.DataTypes.ByteType;

@@ -1,14 +1,12 @@
-package io.dimjoin.jobs.cli;
+package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.internal.SqlNames;
-import io.dimjoin.jobs.enrich.FactFile;
-import io.dimjoin.jobs.enrich.FactReader;
-import io.dimjoin.jobs.facts.FactPartition;
-import io.dimjoin.jobs.facts.PinnedFile;
-import io.dimjoin.jobs.facts.TableSchema;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;

@@ -1,4 +1,4 @@
-package io.dimjoin.jobs.facts;
+package io.dimjoin.jobs.schema;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SqlNames;

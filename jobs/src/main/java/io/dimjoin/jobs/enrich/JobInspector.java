@@ -1,0 +1,111 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.Dimension;
+import io.dimjoin.TextFormat;
+import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
+import io.dimjoin.jobs.facts.PartitionFilter;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The commands that read a job's tables and publish nothing. Each method starts Spark unless it is
+ * running, and stops it again.
+ *
+ * @param out receives the result, line by line
+ */
+public record JobInspector(Job job, Consumer<String> out) {
+  /** {@code check --day}: fails if a sample of the day's rows shows that a run would fail. */
+  public void check(DayArgument day, PartitionFilter partitions) {
+    inSession(
+        session -> DayChecker.run(session, RunRequest.of(day.in(session.zone()), partitions), out));
+  }
+
+  /** {@code status}: shows which days are done, stale or missing. */
+  public void status(DayArgument from, DayArgument to, PartitionFilter partitions) {
+    inSession(
+        session -> {
+          ZoneId zone = session.zone();
+          StatusGrid.print(
+              session, new RunRequest(from.in(zone), to.in(zone), partitions, Set.of()), out);
+        });
+  }
+
+  /**
+   * {@code lookup}: shows the dimension's rows for these keys, and then for a fact row.
+   *
+   * @param fact values by column; empty for no fact row
+   */
+  public void lookup(
+      String dimension, DayArgument day, List<ByteString> keys, Map<String, String> fact) {
+    inSession(
+        session -> {
+          LocalDate date = day.in(session.zone());
+          Dimension table = session.dimension(dimension, date);
+          keys.forEach(key -> showKey(session, table, key));
+          if (!fact.isEmpty()) {
+            FactKeys.of(session, date, dimension, fact)
+                .forEach(key -> showJoin(session, date, key));
+          }
+        });
+  }
+
+  /**
+   * {@code sql}: runs a query on the job's tables.
+   *
+   * @param day null for all days
+   * @param printer is called while Spark still runs
+   */
+  public void sql(String query, @Nullable DayArgument day, Consumer<Dataset<Row>> printer) {
+    try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
+        JobSession session = JobSession.forQuery(job, spark.session())) {
+      printer.accept(
+          new QueryViews(session, day == null ? null : day.in(session.zone())).sql(query));
+    }
+  }
+
+  private void inSession(Consumer<JobSession> work) {
+    try (SparkApplication spark = SparkApplication.start(job);
+        JobSession session = new JobSession(job, spark.session())) {
+      work.accept(session);
+    }
+  }
+
+  private void showKey(JobSession session, Dimension table, ByteString key) {
+    table
+        .text()
+        .rowKey(key)
+        .ifPresentOrElse(
+            stored -> RowViewer.show(session, table, stored, out),
+            () ->
+                out.accept(
+                    "key '%s' is a miss: %s cannot encode it"
+                        .formatted(key, table.text().charsetName())));
+  }
+
+  private void showJoin(JobSession session, LocalDate day, FactKeys.JoinKey step) {
+    Dimension table = session.dimension(step.join().dimension(), day);
+    out.accept("join '" + step.join().name() + "': " + describe(step, table.text()));
+    step.key().ifPresent(key -> RowViewer.show(session, table, key, out));
+  }
+
+  private static String describe(FactKeys.JoinKey step, TextFormat text) {
+    if (step.key().isEmpty()) {
+      return "no key";
+    }
+    List<ByteString> listed = step.join().keys();
+    boolean unlisted =
+        listed != null && listed.stream().map(text::rowKey).noneMatch(step.key()::equals);
+    return "key '"
+        + step.key().get()
+        + (unlisted ? "', a miss: the join's keys do not list it" : "'");
+  }
+}
