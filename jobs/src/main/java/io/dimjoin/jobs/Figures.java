@@ -10,8 +10,8 @@ import java.util.function.BinaryOperator;
 import java.util.function.LongBinaryOperator;
 
 /**
- * What the loss checks know of a unit, or of some of its partitions. It is stored in records and
- * reports, so it holds only counts.
+ * The counts of a unit, or of some of its partitions, that the loss checks compare. It is stored in
+ * records and reports, so it holds only counts.
  *
  * @param rows the fact rows that pass {@code fact.where}
  * @param joins by their names

@@ -2,7 +2,7 @@ package io.dimjoin.jobs;
 
 import io.dimjoin.DimjoinException;
 
-/** A run that did not end well. It may have published some units: its report says which. */
+/** A run that failed. It may have published some units: its report says which. */
 public final class JobFailedException extends DimjoinException {
   private static final long serialVersionUID = 1L;
 

@@ -10,7 +10,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a run did, whether it ended well or not. Its JSON is a stored format, described in {@code
+ * What a run did, whether it succeeded or failed. Its JSON is a stored format, described in {@code
  * docs/reports.md}: add to it freely, but raise {@link #VERSION} before changing what is there.
  *
  * @param steps seconds spent in each
@@ -37,15 +37,17 @@ public record Report(
     List<String> notes)
     implements Serializable {
 
-  /** Of the JSON format. */
+  /** The version of the JSON format. */
   public static final int VERSION = 1;
 
   /**
    * One unit of publishing.
    *
-   * @param rows written where it was published, in the source where it is planned, and else 0
+   * @param rows the rows written if it was published, the source's rows if it is planned, and else
+   *     0
    * @param figures null unless its rows were joined
-   * @param losses what it has less of than the unit that it replaces or the day before, in words
+   * @param losses a line for each figure that is lower than in the replaced unit or on the day
+   *     before
    */
   public record UnitReport(
       String unit,

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job whose names and types are resolved.
  *
- * @param keptColumns the fact's data columns that reach the output, in the fact's order and
- *     spelling
+ * @param keptColumns the fact's data columns that reach the output, in the fact's order and letter
+ *     case
  * @param keyTypes one for each join
  * @param results the columns that the joins add
  */
@@ -45,7 +45,8 @@ public record BoundJob(
    * A join whose names are resolved.
    *
    * @param cells the dimension's columns and map entries that any expression of the job reads
-   * @param usesRawRowKey whether one reads {@code row_key} where no declared column has that name
+   * @param usesRawRowKey whether one reads {@code row_key} although no declared column has that
+   *     name
    */
   public record BoundJoin(
       JoinSpec spec,
@@ -81,7 +82,7 @@ public record BoundJob(
    * everything else has a name from {@link BoundJoin#cellColumn} or {@link BoundJoin#resultColumn}.
    *
    * @param sql with no alias
-   * @param factColumns those it reads itself, partition columns included, in the fact's spelling
+   * @param factColumns those it reads itself, partition columns included, in the fact's letter case
    * @param joinColumns the cells and results that it reads itself, by their flat names
    * @param joins the positions of the joins whose cells or results it reads itself
    */

@@ -245,8 +245,6 @@ final class NameResolver {
     }
   }
 
-  /** Whether {@code fact.select} or {@code fact.drop} keeps a data column out of the output. */
-
   // The names in an expression. 'join' is the position of its join, and 0 for fact.where.
 
   private BoundSql bind(LocatedText text, Use use, int join) {

@@ -37,7 +37,7 @@ final class CaseFacts {
     this.partitionBy = root.get("partition-by");
   }
 
-  JobCase.Facts read(FactSpec spec, LocalDate day, CaseValues literals) {
+  JobCase.Facts read(FactSpec spec, LocalDate day, CaseValues caseValues) {
     List<String> partitions = partitions(spec);
     List<HoconValue> rows = facts.blocks();
     StructType schema = schema(spec, partitions, rows);
@@ -47,7 +47,7 @@ final class CaseFacts {
     return new JobCase.Facts(
         schema,
         partitions,
-        rows.stream().map(row -> row(row, schema, spec, day, literals)).toList());
+        rows.stream().map(row -> row(row, schema, spec, day, caseValues)).toList());
   }
 
   private List<String> partitions(FactSpec spec) {
@@ -92,7 +92,7 @@ final class CaseFacts {
   }
 
   private static Row row(
-      HoconValue row, StructType schema, FactSpec spec, LocalDate day, CaseValues literals) {
+      HoconValue row, StructType schema, FactSpec spec, LocalDate day, CaseValues caseValues) {
     Map<String, HoconValue> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     for (HoconValue column : row.membersAndNulls()) {
       if (given.put(column.name(), column) != null) {
@@ -105,24 +105,24 @@ final class CaseFacts {
       DataType type = field.dataType();
       Optional<Object> value = Optional.empty();
       if (column != null && !column.data().isNull()) {
-        value = column.attempt(column.data(), data -> parse(literals, data, type));
+        value = column.attempt(column.data(), data -> parse(caseValues, data, type));
       } else if (column == null && caseless(spec.dayColumns()).contains(field.name())) {
         Map<String, String> ofDay = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         ofDay.putAll(FactSpec.dayValues(spec.dayColumns(), spec.dayFormatFor(type), day));
-        String spelt = ofDay.get(field.name());
-        value = row.attempt(new TextNode(spelt), data -> parse(literals, data, type));
+        String text = ofDay.get(field.name());
+        value = row.attempt(new TextNode(text), data -> parse(caseValues, data, type));
       }
       values.add(value.orElse(null));
     }
     return RowFactory.create(values.toArray());
   }
 
-  private static Object parse(CaseValues literals, JsonNode data, DataType type) {
+  private static Object parse(CaseValues caseValues, JsonNode data, DataType type) {
     if (data.isContainerNode() && type.equals(DataTypes.StringType)) {
       throw DimjoinException.invalid(
           "a list or a block needs its column's type in types, such as \"array<string>\".");
     }
-    return Objects.requireNonNull(literals.parse(data, type));
+    return Objects.requireNonNull(caseValues.parse(data, type));
   }
 
   private static Set<String> caseless(List<String> names) {

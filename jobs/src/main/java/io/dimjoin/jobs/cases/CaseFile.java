@@ -60,14 +60,14 @@ final class CaseFile {
       throw mistakes.toException();
     }
     Job job = withDefinitions(written.get(), hiveTables);
-    CaseValues literals = new CaseValues(zone(job));
+    CaseValues caseValues = new CaseValues(zone(job));
     JobCase read =
         new JobCase(
             job,
             day.get(),
-            literals.zone(),
-            facts.read(job.fact(), day.get(), literals),
-            tables.cells(day.get(), literals),
+            caseValues.zone(),
+            facts.read(job.fact(), day.get(), caseValues),
+            tables.cells(day.get(), caseValues),
             tables.snapshots(),
             expectation);
     mistakes.throwIfAny();

@@ -28,18 +28,17 @@ import org.apache.spark.sql.SparkSession;
 
 /** One case: creates its tables, runs its job as {@code run} does, and compares the outcome. */
 final class CaseRunner {
-  private static final PartitionFilter WHOLE_DAY = PartitionFilter.parse(List.of());
 
   private final JobCase wanted;
-  private final JobSession workspace;
+  private final JobSession jobSession;
   private final SparkSession session;
 
   /** For our own writing and reading, whose settings the job must not see. */
   private final SparkSession spark;
 
-  private CaseRunner(JobCase wanted, JobSession workspace, SparkSession session) {
+  private CaseRunner(JobCase wanted, JobSession jobSession, SparkSession session) {
     this.wanted = wanted;
-    this.workspace = workspace;
+    this.jobSession = jobSession;
     this.session = session;
     this.spark = SparkInternals.copy(session);
     spark.conf().set("spark.sql.datetime.java8API.enabled", true);
@@ -64,8 +63,8 @@ final class CaseRunner {
     SparkSession spark = site.spark();
     named.forEach(
         table -> spark.sql("create database if not exists " + SqlNames.quote(table.database())));
-    try (JobSession workspace = new JobSession(job, spark)) {
-      return new CaseRunner(wanted, workspace, spark).run(tables);
+    try (JobSession jobSession = new JobSession(job, spark)) {
+      return new CaseRunner(wanted, jobSession, spark).run(tables);
     } finally {
       named.forEach(table -> spark.sql("drop table if exists " + table.quoted()));
       FileUtils.deleteQuietly(folder.toFile());
@@ -78,13 +77,13 @@ final class CaseRunner {
     writeFacts();
     Report report;
     try {
-      tables.fill(wanted, workspace.dimensions(wanted.day()).values());
+      tables.fill(wanted, jobSession.dimensions(wanted.day()).values());
       report =
           new JobRunner(wanted.job().file(), Set.of(), null, progress -> {})
               .run(
-                  workspace::job,
+                  jobSession::job,
                   job -> SparkApplication.of(session),
-                  () -> zone -> RunRequest.of(wanted.day(), WHOLE_DAY));
+                  () -> zone -> RunRequest.of(wanted.day(), PartitionFilter.ALL));
     } catch (DimjoinException refusal) {
       return judge(refusal);
     }
@@ -107,7 +106,7 @@ final class CaseRunner {
             .write()
             .format("parquet")
             .partitionBy(facts.partitionBy().toArray(String[]::new));
-    TableLocation location = workspace.job().fact().location();
+    TableLocation location = jobSession.job().fact().location();
     if (location instanceof TableLocation.Table table) {
       writer.saveAsTable(table.quoted());
     } else {
@@ -116,7 +115,9 @@ final class CaseRunner {
   }
 
   private Dataset<Row> published() {
-    return workspace.output(workspace.source(WHOLE_DAY), /* takeOver= */ false).read(spark);
+    return jobSession
+        .output(jobSession.source(PartitionFilter.ALL), /* takeOver= */ false)
+        .read(spark);
   }
 
   private List<String> judge(DimjoinException actual) {
@@ -149,7 +150,7 @@ final class CaseRunner {
         + (refusal.message().isEmpty() ? "" : " with '" + refusal.message() + "'");
   }
 
-  /** A wrong key shows in these, where the rows show only nulls. */
+  /** Adds the joins' counts. They reveal a wrong key, which in the rows shows only as nulls. */
   private static List<String> withCounts(Report report, List<String> problems) {
     if (problems.isEmpty()) {
       return problems;

@@ -36,8 +36,8 @@ final class CaseTables {
   }
 
   /** A cell with no time of its own is written at the start of the day, so as-of sees it. */
-  Map<String, List<StoredCell>> cells(LocalDate day, CaseValues literals) {
-    Instant start = day.atStartOfDay(literals.zone()).toInstant();
+  Map<String, List<StoredCell>> cells(LocalDate day, CaseValues caseValues) {
+    Instant start = day.atStartOfDay(caseValues.zone()).toInstant();
     Map<String, List<StoredCell>> tables = new LinkedHashMap<>();
     for (HoconValue table : hbase.members()) {
       ValueParsers.checkHBaseName(table, table.name(), ValueParsers.HBASE_TABLE);
@@ -47,7 +47,7 @@ final class CaseTables {
       List<StoredCell> cells = new ArrayList<>();
       Set<List<Object>> versions = new HashSet<>();
       for (HoconValue row : table.blocks()) {
-        Instant at = row.get("at").parse(text -> literals.moment(text).toInstant()).orElse(start);
+        Instant at = row.get("at").parse(text -> caseValues.moment(text).toInstant()).orElse(start);
         if (at.isBefore(Instant.EPOCH)) {
           row.get("at").refuse("is before 1970, where HBase's time starts.");
         }

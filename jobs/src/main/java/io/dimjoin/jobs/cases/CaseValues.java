@@ -162,7 +162,7 @@ record CaseValues(ZoneId zone) {
   }
 
   /** The canonical form of a value from {@link #parse}, or from Spark with {@code java.time} on. */
-  JsonNode spell(@Nullable Object value, DataType type) {
+  JsonNode format(@Nullable Object value, DataType type) {
     if (value == null) {
       return NODES.nullNode();
     }
@@ -172,7 +172,7 @@ record CaseValues(ZoneId zone) {
           value instanceof scala.collection.Iterable<?> scala
               ? JavaConverters.asJavaIterable(scala)
               : (Iterable<?>) value;
-      all.forEach(item -> items.add(spell(item, array.elementType())));
+      all.forEach(item -> items.add(format(item, array.elementType())));
       return items;
     }
     ObjectNode members = NODES.objectNode();
@@ -181,12 +181,12 @@ record CaseValues(ZoneId zone) {
           value instanceof scala.collection.Map<?, ?> scala
               ? JavaConverters.mapAsJavaMap(scala)
               : (Map<?, ?>) value;
-      all.forEach((key, item) -> members.set(text(key), spell(item, map.valueType())));
+      all.forEach((key, item) -> members.set(text(key), format(item, map.valueType())));
       return members;
     }
     if (type instanceof StructType struct && value instanceof Row row) {
       for (int i = 0; i < struct.size(); i++) {
-        members.set(struct.fields()[i].name(), spell(row.get(i), struct.fields()[i].dataType()));
+        members.set(struct.fields()[i].name(), format(row.get(i), struct.fields()[i].dataType()));
       }
       return members;
     }

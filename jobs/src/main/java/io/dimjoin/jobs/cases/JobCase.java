@@ -53,9 +53,10 @@ record JobCase(
 
   /**
    * The job with nothing left in it that names a cluster. Hive tables keep their names, for a
-   * catalog of the caller's. A few rows stand for a whole day, so {@code fact.require} is dropped.
+   * catalog of the caller's. A case has only a few rows for a day, so {@code fact.require} is
+   * dropped.
    *
-   * @param folder a URI under which the job's directories are to lie
+   * @param folder a URI under which the job's directories are created
    */
   Job jobOn(HBaseSettings hbase, String folder) {
     FactSpec fact = job.fact();

@@ -28,18 +28,18 @@ import org.apache.spark.sql.types.StructType;
  */
 final class RowDifferences {
   private final StructType schema;
-  private final CaseValues literals;
+  private final CaseValues caseValues;
   private final List<String> lines = new ArrayList<>();
   private final Set<String> compared = new HashSet<>();
 
-  private RowDifferences(StructType schema, CaseValues literals) {
+  private RowDifferences(StructType schema, CaseValues caseValues) {
     this.schema = schema;
-    this.literals = literals;
+    this.caseValues = caseValues;
   }
 
   static List<String> between(
-      List<ExpectedRow> expected, Dataset<Row> output, CaseValues literals) {
-    RowDifferences differences = new RowDifferences(output.schema(), literals);
+      List<ExpectedRow> expected, Dataset<Row> output, CaseValues caseValues) {
+    RowDifferences differences = new RowDifferences(output.schema(), caseValues);
     List<ExpectedRow> typed = expected.stream().map(differences::typed).toList();
     if (differences.lines.isEmpty()) {
       differences.compare(typed, output.collectAsList());
@@ -57,8 +57,8 @@ final class RowDifferences {
       if (field.isPresent()) {
         compared.add(field.get().name());
         try {
-          Object value = literals.parse(member.getValue(), field.get().dataType());
-          values.set(field.get().name(), literals.spell(value, field.get().dataType()));
+          Object value = caseValues.parse(member.getValue(), field.get().dataType());
+          values.set(field.get().name(), caseValues.format(value, field.get().dataType()));
         } catch (DimjoinException e) {
           lines.add("%s: %s: %s".formatted(row.origin(), name, e.getMessage()));
         }
@@ -76,7 +76,7 @@ final class RowDifferences {
 
   private void compare(List<ExpectedRow> expected, List<Row> output) {
     List<JsonNode> extra = new ArrayList<>();
-    output.forEach(row -> extra.add(shown(literals.spell(row, schema))));
+    output.forEach(row -> extra.add(shown(caseValues.format(row, schema))));
     extra.sort(Comparator.comparing(JsonNode::toString));
     List<ExpectedRow> missing = new ArrayList<>();
     for (ExpectedRow row : expected) {

@@ -66,8 +66,8 @@ public final class Main {
   }
 
   /**
-   * Runs a command in this JVM and returns its exit code. It works on the default Spark session
-   * where there is one, and else starts and stops its own.
+   * Runs a command in this JVM and returns its exit code. It works on the default Spark session if
+   * there is one, and else starts and stops its own.
    */
   public static int execute(PrintWriter out, PrintWriter err, String... args) {
     // Java puts this character in place of bytes that it cannot decode, and SQL would take it.

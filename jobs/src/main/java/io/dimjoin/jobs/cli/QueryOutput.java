@@ -17,7 +17,10 @@ enum QueryOutput {
   TABLE,
   JSON;
 
-  /** A table is held whole, to size its columns. Spark says under it where there are more rows. */
+  /**
+   * A table is held in memory, to compute its column widths. Spark adds a note if there are more
+   * rows.
+   */
   private static final int MOST_TABLE_ROWS = 10_000;
 
   void print(Dataset<Row> result, PrintWriter out) {
@@ -29,7 +32,7 @@ enum QueryOutput {
           result
               .select(to_json(struct(col("*")), Map.of("ignoreNullFields", "false")))
               .toLocalIterator();
-      // An error means that the reader has gone, as head does.
+      // An error means that the reader has closed the pipe, as head does.
       while (lines.hasNext() && !out.checkError()) {
         out.println(lines.next().getString(0));
       }

@@ -53,7 +53,7 @@ final class DimensionReader {
         new DimensionSpec(
             hiveTable.parse(ValueParsers::table).orElse(null),
             declared.orElse(null),
-            new DimensionSpec.Spelling(
+            new DimensionSpec.TextOptions(
                 block.get("null-marker").literal().map(ByteString::parse).orElse(null),
                 block.get("item-separator").parse(DimensionReader::separator).orElse(null),
                 block.get("key-separator").parse(DimensionReader::separator).orElse(null),

@@ -22,12 +22,12 @@ import org.jspecify.annotations.Nullable;
  * @param declared the table and columns that the job file gives, if it does; see {@link #on} for
  *     the dimension to read
  * @param optional further columns to take as optional
- * @param dayFormat in which {@code ${day}} is spelt
+ * @param dayFormat the format of {@code ${day}}
  */
 public record DimensionSpec(
     TableLocation.@Nullable Table hiveTable,
     @Nullable Dimension declared,
-    Spelling spelling,
+    TextOptions textOptions,
     List<LocatedText> optional,
     Dimension.OnBadCell onBadCell,
     Dimension.Read read,
@@ -40,7 +40,7 @@ public record DimensionSpec(
   static final String DAY = "⟦day⟧";
 
   /** The parts of a {@link TextFormat} that the job file sets; null keeps the definition's. */
-  public record Spelling(
+  public record TextOptions(
       @Nullable ByteString nullMarker,
       @Nullable Byte itemSeparator,
       @Nullable Byte keySeparator,
@@ -57,7 +57,7 @@ public record DimensionSpec(
   }
 
   /**
-   * The dimension as a day's facts see it. Days that see the same rows get equal values.
+   * The dimension for one day's facts. Days that read the same rows get equal values.
    *
    * @param metastore gives the definition of {@link #hiveTable}
    */
@@ -68,19 +68,19 @@ public record DimensionSpec(
     MistakeList mistakes = new MistakeList();
     checkOptional(base, mistakes);
     mistakes.throwIfAny();
-    String spelt = dayFormat.format(day);
+    String dayText = dayFormat.format(day);
     return new Dimension(
-        base.table().replace(DAY, spelt),
+        base.table().replace(DAY, dayText),
         base.columns().stream().map(c -> isOptional(c) ? c.asOptional() : c).toList(),
-        spelling.over(base.text(), zone),
+        textOptions.over(base.text(), zone),
         onBadCell,
         read,
-        snapshot == null ? null : snapshot.replace(DAY, spelt),
+        snapshot == null ? null : snapshot.replace(DAY, dayText),
         asOfEndOfDay ? day.plusDays(1).atStartOfDay(zone).toInstant() : null,
         history);
   }
 
-  /** False where it has {@code as-of}, or {@code ${day}} in a name. */
+  /** False if it has {@code as-of}, or {@code ${day}} in a name. */
   public boolean isSameEveryDay() {
     return !asOfEndOfDay
         && (declared == null || !declared.table().contains(DAY))
@@ -92,7 +92,7 @@ public record DimensionSpec(
     return new DimensionSpec(
         null,
         definition,
-        spelling,
+        textOptions,
         optional,
         onBadCell,
         read,

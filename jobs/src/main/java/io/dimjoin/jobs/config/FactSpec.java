@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The {@code fact} block.
  *
- * @param partitionBy null where the job file is silent
+ * @param partitionBy null if the job file does not set it
  * @param dayColumns their values, joined by "/", have the format {@code dayFormat}
  * @param requiredHours how many distinct hours each app's day must have; 0 asks for none
  * @param select empty keeps every column

@@ -96,11 +96,11 @@ final class Fingerprint {
     TableLocation.Table hive = spec.hiveTable();
     add(hive == null ? null : List.of(hive.database(), hive.name()));
     add(spec.onBadCell().name(), spec.snapshot(), spec.asOfEndOfDay());
-    DimensionSpec.Spelling spelling = spec.spelling();
-    add(spelling.nullMarker(), spelling.itemSeparator(), spelling.keySeparator());
+    DimensionSpec.TextOptions textOptions = spec.textOptions();
+    add(textOptions.nullMarker(), textOptions.itemSeparator(), textOptions.keySeparator());
     // The default adds nothing, so that stored fingerprints stay valid.
-    if (!spelling.charset().equals(UTF_8)) {
-      add(spelling.charset().name());
+    if (!textOptions.charset().equals(UTF_8)) {
+      add(textOptions.charset().name());
     }
     Dimension declared = spec.declared();
     if (declared != null) {

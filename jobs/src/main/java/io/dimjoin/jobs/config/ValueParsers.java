@@ -95,7 +95,8 @@ public final class ValueParsers {
 
   static DateTimeFormatter dayFormat(String pattern) {
     String problem =
-        quote(pattern) + " does not spell a day. Use yyyy, MM and dd, in just that letter case.";
+        quote(pattern)
+            + " is not a format for a day. Use yyyy, MM and dd, in just that letter case.";
     try {
       DateTimeFormatter format = DateTimeFormatter.ofPattern(pattern, Locale.ROOT);
       // D is the day of the year: beside a month it reads back, but is never what was meant.

@@ -7,8 +7,8 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
-import io.dimjoin.jobs.enrich.JoinWriter.Enriched;
-import io.dimjoin.jobs.enrich.UnitChecks.Verdict;
+import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
+import io.dimjoin.jobs.enrich.UnitChecks.CheckedUnit;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
@@ -26,9 +26,9 @@ import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a run's batches from their claim to their commit. It joins and writes a batch's units in
- * groups that share Spark jobs and HBase reads. As soon as a day is written, it checks and commits
- * it.
+ * Processes a run's batches: claim, join, write, check and commit. It joins and writes a batch's
+ * units in groups that share Spark jobs and HBase reads. As soon as a day is written, it checks and
+ * commits it.
  */
 final class BatchRunner implements AutoCloseable {
   private final JobSession session;
@@ -46,8 +46,8 @@ final class BatchRunner implements AutoCloseable {
    */
   private long mostRows = Long.MAX_VALUE;
 
-  /** The rows of the group before, whose keys are not read again. */
-  private @Nullable DimensionLoads held;
+  /** The dimension rows of the previous group. Their keys are not read again. */
+  private @Nullable DimensionLoads previous;
 
   /** Opens the output for writing. */
   BatchRunner(
@@ -93,11 +93,11 @@ final class BatchRunner implements AutoCloseable {
         progress.advance(unit.planned().bytes());
         waiting.computeIfAbsent(unit.unit().day(), day -> new ArrayList<>()).add(unit);
       }
-      // A refusal holds back the whole day, so a day waits until all of it is written.
+      // One refused unit stops its whole day, so a day is checked only when all of it is written.
       Map<LocalDate, List<JoinedUnit>> complete =
           left.isEmpty() ? waiting : waiting.headMap(left.get(0).unit().day());
       for (List<JoinedUnit> day : complete.values()) {
-        List<Verdict> passed = report.steps().time("check", () -> check(day));
+        List<CheckedUnit> passed = report.steps().time("check", () -> check(day));
         stopUnlessKeepGoing();
         report.steps().run("publish", () -> commit(passed));
       }
@@ -105,7 +105,7 @@ final class BatchRunner implements AutoCloseable {
     }
   }
 
-  /** Takes one or more units off the list, and returns those of them that were written. */
+  /** Removes one or more units from the list, and returns those of them that were written. */
   private List<JoinedUnit> writeOrRefuseSome(
       List<PlannedUnit> left, Map<String, Dimension> dimensions) {
     TypedJob job;
@@ -125,7 +125,7 @@ final class BatchRunner implements AutoCloseable {
       left.removeIf(unit -> done.contains(unit.unit().directory()));
       return written;
     } catch (Exception e) {
-      // A file that changes under a task fails it in any number of ways, so that is checked first.
+      // A file that changes while a task reads it can cause any exception, so check that first.
       if (!left.removeIf(unit -> refuseIfChanged(unit.unit()))) {
         throw e;
       }
@@ -135,8 +135,8 @@ final class BatchRunner implements AutoCloseable {
   }
 
   /**
-   * Writes as many of the first units as one broadcast can serve. That is measured: a group whose
-   * found rows are too large is tried again with fewer units. A single unit is joined by a shuffle.
+   * Writes the first units, as many as can share one broadcast. A group whose dimension rows are
+   * too large is tried again with fewer units. A single unit is joined by a shuffle.
    */
   private List<JoinedUnit> writeGroup(
       TypedJob job, List<PlannedUnit> units, Map<String, Dimension> dimensions) {
@@ -149,18 +149,18 @@ final class BatchRunner implements AutoCloseable {
       }
       DimensionLoads loads = new DimensionLoads(job, dimensions, session.loader(), report.steps());
       try {
-        if (loads.load(files, held, group.size() == 1 ? staging : null)) {
-          releaseHeld();
-          held = loads;
+        if (loads.load(files, previous, group.size() == 1 ? staging : null)) {
+          releasePrevious();
+          previous = loads;
           loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
           JoinWriter writer = new JoinWriter(job, plan.outputSchema(), output.needsHiveTypes());
-          Map<Path, Enriched> written =
+          Map<Path, EnrichedFile> written =
               report.steps().time("join and write", () -> writer.write(files, loads, staging));
           return JoinedUnit.written(group, job, written);
         }
         shrinkGroups(group, loads);
       } finally {
-        if (held != loads) {
+        if (previous != loads) {
           loads.close();
         }
       }
@@ -189,35 +189,35 @@ final class BatchRunner implements AutoCloseable {
   }
 
   /** Counts one day's units for the report, and returns those that may be published. */
-  private List<Verdict> check(List<JoinedUnit> day) {
+  private List<CheckedUnit> check(List<JoinedUnit> day) {
     day.sort(Comparator.comparing(unit -> unit.unit().directory()));
     day.forEach(this::count);
-    List<Verdict> passed = new ArrayList<>();
-    for (Verdict verdict : checks.judge(day)) {
-      FactUnit unit = verdict.unit().unit();
+    List<CheckedUnit> passed = new ArrayList<>();
+    for (CheckedUnit checked : checks.check(day)) {
+      FactUnit unit = checked.unit().unit();
       if (refuseIfChanged(unit)) {
         continue;
       }
-      if (verdict.refusal() == null) {
-        passed.add(verdict);
+      if (checked.refusal() == null) {
+        passed.add(checked);
       } else {
-        refuse(unit, verdict.refusal(), verdict.unit().tallies().figures(), verdict.losses());
+        refuse(unit, checked.refusal(), checked.unit().counters().figures(), checked.losses());
       }
     }
     return passed;
   }
 
   private void count(JoinedUnit unit) {
-    report.read(unit.planned().rows());
-    List<BoundJoin> joins = unit.tallies().joins();
-    Figures figures = unit.tallies().figures();
+    report.addRowsRead(unit.planned().rows());
+    List<BoundJoin> joins = unit.counters().joins();
+    Figures figures = unit.counters().figures();
     Set<String> filled = unit.filledColumns();
     for (int position = 0; position < joins.size(); position++) {
       BoundJoin join = joins.get(position);
       JoinTotals totals = totals(position);
       totals.addRows(
           figures.join(join.spec().name()),
-          unit.tallies().of(any -> true).get(position).badCells());
+          unit.counters().of(any -> true).get(position).badCells());
       if (figures.rowsWritten() > 0) {
         join.results()
             .forEach(result -> totals.addColumn(result.name(), filled.contains(result.name())));
@@ -226,17 +226,17 @@ final class BatchRunner implements AutoCloseable {
   }
 
   private JoinTotals totals(int join) {
-    return report.join(session.job().joins().get(join).name());
+    return report.totalsOf(session.job().joins().get(join).name());
   }
 
-  private void commit(List<Verdict> passed) {
-    Map<String, Verdict> byDirectory = new HashMap<>();
+  private void commit(List<CheckedUnit> passed) {
+    Map<String, CheckedUnit> byDirectory = new HashMap<>();
     List<StagedUnit> staged = new ArrayList<>();
-    for (Verdict verdict : passed) {
-      byDirectory.put(verdict.unit().unit().directory(), verdict);
+    for (CheckedUnit checked : passed) {
+      byDirectory.put(checked.unit().unit().directory(), checked);
       staged.add(
           records.stage(
-              verdict,
+              checked,
               plan.outputSchema(),
               transaction.stagingDirectory(),
               report.runId(),
@@ -246,15 +246,15 @@ final class BatchRunner implements AutoCloseable {
     transaction.commit(
         staged,
         published -> {
-          Verdict verdict = requireNonNull(byDirectory.get(published.directory()));
-          JoinedUnit unit = verdict.unit();
+          CheckedUnit checked = requireNonNull(byDirectory.get(published.directory()));
+          JoinedUnit unit = checked.unit();
           checks.published(unit);
           report.published(
               published.directory(),
               unit.unit().day(),
               unit.writers(),
-              unit.tallies().figures(),
-              verdict.losses());
+              unit.counters().figures(),
+              checked.losses());
         });
   }
 
@@ -288,17 +288,17 @@ final class BatchRunner implements AutoCloseable {
     }
   }
 
-  private void releaseHeld() {
-    if (held != null) {
-      held.close();
-      held = null;
+  private void releasePrevious() {
+    if (previous != null) {
+      previous.close();
+      previous = null;
     }
   }
 
   @Override
   public void close() {
     try (transaction) {
-      releaseHeld();
+      releasePrevious();
     }
   }
 }

@@ -46,7 +46,7 @@ public final class DatasetEnricher {
       steps.endStart(caller, job.file());
       LocalDate date = day == null ? anyDay(job) : day.in(session.zone());
       TypedJob typed = session.type(columnsOf(facts, job.fact(), session.spark()), date);
-      steps.run("read HBase", () -> session.reach(date));
+      steps.run("read HBase", () -> session.connectToDimensions(date));
       // The keys are read in one pass and joined in another, so both must see the same rows.
       Dataset<Row> fixed =
           steps.time("checkpoint", () -> inSession(session.spark(), checkpoint(facts)));

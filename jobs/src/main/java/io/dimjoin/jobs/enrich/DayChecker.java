@@ -33,7 +33,7 @@ final class DayChecker {
             request,
             new ReportBuilder(session.job().file(), true),
             unit -> false);
-    plan.survey(output::checkApartFrom);
+    plan.listDays(output::checkApartFrom);
     List<PlannedUnit> units = plan.nextBatch().units();
     TypedJobs jobs = plan.jobs();
     out.accept(
@@ -46,21 +46,21 @@ final class DayChecker {
     for (StructField column : jobs.widest().results().fields()) {
       out.accept("adds    " + column.name() + " " + column.dataType().simpleString());
     }
-    session.reach(day);
+    session.connectToDimensions(day);
     UnitChecks checks = new UnitChecks(session, plan);
 
     Map<TypedJob, List<PlannedUnit>> byJob = new LinkedHashMap<>();
     units.forEach(unit -> byJob.computeIfAbsent(jobs.of(unit), job -> new ArrayList<>()).add(unit));
     List<JoinedUnit> sampled = new ArrayList<>();
     byJob.forEach((job, alike) -> sampled.addAll(sample(session, job, alike)));
-    UnitTallies all = new UnitTallies(jobs.widest().bound().joins());
+    UnitCounters all = new UnitCounters(jobs.widest().bound().joins());
     for (JoinedUnit unit : sampled) {
-      unit.tallies().partitions().forEach(p -> all.add(p, unit.tallies().of(p::equals)));
+      unit.counters().partitions().forEach(p -> all.add(p, unit.counters().of(p::equals)));
     }
     checks.joinChecks(sampled.get(0)).forEach(join -> describe(join, all.figures(), out));
 
     List<DimjoinException> refusals =
-        checks.judgeSample(sampled, all, warning -> out.accept("warning " + warning));
+        checks.checkSample(sampled, all, warning -> out.accept("warning " + warning));
     if (!refusals.isEmpty()) {
       throw JobFailures.combine(DimjoinException.Kind.DATA_REFUSED, "In the sample, ", refusals);
     }
@@ -70,18 +70,18 @@ final class DayChecker {
       JobSession session, TypedJob job, List<PlannedUnit> units) {
     List<FactFile> files = PlannedUnit.filesOf(units);
     try (DimensionLoads loads = session.loads(job, session.dimensions(units.get(0).unit().day()))) {
-      Map<FactFile, List<JoinTally>> byFile =
-          files.isEmpty() ? Map.of() : new FactSample(job, files, loads).tallies();
+      Map<FactFile, List<JoinCounter>> byFile =
+          files.isEmpty() ? Map.of() : new FactSample(job, files, loads).counters();
       List<JoinedUnit> sampled = new ArrayList<>();
       for (PlannedUnit unit : units) {
-        UnitTallies tallies = new UnitTallies(job.bound().joins());
+        UnitCounters counters = new UnitCounters(job.bound().joins());
         for (FactFile file : unit.files()) {
-          List<JoinTally> own = byFile.get(file);
+          List<JoinCounter> own = byFile.get(file);
           if (own != null) {
-            tallies.add(file.partition().directory(), own);
+            counters.add(file.partition().directory(), own);
           }
         }
-        sampled.add(new JoinedUnit(unit, job, tallies, List.of()));
+        sampled.add(new JoinedUnit(unit, job, counters, List.of()));
       }
       return sampled;
     }

@@ -52,19 +52,22 @@ final class DimensionLoads implements AutoCloseable {
   /**
    * Loads what these files need.
    *
-   * @param held the group before, whose keys are not read again
-   * @param staging where rows too large to broadcast go; null gives up at the first such join
+   * @param previous the previous group, whose keys are not read again
+   * @param staging the directory for rows that are too large to broadcast. If it is null, loading
+   *     stops at the first such join.
    * @return whether all was loaded
    */
-  boolean load(List<FactFile> files, @Nullable DimensionLoads held, @Nullable Path staging) {
+  boolean load(List<FactFile> files, @Nullable DimensionLoads previous, @Nullable Path staging) {
     long rows = files.stream().mapToLong(file -> file.footer().rows()).sum();
     Oversize oversize = staging == null ? Oversize.GIVE_UP : Oversize.KEEP;
     return load(
-        () -> job.facts().read(files, job.usedColumns()), rows, new Terms(held, oversize, staging));
+        () -> job.facts().read(files, job.usedColumns()),
+        rows,
+        new LoadOptions(previous, oversize, staging));
   }
 
   void loadSample(Dataset<Row> facts) {
-    load(() -> facts, 0, new Terms(null, Oversize.KEEP, null));
+    load(() -> facts, 0, new LoadOptions(null, Oversize.KEEP, null));
   }
 
   /** The key that a join makes of a single fact row, loading only what that takes. */
@@ -76,7 +79,7 @@ final class DimensionLoads implements AutoCloseable {
         load(
             earlier,
             loader.listKeys(listed != null ? listed : key),
-            new Terms(null, Oversize.KEEP, null));
+            new LoadOptions(null, Oversize.KEEP, null));
       }
     }
     Dataset<Row> key = keys(row, List.of(join));
@@ -84,15 +87,16 @@ final class DimensionLoads implements AutoCloseable {
     return Optional.ofNullable((byte[]) bytes.get(0)).map(ByteString::copyOf);
   }
 
-  private record Terms(@Nullable DimensionLoads held, Oversize oversize, @Nullable Path staging) {}
+  private record LoadOptions(
+      @Nullable DimensionLoads previous, Oversize oversize, @Nullable Path staging) {}
 
-  private boolean load(Supplier<Dataset<Row>> facts, long rows, Terms terms) {
+  private boolean load(Supplier<Dataset<Row>> facts, long rows, LoadOptions options) {
     List<Integer> waiting = new ArrayList<>();
     for (int join = 0; join < joins().size(); join++) {
-      Optional<KeySet> known = keysWithoutAPass(join, rows, terms.held());
+      Optional<KeySet> known = keysWithoutAPass(join, rows, options.previous());
       if (known.isEmpty()) {
         waiting.add(join);
-      } else if (!load(join, known.get(), terms)) {
+      } else if (!load(join, known.get(), options)) {
         return false;
       }
     }
@@ -102,7 +106,7 @@ final class DimensionLoads implements AutoCloseable {
       try (KeySet.Columns keys =
           steps.time("collect keys", () -> loader.collectKeys(keys(facts.get(), ready)))) {
         for (int column = 0; column < ready.size(); column++) {
-          if (!load(ready.get(column), keys.column(column), terms)) {
+          if (!load(ready.get(column), keys.column(column), options)) {
             return false;
           }
         }
@@ -120,44 +124,44 @@ final class DimensionLoads implements AutoCloseable {
   }
 
   private Optional<KeySet> keysWithoutAPass(
-      int join, long factRows, @Nullable DimensionLoads held) {
+      int join, long factRows, @Nullable DimensionLoads previous) {
     List<ByteString> listed = listedKeys(join);
     if (listed != null) {
       return Optional.of(loader.listKeys(listed));
     }
     Dimension dimension = dimension(join);
     Optional<KeySet> all =
-        Optional.ofNullable(held == null ? null : held.smallTables.get(dimension))
+        Optional.ofNullable(previous == null ? null : previous.smallTables.get(dimension))
             .or(() -> steps.time("read HBase", () -> loader.allKeysIfSmall(dimension, factRows)));
     all.ifPresent(keys -> smallTables.put(dimension, keys));
     return all;
   }
 
-  private boolean load(int join, KeySet keys, Terms terms) {
-    DimensionLoads held = terms.held();
-    Path staging = terms.staging();
+  private boolean load(int join, KeySet keys, LoadOptions options) {
+    DimensionLoads previous = options.previous();
+    Path staging = options.staging();
     Lookup lookup = new Lookup(dimension(join), joins().get(join).cells());
     // This group's own rows come first, so that two joins agree on a key that both have.
     LoadedDimension earlier =
         Stream.concat(
                 loaded.values().stream(),
-                Stream.ofNullable(held == null ? null : held.loaded.get(join)))
+                Stream.ofNullable(previous == null ? null : previous.loaded.get(join)))
             .filter(candidate -> candidate.lookup().equals(lookup))
             .findFirst()
             .orElse(null);
     return steps.time(
         "read HBase",
         () -> {
-          LoadedDimension rows = loader.load(lookup, keys, earlier, terms.oversize());
+          LoadedDimension rows = loader.load(lookup, keys, earlier, options.oversize());
           loaded.put(join, rows);
           if (staging != null) {
             rows.stage(staging);
           }
-          return terms.oversize() == Oversize.KEEP || rows.isBroadcast();
+          return options.oversize() == Oversize.KEEP || rows.isBroadcast();
         });
   }
 
-  /** The keys of joins whose needs are all loaded, a column for each. */
+  /** A column of keys for each of these joins. All that they {@link #needs need} must be loaded. */
   Dataset<Row> keys(Dataset<Row> facts, List<Integer> ready) {
     SortedMap<Integer, LoadedDimension> needed = new TreeMap<>(loaded);
     needed.keySet().removeIf(other -> ready.stream().noneMatch(j -> needs(j).contains(other)));

@@ -33,7 +33,7 @@ final class DryRunEstimator {
           .byJoin()
           .forEach(
               (join, rows) ->
-                  report.estimate(
+                  report.addEstimate(
                       scaled(
                           session.loader(),
                           job.bound().joins().get(join),

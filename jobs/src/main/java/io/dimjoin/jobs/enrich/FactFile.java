@@ -26,7 +26,7 @@ record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
         file -> new FactFile(file.getKey(), file.getValue(), footers.read(file.getKey())));
   }
 
-  /** The schema with these files taken in. */
+  /** The schema merged with those of these files. */
   static TableSchema merge(TableSchema schema, Collection<FactFile> files) {
     Set<FileTraits> seen = new HashSet<>();
     TableSchema union = schema;
@@ -42,7 +42,7 @@ record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
     return new Path(source.uri());
   }
 
-  /** As {@code _metadata.file_path} spells it. */
+  /** The path in the format of {@code _metadata.file_path}. */
   String sparkPath() {
     return new Path(path().toString()).toUri().toString();
   }

@@ -25,9 +25,9 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataTypes;
 
 /**
- * The facts joined to some of the job's dimensions: the one join, which feeds key collection and
- * both writers. Every join is a left join and no row is filtered out. Rows that the job drops are
- * only marked, so that each source row is counted exactly once.
+ * The facts joined to some of the job's dimensions: key collection and both writers all use this
+ * one join. Every join is a left join and no row is filtered out. Rows that the job drops are only
+ * marked, so that each source row is counted exactly once.
  */
 final class FactJoin {
   private static final String PASSES_WHERE = "_dimjoin where";
@@ -146,13 +146,13 @@ final class FactJoin {
     return column(own("key", join));
   }
 
-  /** The fields that {@link JoinTally#count} reads. */
-  List<Column> tallied(int join) {
+  /** The fields that {@link JoinCounter#count} reads. */
+  List<Column> counterFields(int join) {
     Column outcome =
-        when(column(own("found", join)).isNotNull(), JoinTally.MATCHED)
-            .when(key(join).isNotNull(), JoinTally.MISSED)
-            .when(keptBefore.get(join), JoinTally.NO_KEY)
-            .otherwise(JoinTally.DROPPED_EARLIER);
+        when(column(own("found", join)).isNotNull(), JoinCounter.MATCHED)
+            .when(key(join).isNotNull(), JoinCounter.MISSED)
+            .when(keptBefore.get(join), JoinCounter.NO_KEY)
+            .otherwise(JoinCounter.DROPPED_EARLIER);
     return List.of(outcome, key(join), column(own("absent", join)), column(own("bad", join)));
   }
 }

@@ -83,7 +83,10 @@ final class FactKeys {
     return new FactReader(session.spark(), data, source.partitionSchema());
   }
 
-  /** That of the day, complete or not; where it has no files, of the newest day that has. */
+  /**
+   * The schema of the day's files, complete or not. If it has none, that of the newest day with
+   * files.
+   */
   private static StructType schemaOfFiles(JobSession session, FactSource source, LocalDate day) {
     List<FactPartition> partitions =
         Stream.concat(Stream.of(day), source.daysNewestFirst().stream())

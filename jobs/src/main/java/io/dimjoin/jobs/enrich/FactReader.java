@@ -66,7 +66,10 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
   private record Scan(
       Map<String, StructField> stored, Map<String, String> options, boolean needsRowReader) {}
 
-  /** These columns, and those that say where each row lies. There must be at least one file. */
+  /**
+   * These columns, and those that give each row's file and position. There must be at least one
+   * file.
+   */
   Dataset<Row> read(List<FactFile> files, Collection<String> columns) {
     Set<String> wanted = Set.copyOf(columns);
     List<StructField> fields =
@@ -154,12 +157,12 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
         : rows;
   }
 
-  /** A path as Spark's readers must be given it, since they take it for a pattern. */
+  /** Escapes a path, because Spark's readers treat it as a glob pattern. */
   private static String withoutGlobs(Path path) {
     return path.toString().replaceAll("[\\\\*?\\[\\]{}]", "\\\\$0");
   }
 
-  /** The partitions whose values meet a condition on the partition columns. */
+  /** The partitions whose values pass a condition on the partition columns. */
   List<FactPartition> matching(List<FactPartition> all, Column condition) {
     Set<String> directories =
         partitionValues(all, FactPartition::directory, partition -> partition)

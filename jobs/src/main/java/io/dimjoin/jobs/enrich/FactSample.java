@@ -24,7 +24,7 @@ final class FactSample {
   private static final int FILES = 20;
   private static final int ROWS = 4_000;
 
-  /** Facts of up to this many rows are tried whole. */
+  /** If the facts have at most this many rows, the sample has them all. */
   private static final int ALL_ROWS = 20_000;
 
   private final TypedJob job;
@@ -57,11 +57,11 @@ final class FactSample {
     return files.stream().mapToLong(file -> file.footer().rows()).sum() <= ALL_ROWS;
   }
 
-  /** Joins the sampled rows. Each sampled file gets one tally for each join. */
-  Map<FactFile, List<JoinTally>> tallies() {
+  /** Joins the sampled rows. Each sampled file gets one counter for each join. */
+  Map<FactFile, List<JoinCounter>> counters() {
     FactJoin joined = new FactJoin(job, rows, loads.byJoin());
     List<Column> columns = new ArrayList<>(List.of(column(FactReader.FILE)));
-    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.tallied(join)));
+    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.counterFields(join)));
     List<Integer> cells = job.bound().cellCounts();
     List<byte[]> parts =
         SparkInternals.execute(
@@ -70,30 +70,30 @@ final class FactSample {
             all -> all.mapPartitions(some -> count(some, cells)).collect());
     Map<String, FactFile> byPath =
         files.stream().collect(Collectors.toMap(FactFile::sparkPath, file -> file));
-    Map<FactFile, List<JoinTally>> byFile = new HashMap<>();
+    Map<FactFile, List<JoinCounter>> byFile = new HashMap<>();
     for (byte[] part : parts) {
-      FileTallies counted = SparkInternals.unpack(part, FileTallies.class);
-      List<JoinTally> sums =
-          byFile.computeIfAbsent(byPath.get(counted.path()), file -> JoinTally.forJoins(cells));
-      JoinTally.addAll(sums, counted.joins());
+      FileCounters counted = SparkInternals.unpack(part, FileCounters.class);
+      List<JoinCounter> sums =
+          byFile.computeIfAbsent(byPath.get(counted.path()), file -> JoinCounter.forJoins(cells));
+      JoinCounter.addAll(sums, counted.joins());
     }
     return byFile;
   }
 
-  private record FileTallies(String path, List<JoinTally> joins) implements Serializable {}
+  private record FileCounters(String path, List<JoinCounter> joins) implements Serializable {}
 
   private static Iterator<byte[]> count(Iterator<InternalRow> rows, List<Integer> cells) {
-    Map<String, JoinTally[]> byPath = new HashMap<>();
+    Map<String, JoinCounter[]> byPath = new HashMap<>();
     rows.forEachRemaining(
         row ->
-            JoinTally.count(
+            JoinCounter.count(
                 byPath.computeIfAbsent(
                     row.getUTF8String(0).toString(),
-                    path -> JoinTally.forJoins(cells).toArray(JoinTally[]::new)),
+                    path -> JoinCounter.forJoins(cells).toArray(JoinCounter[]::new)),
                 row,
                 1));
     return byPath.entrySet().stream()
-        .map(file -> SparkInternals.pack(new FileTallies(file.getKey(), List.of(file.getValue()))))
+        .map(file -> SparkInternals.pack(new FileCounters(file.getKey(), List.of(file.getValue()))))
         .iterator();
   }
 
@@ -103,7 +103,8 @@ final class FactSample {
 
   /**
    * Each join's distinct keys in all the files, roughly. Those that come straight from the facts
-   * are counted; one that needs earlier joins is taken to grow as the largest of them does.
+   * are counted; one that needs earlier joins is assumed to grow by the same factor as the fastest
+   * growing of those joins.
    */
   List<Long> estimateKeys() {
     List<Integer> direct =

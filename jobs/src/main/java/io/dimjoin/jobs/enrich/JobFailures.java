@@ -24,7 +24,9 @@ import org.apache.spark.SparkUpgradeException;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException;
 
-/** Tells the failures that an operator can act on from bugs, however Spark has wrapped them. */
+/**
+ * Turns any failure into a message and an exit code. It finds the cause inside Spark's exceptions.
+ */
 public final class JobFailures {
   /** Spark's reader names the file only in its message. */
   private static final Pattern READING =
@@ -68,7 +70,7 @@ public final class JobFailures {
       if (cause instanceof InvalidPathException path) {
         return new DimjoinException(
             Kind.INVALID,
-            "This locale cannot spell the file name %s. Set LC_ALL=C.UTF-8."
+            "This locale cannot encode the file name %s. Set LC_ALL=C.UTF-8."
                 .formatted(path.getInput()),
             failure);
       }
@@ -105,14 +107,14 @@ public final class JobFailures {
     if (causes.stream()
         .anyMatch(cause -> cause instanceof IOException || cause instanceof FSError)) {
       return DimjoinException.unavailable(
-          "Storage failed%s: %s. Run again once it is in order."
+          "Storage failed%s: %s. Run again when it works."
               .formatted(file.map(name -> " at " + name).orElse(""), reason),
           failure);
     }
     // Its message may quote data, so only its class is stored.
     String root = causes.get(causes.size() - 1).getClass().getName();
     return new DimjoinException(
-            Kind.FAILED, "dimjoin failed in a way that it has no advice for: " + root, failure)
+            Kind.FAILED, "dimjoin failed with an unexpected error: " + root, failure)
         .withSample(ExceptionUtils.getStackTrace(failure).stripTrailing());
   }
 
@@ -138,7 +140,7 @@ public final class JobFailures {
             .anyMatch(name -> name.startsWith("org.apache.spark.sql.catalyst.expressions."));
   }
 
-  /** Hadoop reports these as it does an outage, but no retry would help. */
+  /** Hadoop reports these like an outage, but a retry would not help. */
   private static boolean namesNoFileSystem(Throwable cause) {
     return cause instanceof UnsupportedFileSystemException
         || (cause instanceof IOException
@@ -183,7 +185,7 @@ public final class JobFailures {
         .withSample(StringUtils.removeStart(samples, "\n"));
   }
 
-  /** The first so many problems, a line each. */
+  /** At most this many problems, one on each line. */
   static String lines(List<String> problems, int most) {
     String shown = problems.stream().limit(most).collect(Collectors.joining("\n"));
     return problems.size() > most ? shown + "\nAnd " + (problems.size() - most) + " more." : shown;

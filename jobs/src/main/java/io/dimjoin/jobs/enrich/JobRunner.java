@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One run of a job, from its job file to its report: open the facts and the output, plan the days,
- * hand each batch of days to a {@link BatchRunner}, and store the report. Use it once.
+ * pass each batch of days to a {@link BatchRunner}, and store the report. Use it once.
  */
 public final class JobRunner {
   private final String file;
@@ -80,7 +80,7 @@ public final class JobRunner {
     } catch (Exception | VirtualMachineError | LinkageError e) {
       failure = secrets.mask(JobFailures.explain(e));
     }
-    Report result = report.close(failure);
+    Report result = report.build(failure);
     store(result);
     if (failure != null) {
       throw new JobFailedException(failure, result);
@@ -120,13 +120,13 @@ public final class JobRunner {
       RunPlan plan =
           new RunPlan(
               session, source, output, request, report, unit -> isDone(unit, records, attempt));
-      steps.run("plan", () -> plan.survey(units -> checkApart(output, units)));
+      steps.run("plan", () -> plan.listDays(units -> checkApart(output, units)));
       if (!plan.hasNextBatch()) {
         repairOnly(output, command, attempt);
         return;
       }
       UnitChecks checks = new UnitChecks(session, plan);
-      steps.run("read HBase", () -> session.reach(plan.firstDay()));
+      steps.run("read HBase", () -> session.connectToDimensions(plan.firstDay()));
       notePresentValues(session.job(), request);
       if (request.has(Option.DRY_RUN)) {
         steps.run("estimate", () -> DryRunEstimator.estimate(session, plan, report));
@@ -170,7 +170,7 @@ public final class JobRunner {
     try {
       output.checkApartFrom(units);
     } catch (DimjoinException e) {
-      // Not even a report is written among the facts.
+      // The output overlaps the facts, so not even the report may be written there.
       reportOutput = null;
       throw e;
     }
@@ -207,7 +207,7 @@ public final class JobRunner {
         reportOutput.saveReport(result.runId(), result.toJson());
       }
     } catch (DimjoinException e) {
-      warn("The report could not be left with the output. " + e.getMessage());
+      warn("The report could not be saved in the output. " + e.getMessage());
     }
     try {
       if (reportFile != null) {

@@ -36,9 +36,8 @@ import org.apache.spark.sql.SparkSession;
 import scala.Option;
 
 /**
- * A job on a Spark session of its own, from which every command that reads real tables starts. That
- * session is the active one of the thread that opens the workspace, until the same thread closes
- * it.
+ * A job with its own copy of a Spark session. Every command that reads real tables starts here. The
+ * copy is the active session of the thread that creates this object, until that thread closes it.
  */
 public final class JobSession implements AutoCloseable {
   private static final String ANSI = "spark.sql.ansi.enabled";
@@ -58,7 +57,8 @@ public final class JobSession implements AutoCloseable {
           "spark.sql.parser.quotedRegexColumnNames", "false",
           "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED",
           "spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED",
-          // The rows are loaded before the broadcast, so this would only time a wait for executors.
+          // The rows are loaded before the broadcast, so this would only limit the wait for
+          // executors.
           "spark.sql.broadcastTimeout", "-1");
 
   /**
@@ -183,7 +183,8 @@ public final class JobSession implements AutoCloseable {
   }
 
   /**
-   * The facts' schema before any file is taken in. Files may disagree on columns that are left out.
+   * The facts' schema before any file's schema is merged in. Files may disagree on columns that are
+   * left out.
    */
   TableSchema declaredSchema(FactSource source) {
     return source
@@ -204,7 +205,7 @@ public final class JobSession implements AutoCloseable {
     return new DimensionLoads(typed, dimensions, loader, new StepTimer());
   }
 
-  /** One of the job's dimensions as a day's facts see it. */
+  /** One of the job's dimensions, with the table, snapshot and time that apply on this day. */
   Dimension dimension(String name, LocalDate day) {
     return Objects.requireNonNull(job.dimensions().get(name)).on(day, zone, this::hiveTable);
   }
@@ -214,7 +215,7 @@ public final class JobSession implements AutoCloseable {
         table, t -> HiveDimensions.read(spark, t.database(), t.name()));
   }
 
-  /** Those that are joined: a shared file may define many more. */
+  /** Only the dimensions that are joined, since a shared file may define many more. */
   public Map<String, Dimension> dimensions(LocalDate day) {
     Map<String, Dimension> joined = new LinkedHashMap<>();
     for (JoinSpec join : job.joins()) {
@@ -224,7 +225,7 @@ public final class JobSession implements AutoCloseable {
   }
 
   /** Fails unless every joined table can be reached. */
-  void reach(LocalDate day) {
+  void connectToDimensions(LocalDate day) {
     dimensions(day).values().forEach(loader::source);
   }
 

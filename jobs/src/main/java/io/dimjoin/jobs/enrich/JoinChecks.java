@@ -29,8 +29,8 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
     return spec.type() != JoinSpec.Type.ANTI && spec.keys() == null && rate.orElse(1.0) > 0;
   }
 
-  Optional<DimjoinException> badCells(String unit, JoinTally tally) {
-    return tally
+  Optional<DimjoinException> badCells(String unit, JoinCounter counter) {
+    return counter
         .firstBadCell()
         .filter(unused -> dimension().onBadCell() == Dimension.OnBadCell.FAIL)
         .map(
@@ -44,7 +44,7 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
 
   Optional<DimjoinException> lowRate(String unit, Figures.Join figures, double least) {
     long withKey = figures.rowsWithKey();
-    // If no row has a key, none has matched: that must not pass for a good rate.
+    // If no row has a key, none has matched: that must not count as a good rate.
     double rate = withKey == 0 ? 0 : (double) figures.rowsMatched() / withKey;
     if (figures.rows() < Math.max(1, join.spec().minRows()) || rate >= least) {
       return Optional.empty();
@@ -63,14 +63,14 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
   }
 
   /** Refuses many keys of which none is found, and many found rows of which none has a cell. */
-  Optional<DimjoinException> nothingFound(String unit, JoinTally tally) {
-    Figures.Join figures = tally.figures(join.cells());
-    if (figures.keys() >= LossRules.EVIDENCE && figures.keysFound() == 0) {
-      return Optional.of(explainMisses(unit, figures.keys(), tally.missedKeys()));
+  Optional<DimjoinException> nothingFound(String unit, JoinCounter counter) {
+    Figures.Join figures = counter.figures(join.cells());
+    if (figures.keys() >= LossRules.MIN_TO_CHECK && figures.keysFound() == 0) {
+      return Optional.of(explainMisses(unit, figures.keys(), counter.missedKeys()));
     }
     List<DimensionColumn> unseen =
         unseenCells(figures).stream().filter(c -> !c.optional()).toList();
-    if (unseen.isEmpty() || figures.keysFound() < LossRules.EVIDENCE) {
+    if (unseen.isEmpty() || figures.keysFound() < LossRules.MIN_TO_CHECK) {
       return Optional.empty();
     }
     return Optional.of(
@@ -82,7 +82,7 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
                     figures.keysFound(),
                     dimension().table(),
                     describe(unseen)))
-            .withSample("  They have: " + cellsOf(tally.matchedKeys())));
+            .withSample("  They have: " + cellsOf(counter.matchedKeys())));
   }
 
   DimjoinException noKeys(String day, long rows) {

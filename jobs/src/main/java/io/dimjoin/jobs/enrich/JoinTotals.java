@@ -37,7 +37,9 @@ final class JoinTotals {
     shuffled |= !rows.isBroadcast();
   }
 
-  /** A load that was thrown away for its size: its reads count, its keys will come again. */
+  /**
+   * A load that was too large and was discarded. Only its reads count: its keys are loaded again.
+   */
   void addAbandoned(LoadStats stats) {
     loads = loads.plus(new LoadStats(0, stats.keysRead(), 0, 0, 0, stats.methods()));
   }

@@ -35,7 +35,7 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.SerializableConfiguration;
 
-/** Joins fact files to their loaded dimensions and writes the result aside. */
+/** Joins fact files to their loaded dimensions and writes the result to the staging directory. */
 final class JoinWriter {
   /** A splicing task holds a row group's new columns, in up to this share of its memory. */
   private static final int SHARE_FOR_A_ROW_GROUP = 3;
@@ -43,8 +43,8 @@ final class JoinWriter {
   /** A size to use in place of that share. */
   private static final String SPLICE_MEMORY = "spark.dimjoin.splice.max-size";
 
-  /** What was made of one source file. */
-  record Enriched(FactFile source, List<WrittenPart> pieces) {}
+  /** The output that was written for one source file. */
+  record EnrichedFile(FactFile source, List<WrittenPart> parts) {}
 
   private final TypedJob job;
   private final SparkSession spark;
@@ -92,32 +92,32 @@ final class JoinWriter {
     return SparkSettings.size(spark, SPLICE_MEMORY, share);
   }
 
-  /** Writes into the scratch directory, and proves that each file's every row was read once. */
-  Map<Path, Enriched> write(List<FactFile> files, DimensionLoads loads, Path scratch) {
-    Map<String, List<WrittenPart>> pieces =
-        writePieces(files, loads, scratch).stream()
+  /**
+   * Writes into the staging directory, and checks that each row of each file was read exactly once.
+   */
+  Map<Path, EnrichedFile> write(List<FactFile> files, DimensionLoads loads, Path staging) {
+    Map<String, List<WrittenPart>> parts =
+        writeParts(files, loads, staging).stream()
             .sorted(Comparator.comparingLong(WrittenPart::firstRow))
             .collect(Collectors.groupingBy(WrittenPart::source));
-    Map<Path, Enriched> enriched = new HashMap<>();
+    Map<Path, EnrichedFile> enriched = new HashMap<>();
     for (FactFile file : files) {
-      List<WrittenPart> own = pieces.getOrDefault(file.sparkPath(), List.of());
+      List<WrittenPart> own = parts.getOrDefault(file.sparkPath(), List.of());
       checkEveryRowOnce(file, own);
-      enriched.put(file.path(), new Enriched(file, own));
+      enriched.put(file.path(), new EnrichedFile(file, own));
     }
     return enriched;
   }
 
-  private List<WrittenPart> writePieces(List<FactFile> files, DimensionLoads loads, Path scratch) {
-    if (files.isEmpty()) {
-      return List.of();
-    }
+  private List<WrittenPart> writeParts(List<FactFile> files, DimensionLoads loads, Path staging) {
+
     Broadcast<SerializableConfiguration> conf;
     try {
       conf = context.broadcast(new SerializableConfiguration(plan.writeSettings(spark)));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    WriteTask task = new WriteTask(plan, job.bound().cellCounts(), scratch.toUri(), conf);
+    WriteTask task = new WriteTask(plan, job.bound().cellCounts(), staging.toUri(), conf);
     return SparkInternals.execute(
         rows(files, loads),
         "join and write",
@@ -127,7 +127,7 @@ final class JoinWriter {
                 .toList());
   }
 
-  /** Lays the rows out as {@link WriteTask} reads them. */
+  /** The joined rows, with the fields in the order that {@link WriteTask} reads. */
   private Dataset<Row> rows(List<FactFile> files, DimensionLoads loads) {
     List<Column> columns = new ArrayList<>();
     for (StructField field : plan.added().fields()) {
@@ -149,10 +149,11 @@ final class JoinWriter {
             column(FactReader.FILE_LENGTH),
             column(FactReader.ROW),
             joined.kept()));
-    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.tallied(join)));
+    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.counterFields(join)));
     Dataset<Row> rows = joined.rows();
     if (!loads.byJoin().values().stream().allMatch(LoadedDimension::isBroadcast)) {
-      // Only the new columns were shuffled. Back in order, they can still be spliced.
+      // Only the new columns were shuffled. Sorted into file order again, they can still be
+      // spliced.
       rows =
           rows.repartition(column(FactReader.FILE), column(FactReader.SPLIT))
               .sortWithinPartitions(column(FactReader.FILE), column(FactReader.ROW));
@@ -160,11 +161,11 @@ final class JoinWriter {
     return rows.select(columns.toArray(Column[]::new));
   }
 
-  private static void checkEveryRowOnce(FactFile file, List<WrittenPart> pieces) {
+  private static void checkEveryRowOnce(FactFile file, List<WrittenPart> parts) {
     long rows = file.footer().rows();
-    long read = pieces.stream().mapToLong(WrittenPart::rowsRead).sum();
+    long read = parts.stream().mapToLong(WrittenPart::rowsRead).sum();
     long expectedSum = rows % 2 == 0 ? rows / 2 * (rows - 1) : (rows - 1) / 2 * rows;
-    if (read != rows || pieces.stream().mapToLong(WrittenPart::indexSum).sum() != expectedSum) {
+    if (read != rows || parts.stream().mapToLong(WrittenPart::indexSum).sum() != expectedSum) {
       throw DimjoinException.unavailable(
           "%s had %,d rows when the run was planned, but %,d were read. Run again once it is complete."
               .formatted(file.path(), rows, read),

@@ -1,7 +1,7 @@
 package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.jobs.config.ValueParsers;
-import io.dimjoin.jobs.enrich.JoinWriter.Enriched;
+import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
 import io.dimjoin.jobs.facts.FactUnit;
 import java.util.List;
 import java.util.Map;
@@ -13,13 +13,14 @@ import org.apache.hadoop.fs.Path;
 /**
  * A unit whose rows have been joined and counted, and that waits for its checks.
  *
- * @param files what was written to the scratch directory; nothing for a sample
+ * @param files what was written to the staging directory; nothing for a sample
  */
-record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<Enriched> files) {
+record JoinedUnit(
+    PlannedUnit planned, TypedJob job, UnitCounters counters, List<EnrichedFile> files) {
 
-  /** Gives each unit what was made of its files. */
+  /** Pairs each unit with the output that was written for its files. */
   static List<JoinedUnit> written(
-      List<PlannedUnit> units, TypedJob job, Map<Path, Enriched> bySource) {
+      List<PlannedUnit> units, TypedJob job, Map<Path, EnrichedFile> bySource) {
     return units.stream()
         .map(
             unit ->
@@ -33,13 +34,13 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
         .toList();
   }
 
-  private static JoinedUnit written(PlannedUnit planned, TypedJob job, List<Enriched> files) {
-    UnitTallies tallies = new UnitTallies(job.bound().joins());
-    for (Enriched file : files) {
-      file.pieces()
-          .forEach(piece -> tallies.add(file.source().partition().directory(), piece.joins()));
+  private static JoinedUnit written(PlannedUnit planned, TypedJob job, List<EnrichedFile> files) {
+    UnitCounters counters = new UnitCounters(job.bound().joins());
+    for (EnrichedFile file : files) {
+      file.parts()
+          .forEach(part -> counters.add(file.source().partition().directory(), part.joins()));
     }
-    return new JoinedUnit(planned, job, tallies, files);
+    return new JoinedUnit(planned, job, counters, files);
   }
 
   FactUnit unit() {
@@ -48,13 +49,13 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
 
   /** A sample as if it were the whole unit. Keys repeat, so it has more of them than the unit. */
   JoinedUnit scaledUp() {
-    return new JoinedUnit(planned, job, tallies.scaledTo(planned.rows()), files);
+    return new JoinedUnit(planned, job, counters.scaledTo(planned.rows()), files);
   }
 
   /** The added columns that have a value in some written row. */
   Set<String> filledColumns() {
     Set<String> filled = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    files.forEach(file -> file.pieces().forEach(piece -> filled.addAll(piece.filledColumns())));
+    files.forEach(file -> file.parts().forEach(part -> filled.addAll(part.filledColumns())));
     return filled;
   }
 
@@ -75,8 +76,8 @@ record JoinedUnit(PlannedUnit planned, TypedJob job, UnitTallies tallies, List<E
 
   List<String> writers() {
     return files.stream()
-        .flatMap(file -> file.pieces().stream())
-        .map(piece -> ValueParsers.word(piece.writer()))
+        .flatMap(file -> file.parts().stream())
+        .map(part -> ValueParsers.word(part.writer()))
         .distinct()
         .toList();
   }

@@ -15,12 +15,12 @@ final class LossRules {
   private static final int KEYS_LOST = 10;
   private static final int MATCHES_LOST = 1_000;
 
-  // A day is compared with the day before only if that had this much evidence.
+  // A day is compared with the day before only if that had at least this many keys or matches.
   private static final int KEYS_BEFORE = 50;
   private static final int MATCHES_BEFORE = 10_000;
 
-  /** It takes this many rows or keys to judge a new unit. */
-  static final int EVIDENCE = 100;
+  /** A new unit is checked only if it has at least this many rows or keys. */
+  static final int MIN_TO_CHECK = 100;
 
   private static final double LEAST_OF_ROWS = 1.0 / 5;
   private static final double LEAST_OF_KEYS = 3.0 / 4;
@@ -37,7 +37,7 @@ final class LossRules {
    * @param cause the likely one, as a sentence
    */
   record Loss(String figure, long before, long now, long least, String cause) {
-    /** Whether it has fallen by more than this share, and by enough to be no chance. */
+    /** Whether it has fallen by more than this share, and by at least {@code least}. */
     boolean exceeds(double share) {
       return before - now >= least && (double) (before - now) / before > share;
     }
@@ -62,7 +62,7 @@ final class LossRules {
                 addJoin(name, old, join, all);
               }
             });
-    // Where no join drops rows, this would say again what the first figure says.
+    // If no join drops rows, this would only repeat the first figure.
     if (before.rowsWritten() != before.rows() || now.rowsWritten() != now.rows()) {
       all.add(
           new Loss(
@@ -119,7 +119,7 @@ final class LossRules {
     }
     // One key in all rows can match perfectly, as "unknown" does if the dimension has such a row.
     if (now.keys() == 1
-        && now.rowsWithKey() >= Math.max(EVIDENCE, LEAST_OF_ROWS * old.rowsWithKey())) {
+        && now.rowsWithKey() >= Math.max(MIN_TO_CHECK, LEAST_OF_ROWS * old.rowsWithKey())) {
       losses.add(new Loss(of("distinct keys", join), old.keys(), now.keys(), 0, KEYS));
     }
     Loss found = new Loss(of("keys found", join), old.keysFound(), now.keysFound(), 0, DIMENSION);
@@ -142,7 +142,10 @@ final class LossRules {
     return losses;
   }
 
-  /** If no row reaches a join, its share is not known, and an earlier join or the filter is why. */
+  /**
+   * If no row reaches a join, its share is not known, and the cause is an earlier join or the
+   * filter.
+   */
   private static boolean fellBelow(double least, Loss part, long wholeBefore, long wholeNow) {
     return part.now() < least * part.before()
         && (double) part.now() * wholeBefore < least * part.before() * wholeNow;

@@ -5,7 +5,7 @@ import java.util.List;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * A unit that is to be done, with its files' footers.
+ * A unit that the run will process, with its files' footers.
  *
  * @param schema the columns of its day, in the types that its own files have
  */

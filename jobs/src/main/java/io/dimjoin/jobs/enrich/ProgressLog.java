@@ -1,13 +1,12 @@
 package io.dimjoin.jobs.enrich;
 
-import java.time.Duration;
 import java.time.LocalDate;
-import java.util.Locale;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.apache.commons.lang3.time.DurationFormatUtils;
 import org.apache.spark.SparkStageInfo;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.JavaSparkStatusTracker;
@@ -38,7 +37,7 @@ final class ProgressLog implements AutoCloseable {
         () -> lines.accept(line()), SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_LINES, TimeUnit.SECONDS);
   }
 
-  /** Starts the clock on this many bytes of facts. */
+  /** Starts to estimate the time left, for this many bytes of facts. */
   synchronized void expect(long bytes) {
     total = bytes;
     workStarted = System.nanoTime();
@@ -78,9 +77,7 @@ final class ProgressLog implements AutoCloseable {
   }
 
   private static String clock(long nanos) {
-    Duration time = Duration.ofNanos(nanos);
-    return String.format(
-        Locale.ROOT, "%d:%02d:%02d", time.toHours(), time.toMinutesPart(), time.toSecondsPart());
+    return DurationFormatUtils.formatDuration(TimeUnit.NANOSECONDS.toMillis(nanos), "H:mm:ss");
   }
 
   @Override

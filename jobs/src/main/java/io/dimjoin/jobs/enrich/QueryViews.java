@@ -36,7 +36,7 @@ import scala.Product;
 
 /**
  * {@code dimjoin sql}: a job's tables as views. Only those that the query names are made, so a
- * table that is missing or slow to list gets in no other's way.
+ * table that is missing or slow to list does not affect a query on another.
  */
 final class QueryViews {
   private static final String ADAPTIVE = "spark.sql.adaptive.enabled";
@@ -60,7 +60,7 @@ final class QueryViews {
       spark.conf().set(SparkSettings.BROADCAST_MAX_SIZE, job.broadcastMaxBytes());
     }
     spark.conf().set("spark.sql.sources.partitionColumnTypeInference.enabled", false);
-    // Unlike a job's plans, a user's may well have something to adapt.
+    // Jobs turn adaptive execution off, but a user's query can gain from it.
     if (!job.spark().containsKey(ADAPTIVE) && !spark.sparkContext().getConf().contains(ADAPTIVE)) {
       spark.conf().unset(ADAPTIVE);
     }

@@ -23,7 +23,7 @@ import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Takes down what a run does as it goes, so that one which fails still has its {@link Report}. */
+/** Records what a run does step by step, so that a failed run also has a {@link Report}. */
 final class ReportBuilder {
   private static final DateTimeFormatter STAMP =
       DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss", Locale.ROOT).withZone(ZoneOffset.UTC);
@@ -54,7 +54,7 @@ final class ReportBuilder {
     this.secrets = secrets;
   }
 
-  /** Sorts by time. */
+  /** Run ids sort by start time. */
   String runId() {
     return runId;
   }
@@ -70,16 +70,18 @@ final class ReportBuilder {
     this.output = output;
   }
 
-  /** Replaces whatever was said of the unit before. */
-  void unit(String unit, LocalDate day, UnitState state, long rows) {
-    add(
+  /** Replaces the unit's earlier entry, if any. */
+  void setState(String unit, LocalDate day, UnitState state, long rows) {
+    units.put(
+        unit,
         new UnitReport(
             unit, day.toString(), state.label(), rows, List.of(), null, null, List.of()));
   }
 
   void published(
       String unit, LocalDate day, List<String> writers, Figures figures, List<String> losses) {
-    add(
+    units.put(
+        unit,
         new UnitReport(
             unit,
             day.toString(),
@@ -97,7 +99,8 @@ final class ReportBuilder {
       DimjoinException reason,
       @Nullable Figures figures,
       List<String> losses) {
-    add(
+    units.put(
+        unit,
         new UnitReport(
             unit,
             day.toString(),
@@ -109,23 +112,19 @@ final class ReportBuilder {
             losses));
   }
 
-  private void add(UnitReport report) {
-    units.put(report.unit(), report);
-  }
-
-  boolean knows(String unit) {
+  boolean hasUnit(String unit) {
     return units.containsKey(unit);
   }
 
-  void read(long rows) {
+  void addRowsRead(long rows) {
     rowsRead += rows;
   }
 
-  JoinTotals join(String name) {
+  JoinTotals totalsOf(String name) {
     return joins.computeIfAbsent(name, JoinTotals::new);
   }
 
-  void estimate(Estimate estimate) {
+  void addEstimate(Estimate estimate) {
     estimates.add(estimate);
   }
 
@@ -134,9 +133,9 @@ final class ReportBuilder {
   }
 
   /**
-   * @param failure null for a run that ended well
+   * @param failure null for a run that succeeded
    */
-  Report close(@Nullable DimjoinException failure) {
+  Report build(@Nullable DimjoinException failure) {
     return new Report(
         Report.VERSION,
         runId,
@@ -175,16 +174,16 @@ final class ReportBuilder {
         unit.losses().stream().map(secrets::mask).toList());
   }
 
-  /** What became of a unit. */
+  /** What happened to a unit. */
   enum UnitState {
     PUBLISHED,
     /** Already done, by {@code --resume} or {@code --only-changed}. */
     SKIPPED,
-    /** Failed a check, or its source changed under the run. */
+    /** Failed a check, or its source changed during the run. */
     REFUSED,
     /** A directory with no files, which is left alone. */
     NO_SOURCE,
-    /** Was to be done, but the run was dry or ended first. */
+    /** Not processed, because the run was a dry run or ended early. */
     PLANNED;
 
     String label() {

@@ -23,8 +23,8 @@ import org.apache.spark.deploy.SparkHadoopUtil;
 
 /**
  * The file that {@code --report} names. Only a report or an empty file is ever replaced. An earlier
- * report is deleted at the start, so that it is not taken for the report of a run that is killed. A
- * path with no scheme is local.
+ * report is deleted at the start, so that nobody mistakes it for the report of a run that is
+ * killed. A path with no scheme is local.
  */
 final class ReportFile {
   private static final Pattern REPORT_START =
@@ -82,7 +82,7 @@ final class ReportFile {
     }
   }
 
-  /** Readers of a table would take the report for one of its data files. */
+  /** Readers of a table would read the report as one of its data files. */
   void checkApartFrom(Job job, Configuration hadoop) {
     for (String table : job.paths()) {
       String root = qualified(new Path(table), hadoop) + "/";

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A report as a person reads it. */
+/** Formats a report as lines for the terminal. */
 public final class ReportSummary {
   private static final int UNITS_LISTED = 20;
   private static final int WORST_UNITS = 3;

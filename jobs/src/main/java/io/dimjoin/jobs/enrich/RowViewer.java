@@ -37,7 +37,7 @@ final class RowViewer {
     decoded.forEach(line -> out.accept("    " + line));
   }
 
-  /** Goes the way that a job does, so that what it shows is what a job would get. */
+  /** Uses the loader that jobs use, so it shows the values that a job would get. */
   private static List<String> decode(JobSession session, Dimension dimension, ByteString key) {
     StructField[] fields = RowLayout.schema(dimension.columns()).fields();
     List<String> names = new ArrayList<>();

@@ -11,7 +11,6 @@ import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
-import io.dimjoin.jobs.facts.ParallelCalls;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
@@ -32,12 +31,13 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The units that a run will do, and the one schema of their files. The whole range is surveyed
- * before anything is written, so that a missing day or a clash of types stops the run at its start.
+ * The units that a run will process, and the merged schema of their files. All days are listed
+ * before anything is written, so that a missing day or a type conflict stops the run at its start.
  */
 final class RunPlan {
   /**
-   * Whole days that see the same dimensions. They are claimed and published before the next ones.
+   * Whole days that use the same dimension tables and times. They are claimed and published before
+   * the next ones.
    */
   record Batch(List<PlannedUnit> units, Map<String, Dimension> dimensions) {}
 
@@ -47,7 +47,8 @@ final class RunPlan {
   private static final int BATCH_FILES = 5_000;
 
   /**
-   * Past this many files a day's survey is not kept but made again in its turn: memory stays flat.
+   * To limit memory, the plan keeps only this many files. Later days are listed again when they
+   * run.
    */
   private static final int FILES_KEPT = 50_000;
 
@@ -62,7 +63,7 @@ final class RunPlan {
   private final Predicate<FactUnit> isDone;
   private final Map<LocalDate, List<PlannedUnit>> kept = new HashMap<>();
   private final List<LocalDate> days = new ArrayList<>();
-  private final List<LocalDate> surveyed = new ArrayList<>();
+  private final List<LocalDate> completeDays = new ArrayList<>();
   private final Map<LocalDate, List<String>> directories = new HashMap<>();
   private final Set<FileTraits> merged = new HashSet<>();
   private final Map<StructType, FactUnit> unitSchemas = new LinkedHashMap<>();
@@ -98,7 +99,7 @@ final class RunPlan {
    *
    * @param checkApart sees each day's units first, to refuse an output that overlaps them
    */
-  void survey(Consumer<List<FactUnit>> checkApart) {
+  void listDays(Consumer<List<FactUnit>> checkApart) {
     List<String> shortfalls = new ArrayList<>();
     for (LocalDate day : request.days()) {
       List<FactUnit> units = source.units(day);
@@ -107,22 +108,22 @@ final class RunPlan {
       output.checkReplaceable(units.stream().filter(unit -> !unit.partitions().isEmpty()).toList());
       List<String> lacking = source.shortfalls(day, units);
       shortfalls.addAll(lacking);
-      if (source.areWhole(day, units)) {
-        surveyed.add(day);
-        // A run that is bound to fail need only list its other days.
+      if (source.areComplete(day, units)) {
+        completeDays.add(day);
+        // If the run will fail anyway, the other days' footers are not read.
         if (shortfalls.isEmpty() || request.has(Option.SKIP_MISSING)) {
           add(day, plan(units));
         }
       }
     }
-    boolean anySource = !surveyed.isEmpty();
+    boolean anySource = !completeDays.isEmpty();
     if (request.has(Option.SKIP_MISSING) && anySource) {
       shortfalls.forEach(shortfall -> report.note("Skipped: " + shortfall));
     } else if (!shortfalls.isEmpty()) {
       String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
       throw DimjoinException.inputMissing(JobFailures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
     }
-    noteOrphans();
+    reportUnitsWithoutSource();
     if (!days.isEmpty()) {
       var facts = new FactReader(session.spark(), schema.schema(), source.partitionSchema());
       jobs = new TypedJobs(session, facts, days.get(0), unitSchemas);
@@ -132,14 +133,14 @@ final class RunPlan {
     }
   }
 
-  /** Reports the output's units on the surveyed days that the source has no directory for. */
-  private void noteOrphans() {
+  /** Reports the output's units on the listed days that the source has no directory for. */
+  private void reportUnitsWithoutSource() {
     output
-        .unitsOn(surveyed)
+        .unitsOn(completeDays)
         .forEach(
             (unit, day) -> {
-              if (!report.knows(unit)) {
-                report.unit(unit, day, UnitState.NO_SOURCE, 0);
+              if (!report.hasUnit(unit)) {
+                report.setState(unit, day, UnitState.NO_SOURCE, 0);
               }
             });
   }
@@ -164,16 +165,13 @@ final class RunPlan {
     for (FactUnit unit : units) {
       if (unit.partitions().isEmpty() || isDone.test(unit)) {
         UnitState state = unit.partitions().isEmpty() ? UnitState.NO_SOURCE : UnitState.SKIPPED;
-        report.unit(unit.directory(), unit.day(), state, 0);
+        report.setState(unit.directory(), unit.day(), state, 0);
       } else {
         wanted.add(unit);
       }
     }
     Map<PinnedFile, FactFile> read =
-        ParallelCalls.map(
-                List.copyOf(owners(wanted).entrySet()),
-                file -> new FactFile(file.getKey(), file.getValue(), footers.read(file.getKey())))
-            .stream()
+        FactFile.readAll(partitionsOf(wanted), footers).stream()
             .collect(Collectors.toMap(FactFile::source, file -> file));
     List<PlannedUnit> planned = new ArrayList<>();
     TableSchema ofDay =
@@ -187,7 +185,7 @@ final class RunPlan {
           schema = schema.with(file.footer().traits().schema(), file.path().toString());
         }
       }
-      report.unit(unit.directory(), unit.day(), UnitState.PLANNED, next.rows());
+      report.setState(unit.directory(), unit.day(), UnitState.PLANNED, next.rows());
       planned.add(next);
     }
     return planned;
@@ -200,9 +198,12 @@ final class RunPlan {
         Set.copyOf(kinds.keySet()), unused -> FactFile.merge(declared, kinds.values()));
   }
 
-  private static Map<PinnedFile, FactPartition> owners(List<FactUnit> units) {
-    Map<PinnedFile, FactPartition> owners = new LinkedHashMap<>();
-    for (FactPartition partition : units.stream().flatMap(u -> u.partitions().stream()).toList()) {
+  /** Refuses a file that is in two of the partitions. */
+  private static List<FactPartition> partitionsOf(List<FactUnit> units) {
+    List<FactPartition> partitions =
+        units.stream().flatMap(unit -> unit.partitions().stream()).toList();
+    Map<PinnedFile, FactPartition> owners = new HashMap<>();
+    for (FactPartition partition : partitions) {
       for (PinnedFile file : partition.files()) {
         FactPartition other = owners.put(file, partition);
         if (other != null) {
@@ -212,7 +213,7 @@ final class RunPlan {
         }
       }
     }
-    return owners;
+    return partitions;
   }
 
   boolean hasNextBatch() {
@@ -242,7 +243,9 @@ final class RunPlan {
     return new Batch(units, dimensions);
   }
 
-  /** Hands over a day's units. A day that was not kept is listed again. */
+  /**
+   * Removes a day's units from the plan and returns them. A day that was not kept is listed again.
+   */
   List<PlannedUnit> take(LocalDate day) {
     List<PlannedUnit> units = kept.remove(day);
     if (units != null) {
@@ -252,16 +255,16 @@ final class RunPlan {
   }
 
   /**
-   * Pins the suspects among these units anew where their files have changed. Another run may have
-   * published one from later files than ours, and we would take those out of the output again.
+   * Plans a unit again if it passes the test and its source files have changed. Another run may
+   * have published it from newer files, and this run must not replace that with older data.
    */
-  List<PlannedUnit> refresh(List<PlannedUnit> units, Predicate<FactUnit> isSuspect) {
+  List<PlannedUnit> refresh(List<PlannedUnit> units, Predicate<FactUnit> mayBeOutdated) {
     Map<LocalDate, List<FactUnit>> listings = new HashMap<>();
     List<PlannedUnit> refreshed = new ArrayList<>();
     for (PlannedUnit planned : units) {
       FactUnit pinned = planned.unit();
       List<FactUnit> listed =
-          isSuspect.test(pinned)
+          mayBeOutdated.test(pinned)
               ? listings.computeIfAbsent(pinned.day(), source::units)
               : List.of();
       Predicate<FactUnit> replaces =
@@ -283,7 +286,7 @@ final class RunPlan {
             .filter(unit -> !unit.partitions().isEmpty())
             .map(FactUnit::directory)
             .collect(Collectors.toSet());
-    if (!source.areWhole(day, listed)
+    if (!source.areComplete(day, listed)
         || !present.containsAll(directories.getOrDefault(day, List.of()))
         || !schema.schema().equals(before.schema())) {
       throw DimjoinException.unavailable(

@@ -13,11 +13,11 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** {@code status}: a calendar of how each day's output stands to its source. */
+/** {@code status}: a calendar that shows whether each day's output is up to date. */
 final class StatusGrid {
   private static final int UNITS_NAMED = 3;
 
-  /** From best to worst. A day is as its worst unit that has a source. */
+  /** From best to worst. A day has the state of its worst unit that has a source. */
   private enum State {
     NO_SOURCE("no source"),
     DONE("done"),
@@ -55,7 +55,7 @@ final class StatusGrid {
       while (monday.plusDays(week.size()).isBefore(day)) {
         week.add("");
       }
-      State state = judge(day);
+      State state = stateOf(day);
       totals.merge(state, 1, Integer::sum);
       week.add(day.getDayOfMonth() + " " + state.label);
       if (week.size() == 7 || day.equals(days.get(days.size() - 1))) {
@@ -78,15 +78,15 @@ final class StatusGrid {
         .stripTrailing();
   }
 
-  private State judge(LocalDate day) {
+  private State stateOf(LocalDate day) {
     Map<State, List<String>> units = new EnumMap<>(State.class);
     for (FactUnit unit : source.units(day)) {
-      units.computeIfAbsent(judge(unit), unused -> new ArrayList<>()).add(unit.directory());
+      units.computeIfAbsent(stateOf(unit), unused -> new ArrayList<>()).add(unit.directory());
     }
     State worst = State.NO_SOURCE;
     for (var alike : units.entrySet()) {
       worst = alike.getKey();
-      // Where all units are alike, the grid has said it.
+      // If all units have one state, the grid already shows it.
       if (units.size() > 1 && worst != State.DONE) {
         List<String> names = alike.getValue();
         details.add(
@@ -103,7 +103,7 @@ final class StatusGrid {
     return worst;
   }
 
-  private State judge(FactUnit unit) {
+  private State stateOf(FactUnit unit) {
     if (unit.partitions().isEmpty()) {
       return State.NO_SOURCE;
     }

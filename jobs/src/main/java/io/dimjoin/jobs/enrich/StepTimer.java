@@ -8,7 +8,10 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 
-/** Where a run's time goes, and what it is doing now. One thread works; any may look. */
+/**
+ * Measures the time of a run's steps. One thread runs the steps; any thread may call {@link
+ * #current}.
+ */
 final class StepTimer {
   private final Map<String, Long> nanos = new LinkedHashMap<>();
   private final long created = System.nanoTime();

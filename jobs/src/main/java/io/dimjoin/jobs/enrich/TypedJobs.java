@@ -45,7 +45,7 @@ final class TypedJobs {
       TypedJob job;
       try {
         job = of(kind.getKey(), kind.getValue());
-      } catch (DimjoinException refusedInItsTurn) {
+      } catch (DimjoinException reportedWhenTheUnitRuns) {
         continue;
       }
       all = all.with(job.results(), "the results of " + kind.getValue().directory());
@@ -64,7 +64,8 @@ final class TypedJobs {
   }
 
   /**
-   * @throws DimjoinException if the job does not fit the unit's day, which lacks a column, say
+   * @throws DimjoinException if the job does not fit the unit's day, for example because a column
+   *     is missing
    */
   TypedJob of(PlannedUnit unit) {
     return of(unit.schema(), unit.unit());

@@ -34,21 +34,21 @@ final class UnitChecks {
   private static final int LOSSES_SHOWN = 4;
 
   /**
-   * What was decided about a unit.
+   * A unit with the result of its checks.
    *
-   * @param replaced what the output holds in its place
-   * @param before the figures of that
-   * @param losses all that it has less of than the published units, whether refused or not
+   * @param replaced the published unit that it would replace
+   * @param before the figures of the replaced unit
+   * @param losses each figure that is lower than the published one, whether refused or not
    * @param refusal null if it may be published
    */
-  record Verdict(
+  record CheckedUnit(
       JoinedUnit unit,
       PublishedUnit replaced,
       FigureHistory before,
       List<String> losses,
       @Nullable DimjoinException refusal) {}
 
-  /** The comparison of one unit with published ones, as it is worked out. */
+  /** Collects the losses that the comparison of one unit with published ones finds. */
   private static final class Findings {
     private final List<String> losses = new ArrayList<>();
     private final List<String> refused = new ArrayList<>();
@@ -81,12 +81,12 @@ final class UnitChecks {
             .toList();
   }
 
-  /** Judges all units that the run has of one day. The verdicts are in their order. */
-  List<Verdict> judge(List<JoinedUnit> day) {
-    return judge(day, /* appliesRates= */ true);
+  /** Checks all of the run's units of one day. The results are in the same order. */
+  List<CheckedUnit> check(List<JoinedUnit> day) {
+    return check(day, /* appliesRates= */ true);
   }
 
-  private List<Verdict> judge(List<JoinedUnit> day, boolean appliesRates) {
+  private List<CheckedUnit> check(List<JoinedUnit> day, boolean appliesRates) {
     List<JoinChecks> joins = joinChecks(day.get(0));
     Optional<DimjoinException> noKeys = noKeys(day, joins);
     return ParallelCalls.map(
@@ -95,41 +95,43 @@ final class UnitChecks {
           PublishedUnit replaced = output.replacedBy(unit.unit());
           FigureHistory before =
               figuresOf(
-                  replaced, unit.tallies().figures(), unit.tallies().figuresByPartition().values());
+                  replaced,
+                  unit.counters().figures(),
+                  unit.counters().figuresByPartition().values());
           Findings findings = compare(unit, replaced, before, joins);
           Optional<DimjoinException> refusal =
-              byItself(unit.unit().directory(), unit.tallies(), joins)
+              badCellsOrNoMatch(unit.unit().directory(), unit.counters(), joins)
                   .or(
                       () ->
-                          lowRate(unit.unit().directory(), unit.tallies(), joins)
+                          lowRate(unit.unit().directory(), unit.counters(), joins)
                               .filter(any -> appliesRates))
                   .or(() -> noKeys)
                   .or(() -> refusal(unit.unit(), findings));
-          return new Verdict(unit, replaced, before, findings.losses, refusal.orElse(null));
+          return new CheckedUnit(unit, replaced, before, findings.losses, refusal.orElse(null));
         });
   }
 
   /**
-   * Judges a day for {@code check}, which only warns of a low {@code min-match-rate}. Of a large
-   * day it has the first rows of some files. They are not random, so what is scaled up from them is
-   * a warning too.
+   * Checks a day for the {@code check} command, which only warns of a low {@code min-match-rate}.
+   * For a large day the sample is the first rows of some files. These are not random, so figures
+   * that are scaled up from them also give only warnings.
    *
    * @param all the sampled rows of all units
    */
-  List<DimjoinException> judgeSample(
-      List<JoinedUnit> day, UnitTallies all, Consumer<String> warnings) {
+  List<DimjoinException> checkSample(
+      List<JoinedUnit> day, UnitCounters all, Consumer<String> warnings) {
     List<JoinChecks> joins = joinChecks(day.get(0));
     String name = day.get(0).unit().day().toString();
     lowRate(name, all, joins)
         .ifPresent(low -> warnings.accept(StringUtils.removeStart(low.getMessage(), name + ": ")));
     if (FactSample.isWhole(PlannedUnit.filesOf(day.stream().map(JoinedUnit::planned).toList()))) {
-      return judge(day, /* appliesRates= */ false).stream()
-          .map(Verdict::refusal)
+      return check(day, /* appliesRates= */ false).stream()
+          .map(CheckedUnit::refusal)
           .filter(Objects::nonNull)
           .toList();
     }
     List<DimjoinException> refusals = new ArrayList<>();
-    byItself(name, all, joins).or(() -> noKeys(day, joins)).ifPresent(refusals::add);
+    badCellsOrNoMatch(name, all, joins).or(() -> noKeys(day, joins)).ifPresent(refusals::add);
     for (JoinedUnit unit : day) {
       PublishedUnit replaced = output.replacedBy(unit.unit());
       Figures atMost = new Figures(unit.planned().rows(), unit.planned().rows(), Map.of());
@@ -138,12 +140,12 @@ final class UnitChecks {
       compareDefinitions(unit, replaced, certain);
       compareFigures(before, atMost, certain);
       refusal(unit.unit(), certain).ifPresent(refusals::add);
-      byItself(unit.unit().directory(), unit.tallies(), joins)
+      badCellsOrNoMatch(unit.unit().directory(), unit.counters(), joins)
           .filter(any -> refusals.isEmpty())
           .ifPresent(refusals::add);
-      if (unit.tallies().figures().rows() >= LossRules.EVIDENCE) {
+      if (unit.counters().figures().rows() >= LossRules.MIN_TO_CHECK) {
         JoinedUnit scaled = unit.scaledUp();
-        Figures now = scaled.tallies().figures();
+        Figures now = scaled.counters().figures();
         Findings likely = new Findings();
         compareFigures(figuresOf(replaced, now, List.of(now)), now, likely);
         compareDays(scaled, joins, likely);
@@ -160,7 +162,7 @@ final class UnitChecks {
 
   /** Notes what the run has published, for its later days. */
   void published(JoinedUnit unit) {
-    unit.tallies()
+    unit.counters()
         .figures()
         .joins()
         .forEach(
@@ -172,7 +174,7 @@ final class UnitChecks {
   }
 
   List<JoinChecks> joinChecks(JoinedUnit unit) {
-    return unit.tallies().joins().stream()
+    return unit.counters().joins().stream()
         .map(
             join ->
                 new JoinChecks(
@@ -184,15 +186,15 @@ final class UnitChecks {
   }
 
   /** Bad cells, and joins that find nothing at all. */
-  private Optional<DimjoinException> byItself(
-      String name, UnitTallies tallies, List<JoinChecks> joins) {
+  private Optional<DimjoinException> badCellsOrNoMatch(
+      String name, UnitCounters counters, List<JoinChecks> joins) {
     Optional<DimjoinException> refusal = Optional.empty();
     for (int position = 0; position < joins.size(); position++) {
       JoinChecks join = joins.get(position);
-      JoinTally all = tallies.of(any -> true).get(position);
+      JoinCounter all = counters.of(any -> true).get(position);
       refusal = refusal.or(() -> join.badCells(name, all));
-      for (Optional<Double> rate : ratesIn(tallies, position)) {
-        JoinTally some = tallies.of(hasRate(position, rate)).get(position);
+      for (Optional<Double> rate : ratesIn(counters, position)) {
+        JoinCounter some = counters.of(hasRate(position, rate)).get(position);
         refusal =
             join.expectsMatches(rate) ? refusal.or(() -> join.nothingFound(name, some)) : refusal;
       }
@@ -201,22 +203,25 @@ final class UnitChecks {
   }
 
   private Optional<DimjoinException> lowRate(
-      String name, UnitTallies tallies, List<JoinChecks> joins) {
+      String name, UnitCounters counters, List<JoinChecks> joins) {
     Optional<DimjoinException> refusal = Optional.empty();
     for (int position = 0; position < joins.size(); position++) {
       JoinChecks join = joins.get(position);
-      for (Optional<Double> rate : ratesIn(tallies, position)) {
+      for (Optional<Double> rate : ratesIn(counters, position)) {
         Figures.Join figures =
-            tallies.figures(hasRate(position, rate)).join(join.join().spec().name());
+            counters.figures(hasRate(position, rate)).join(join.join().spec().name());
         refusal = refusal.or(() -> rate.flatMap(least -> join.lowRate(name, figures, least)));
       }
     }
     return refusal;
   }
 
-  /** Usually one. If a unit's partitions have several rates, those of each are judged apart. */
-  private List<Optional<Double>> ratesIn(UnitTallies tallies, int join) {
-    return tallies.partitions().stream().map(rates.get(join)::of).distinct().toList();
+  /**
+   * Usually one. If a unit's partitions have several rates, each rate's partitions are checked
+   * separately.
+   */
+  private List<Optional<Double>> ratesIn(UnitCounters counters, int join) {
+    return counters.partitions().stream().map(rates.get(join)::of).distinct().toList();
   }
 
   private Predicate<String> hasRate(int join, Optional<Double> rate) {
@@ -232,11 +237,11 @@ final class UnitChecks {
       long rows = 0;
       long withKey = 0;
       for (JoinedUnit unit : day) {
-        UnitTallies tallies = unit.tallies();
-        rows += tallies.figures(p -> join.expectsMatches(rate.of(p))).join(name).rows();
-        withKey += tallies.figures().join(name).rowsWithKey();
+        UnitCounters counters = unit.counters();
+        rows += counters.figures(p -> join.expectsMatches(rate.of(p))).join(name).rows();
+        withKey += counters.figures().join(name).rowsWithKey();
       }
-      if (rows >= LossRules.EVIDENCE
+      if (rows >= LossRules.MIN_TO_CHECK
           && withKey == 0
           && hasNeverMatched.computeIfAbsent(name, output::hasNeverMatched)) {
         return Optional.of(join.noKeys(day.get(0).unit().day().toString(), rows));
@@ -248,18 +253,19 @@ final class UnitChecks {
   private Findings compare(
       JoinedUnit unit, PublishedUnit replaced, FigureHistory before, List<JoinChecks> joins) {
     Findings findings = new Findings();
-    Figures now = unit.tallies().figures();
+    Figures now = unit.counters().figures();
     compareDefinitions(unit, replaced, findings);
     compareFigures(before, now, findings);
     replaced
         .partitions()
         .forEach(
             (partition, figures) -> {
-              if (figures.latest().rows() > 0 && !unit.tallies().partitions().contains(partition)) {
+              if (figures.latest().rows() > 0
+                  && !unit.counters().partitions().contains(partition)) {
                 findings.losses.add(partition + " is no longer in the source");
               }
             });
-    if (now.rows() >= LossRules.EVIDENCE && now.rows() > before.latest().rows()) {
+    if (now.rows() >= LossRules.MIN_TO_CHECK && now.rows() > before.latest().rows()) {
       compareDays(unit, joins, findings);
     }
     return findings;
@@ -302,14 +308,14 @@ final class UnitChecks {
     if (earlier == null) {
       return;
     }
-    UnitTallies tallies = unit.tallies();
+    UnitCounters counters = unit.counters();
     Map<String, FigureHistory> recorded = earlier.getValue().recordedPartitions();
-    Map<String, Figures> byPartition = tallies.figuresByPartition();
+    Map<String, Figures> byPartition = counters.figuresByPartition();
     for (int position = 0; position < joins.size(); position++) {
       String name = joins.get(position).join().spec().name();
-      for (Optional<Double> rate : ratesIn(tallies, position)) {
+      for (Optional<Double> rate : ratesIn(counters, position)) {
         Predicate<String> chosen = hasRate(position, rate);
-        Figures now = tallies.figures(chosen);
+        Figures now = counters.figures(chosen);
         Figures.Join old =
             earlier
                 .getValue()
@@ -318,7 +324,7 @@ final class UnitChecks {
                 .joins()
                 .get(name);
         if (old != null
-            && now.rows() >= LossRules.EVIDENCE
+            && now.rows() >= LossRules.MIN_TO_CHECK
             && joins.get(position).expectsMatches(rate)) {
           for (Loss loss :
               LossRules.againstDayBefore(name, old, now.join(name), rate.isPresent())) {

@@ -39,7 +39,8 @@ final class UnitRecords {
   }
 
   /**
-   * The unit's record, if this job made it from the source's present files and it is still whole.
+   * The unit's record, if this job made it from the source's present files and no published file
+   * has changed since.
    */
   Optional<UnitRecord> current(FactUnit unit) {
     StructType schema = output.schema().orElse(null);
@@ -74,38 +75,38 @@ final class UnitRecords {
    * @param acceptsLoss whether the new figures become the highest ones, even if they are lower
    */
   StagedUnit stage(
-      UnitChecks.Verdict verdict,
+      UnitChecks.CheckedUnit checked,
       StructType schema,
       Path staging,
       String runId,
       String attempt,
       boolean acceptsLoss) {
-    JoinedUnit written = verdict.unit();
+    JoinedUnit written = checked.unit();
     FactUnit unit = written.unit();
     Map<Path, String> files = new LinkedHashMap<>();
     Map<String, Long> lengths = new TreeMap<>();
-    for (JoinWriter.Enriched enriched : written.files()) {
+    for (JoinWriter.EnrichedFile enriched : written.files()) {
       String below =
           (enriched.source().partition().directory() + "/")
               .substring(unit.directory().length() + 1);
-      for (WrittenPart piece : enriched.pieces()) {
-        if (piece.file() != null) {
+      for (WrittenPart part : enriched.parts()) {
+        if (part.file() != null) {
           String name = below + PublishedUnit.fileName(files.size(), runId);
-          files.put(new Path(staging, piece.file()), name);
-          lengths.put(unit.directory() + "/" + name, piece.bytes());
+          files.put(new Path(staging, part.file()), name);
+          lengths.put(unit.directory() + "/" + name, part.bytes());
         }
       }
     }
-    Figures total = written.tallies().figures();
+    Figures total = written.counters().figures();
     var contents =
         new UnitRecord.Contents(
             hiveDimensions,
             whereFingerprint(job),
             lengths,
-            acceptsLoss ? FigureHistory.of(total) : verdict.before().followedBy(total),
+            acceptsLoss ? FigureHistory.of(total) : checked.before().followedBy(total),
             FigureHistory.follow(
-                acceptsLoss ? Map.of() : verdict.replaced().partitions(),
-                written.tallies().figuresByPartition()));
+                acceptsLoss ? Map.of() : checked.replaced().partitions(),
+                written.counters().figuresByPartition()));
     var record =
         new UnitRecord(
             attempt,

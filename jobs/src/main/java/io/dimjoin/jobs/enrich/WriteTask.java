@@ -28,12 +28,12 @@ import org.jspecify.annotations.Nullable;
  * names of its own, and only the names that reach the driver are ever published.
  *
  * <p>A row holds the plan's added columns, then the file, its length, the row's index and whether
- * it is kept, then {@link JoinTally#FIELDS} fields for each join.
+ * it is kept, then {@link JoinCounter#FIELDS} fields for each join.
  *
  * @param cells how many each join selects
  */
 record WriteTask(
-    WritePlan plan, List<Integer> cells, URI scratch, Broadcast<SerializableConfiguration> conf)
+    WritePlan plan, List<Integer> cells, URI staging, Broadcast<SerializableConfiguration> conf)
     implements Serializable {
 
   private static final int SOURCE = 0;
@@ -46,45 +46,43 @@ record WriteTask(
   Iterator<byte[]> run(Iterator<InternalRow> rows) throws IOException {
     Configuration settings = conf.value().value();
     String[] added = plan.added().fieldNames();
-    List<byte[]> pieces = new ArrayList<>();
+    List<byte[]> parts = new ArrayList<>();
     try (var writers =
         new FactFileWriter.Factory(
-            plan, settings, OutputTable.fileSystem(new Path(scratch), settings))) {
-      OpenPiece piece = null;
+            plan, settings, OutputTable.fileSystem(new Path(staging), settings))) {
+      OpenPart part = null;
       while (rows.hasNext()) {
         InternalRow row = rows.next();
         UTF8String source = row.getUTF8String(added.length + SOURCE);
-        if (piece == null || !piece.source.equals(source)) {
-          if (piece != null) {
-            pieces.add(SparkInternals.pack(piece.finish()));
+        if (part == null || !part.source.equals(source)) {
+          if (part != null) {
+            parts.add(SparkInternals.pack(part.finish()));
           }
-          piece = new OpenPiece(row, added, writers);
+          part = new OpenPart(row, added, writers);
         }
-        piece.add(row);
+        part.add(row);
       }
-      if (piece != null) {
-        pieces.add(SparkInternals.pack(piece.finish()));
+      if (part != null) {
+        parts.add(SparkInternals.pack(part.finish()));
       }
     }
-    return pieces.iterator();
+    return parts.iterator();
   }
 
-  private final class OpenPiece {
+  private final class OpenPart {
     private final UTF8String source;
     private final long firstRow;
     private final String[] added;
     private final FactFileWriter writer;
     private final String name = UUID.randomUUID().toString();
-    private final JoinTally[] tallies =
-        cells.stream().map(JoinTally::new).toArray(JoinTally[]::new);
+    private final JoinCounter[] counters = JoinCounter.forJoins(cells).toArray(JoinCounter[]::new);
     private final Set<String> filled = new HashSet<>();
     private int[] unfilled;
     private long read;
     private long indexSum;
     private long written;
 
-    OpenPiece(InternalRow first, String[] added, FactFileWriter.Factory writers)
-        throws IOException {
+    OpenPart(InternalRow first, String[] added, FactFileWriter.Factory writers) throws IOException {
       this.source = first.getUTF8String(added.length + SOURCE).clone();
       long sourceLength = first.getLong(added.length + SOURCE_LENGTH);
       this.firstRow = first.getLong(added.length + INDEX);
@@ -93,7 +91,7 @@ record WriteTask(
           writers.open(
               new Path(URI.create(source.toString())),
               sourceLength,
-              new Path(new Path(scratch), name));
+              new Path(new Path(staging), name));
       this.unfilled = IntStream.range(0, added.length).toArray();
     }
 
@@ -102,7 +100,7 @@ record WriteTask(
       long index = row.getLong(control + INDEX);
       read++;
       indexSum += index;
-      JoinTally.count(tallies, row, control + JOINS);
+      JoinCounter.count(counters, row, control + JOINS);
       if (!row.getBoolean(control + KEPT)) {
         writer.write(index, null);
         return;
@@ -137,18 +135,18 @@ record WriteTask(
           written,
           written == 0 ? null : name,
           bytes,
-          List.of(tallies),
+          List.of(counters),
           filled,
           writer.writer());
     }
   }
 
   /**
-   * What a task made of a run of rows from one source file.
+   * What a task wrote for consecutive rows of one source file.
    *
-   * @param source as {@code _metadata.file_path} spells it
+   * @param source in the format of {@code _metadata.file_path}
    * @param indexSum of the rows read, which with their count shows that none was lost or doubled
-   * @param file its name in the scratch directory; null where no row was written
+   * @param file its name in the staging directory; null if no row was written
    * @param bytes the length of that file
    * @param filledColumns the added columns that had a value in some written row
    * @param writer what was done with the facts' own columns
@@ -161,7 +159,7 @@ record WriteTask(
       long rowsWritten,
       @Nullable String file,
       long bytes,
-      List<JoinTally> joins,
+      List<JoinCounter> joins,
       Set<String> filledColumns,
       WritePlan.Writer writer)
       implements Serializable {}

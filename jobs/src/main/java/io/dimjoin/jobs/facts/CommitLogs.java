@@ -13,7 +13,8 @@ import org.apache.hadoop.fs.Path;
 
 /**
  * Recognizes tables that have a commit log: Delta, Hudi, Iceberg and Spark's streaming sink. Only
- * the log knows which of their files count, so they can be neither read nor written as plain files.
+ * the log says which files belong to the table, so they can be neither read nor written as plain
+ * files.
  */
 public final class CommitLogs {
   private static final List<String> NAMES = List.of("_delta_log", ".hoodie", "_spark_metadata");

@@ -167,14 +167,15 @@ final class DayColumns {
         if (end <= schema.size()) {
           List<Integer> levels = IntStream.range(level, end).boxed().toList();
           DayColumns day = new DayColumns(schema, levels, formatter(pattern));
-          // Only the names tell year, month and day from year, day and hour.
+          // Only the names show whether this is year/month/day or year/day/hour.
           boolean named = String.join("/", day.names()).matches("(?i)(.*[/_])?m\\w*/(\\w*_)?d\\w*");
           all.add(new Candidate(day, pattern, named));
         }
       }
     }
     all.removeIf(candidate -> !candidate.day().fitsAny(samples));
-    // An id of six digits often fits yyMMdd, and is no reason to doubt a level of real dates.
+    // An id of six digits often fits yyMMdd, so that format is ignored if another level has clear
+    // dates.
     if (all.stream().anyMatch(Candidate::certain)) {
       all.removeIf(candidate -> candidate.pattern().equals("yyMMdd"));
     }
@@ -241,7 +242,7 @@ final class DayColumns {
     String text = String.join("/", valuesIn(partition));
     try {
       TemporalAccessor parsed = parser.parse(text);
-      // The parser takes 30 February for the last day of February.
+      // The parser reads 30 February as the last day of February.
       String again = format.format(parsed);
       if (!again.equals(text) && (levels.size() == 1 || !unpadded(again).equals(unpadded(text)))) {
         return Optional.empty();

@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Judges whether a day that has files has all those that were asked for. */
+/** Checks that a day has the hours and the partition values that the run requires. */
 final class DayCompleteness {
   private final PartitionLevels partitioning;
   private final int requiredHours;
@@ -84,7 +84,10 @@ final class DayCompleteness {
     return lines;
   }
 
-  /** Whose hours a partition counts towards: the levels above the hour, and those of its unit. */
+  /**
+   * The group in which a partition's hour is counted: the levels above the hour, and those of its
+   * unit.
+   */
   private String owner(FactPartition partition, LocalDate day) {
     String levels =
         IntStream.range(0, Math.max(hourLevel, partitioning.unitDepth()))

@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
 /** Facts in a tree of {@code column=value} directories, listed a level at a time. */
 final class DirectoryFacts extends PartitionedFacts {
   /**
-   * A directory that the filter wants.
+   * A directory that passes the filter.
    *
-   * @param directory relative to the root, as it is spelled there
+   * @param directory relative to the root, with the names that the file system has
    * @param marked whether the day's directory, or one between it and this, has a success file
    */
   private record Branch(List<String> values, String directory, boolean marked) {}
 
-  /** What was listed while the source was opened. It serves for the levels above the day. */
+  /** What was listed while the source was opened. It is used again for the levels above the day. */
   private final Map<Path, DirectoryListing> listed;
 
   private @Nullable List<Branch> dayDirectories;
@@ -127,7 +127,7 @@ final class DirectoryFacts extends PartitionedFacts {
     return byDay.getOrDefault(day, List.of());
   }
 
-  /** The directories of every day. What lies above them is listed once. */
+  /** The directories of every day. Their parents are listed once. */
   private synchronized List<Branch> dayDirectories() {
     if (dayDirectories == null) {
       List<Branch> branches = List.of(new Branch(List.of(), "", false));

@@ -47,7 +47,10 @@ final class DirectoryLevels {
     search(root, List.of(), Comparator.naturalOrder());
   }
 
-  /** Those of the last path, unless a path has the usual columns: one odd day must not decide. */
+  /**
+   * The default columns if either path has them, so that one irregular day does not decide. Else
+   * those of the last path.
+   */
   List<String> columns() {
     if (samples.stream().anyMatch(sample -> sample.has(FactSpec.DEFAULT_PARTITIONS))) {
       return FactSpec.DEFAULT_PARTITIONS;

@@ -27,7 +27,7 @@ public interface FactSource {
     return DirectoryFacts.open(spec, filter, storage, (TableLocation.Directory) spec.location());
   }
 
-  /** The qualified path or {@code db.table}, however the job file spells it. */
+  /** The qualified path or {@code db.table}, the same for all ways to write it in a job file. */
   String identity();
 
   /** Strings for a directory; a table's own types. */
@@ -53,14 +53,14 @@ public interface FactSource {
    */
   void nameUnitsAsIn(Function<String, List<String>> children);
 
-  /** Lists and pins a day's files, sorted. Empty where the day has none at all. */
+  /** Lists and pins a day's files, sorted. Empty if the day has none at all. */
   List<FactUnit> units(LocalDate day);
 
   /** A line for each reason why the day was incomplete when {@link #units} gave these. */
   List<String> shortfalls(LocalDate day, List<FactUnit> units);
 
-  /** Whether these units are whole, even if others that {@code --partition} names are absent. */
-  boolean areWhole(LocalDate day, List<FactUnit> units);
+  /** Whether these units are complete, even if others that {@code --partition} names are absent. */
+  boolean areComplete(LocalDate day, List<FactUnit> units);
 
   /**
    * The units of another tree, such as the output, that these days and the filter ask for, with
@@ -87,9 +87,9 @@ public interface FactSource {
   /** A text that is the same for the units of one partition on all days, and for no others. */
   String withoutDay(String unit);
 
-  /** Fails if a pinned file has changed or vanished. New files are no fault. */
+  /** Fails if a pinned file has changed or is gone. New files are allowed. */
   void verify(FactUnit unit);
 
-  /** Refuses an output that holds any of the input, or lies inside it. */
+  /** Refuses an output that holds any of the input, or is inside it. */
   void checkApartFrom(Path output, List<FactUnit> units);
 }

@@ -27,7 +27,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 import org.apache.hadoop.hdfs.protocol.HdfsFileStatus;
 
-/** The file systems that facts lie on. Paths are taken as they are, never as globs. */
+/** The file systems that hold the facts. Paths are taken as they are, never as globs. */
 final class FactStorage {
   private final Configuration hadoop;
 
@@ -83,7 +83,7 @@ final class FactStorage {
         Files.readAttributes(above, BasicFileAttributes.class);
         return;
       } catch (NoSuchFileException absent) {
-        // Its parent tells why.
+        // Check its parent next.
       }
     }
   }
@@ -132,7 +132,7 @@ final class FactStorage {
     return fileSystem(path).makeQualified(path);
   }
 
-  /** One spelling for all those of a path, for comparing. It need not be one that opens. */
+  /** A normalized form of a path, only for comparing: it may not be possible to open it. */
   Path canonical(Path path) {
     URI uri = qualified(path).toUri();
     String scheme = uri.getScheme().toLowerCase(Locale.ROOT);

@@ -10,11 +10,11 @@ import org.apache.hadoop.fs.FileStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is published whole: a directory down to the deepest of the day column and the columns that
- * {@code --partition} names.
+ * What dimjoin replaces in one step: by default one app's day, such as {@code
+ * app_id=6069/day=20180303}. With {@code --partition hour=01} it is one hour.
  *
  * @param directory its place under the output's root, such as {@code app_id=1/day=20180303}
- * @param partitions those with files; empty where the source has only a directory
+ * @param partitions those with files; empty if the source has only a directory
  */
 public record FactUnit(String directory, LocalDate day, List<FactPartition> partitions) {
 
@@ -22,7 +22,7 @@ public record FactUnit(String directory, LocalDate day, List<FactPartition> part
     return partitions.stream().flatMap(partition -> partition.files().stream()).toList();
   }
 
-  /** Changes when a file comes, goes, or has another length or modification time. */
+  /** Changes when a file is added, is removed, or has another length or modification time. */
   public String fingerprint() {
     return DigestUtils.sha256Hex(
         files().stream()

@@ -18,7 +18,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** Facts whose partitions the metastore knows, wherever they lie. */
+/** Facts in a Hive table. The metastore gives the partitions, which may be at any location. */
 final class HiveFacts extends PartitionedFacts {
 
   private final HiveTable table;
@@ -79,7 +79,7 @@ final class HiveFacts extends PartitionedFacts {
   List<Found> find(LocalDate day) {
     List<RegisteredPartition> wanted =
         valuesOf(day).stream().flatMap(values -> registered(values).stream()).toList();
-    // One look above the table is enough for the partitions that lie in it.
+    // One check of the table's root covers all partitions that are inside it.
     wanted.stream()
         .map(RegisteredPartition::location)
         .map(location -> (location + "/").startsWith(root + "/") ? root : location)
@@ -126,7 +126,7 @@ final class HiveFacts extends PartitionedFacts {
           "Partition %s of table %s is not stored as Parquet. Rewrite it as Parquet."
               .formatted(directory, table));
     }
-    // Before the files: a marker that came after the listing would vouch for too few of them.
+    // Check _SUCCESS first. If it appeared after the listing, the listing could be incomplete.
     boolean marked = spec.requiresSuccessFile() && isMarkedAbove(partition.location(), markers);
     Optional<DirectoryListing> listing = storage.list(partition.location());
     if (listing.isEmpty()) {
@@ -140,7 +140,10 @@ final class HiveFacts extends PartitionedFacts {
     return partition(values, directory, files, marked || listing.get().hasSuccessFile());
   }
 
-  /** Climbs to the day's directory, for as long as the location is laid out as Hive would. */
+  /**
+   * Looks for {@code _SUCCESS} in the parents up to the day's directory, while they have Hive's
+   * names.
+   */
   private boolean isMarkedAbove(Path location, Map<Path, Boolean> markers) {
     Path directory = location;
     for (int level = partitioning.columns().size() - 1; level > partitioning.dayLevel(); level--) {

@@ -12,7 +12,7 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** Makes many file-system calls at once, on the driver. */
 public final class ParallelCalls {
-  /** The calls wait for a name node or an object store, not for a core. */
+  /** The calls wait for a name node or an object store, not for the CPU. */
   private static final int THREADS = 16;
 
   private ParallelCalls() {}

@@ -47,7 +47,7 @@ public record PartitionFilter(Map<String, Set<String>> values) {
     return new PartitionFilter(values);
   }
 
-  /** Empty where the column is not named. */
+  /** Empty if the column is not named. */
   Set<String> valuesOf(String column) {
     return values.getOrDefault(column.toLowerCase(Locale.ROOT), Set.of());
   }

@@ -27,12 +27,14 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** All that is the same for a directory and a table, once a day's partitions have been found. */
+/**
+ * The logic that directory facts and Hive facts share. A subclass only finds a day's partitions.
+ */
 abstract class PartitionedFacts implements FactSource {
   /**
    * A directory of the day, at the depth of a unit or below.
    *
-   * @param fault why the day is incomplete, where this directory shows it
+   * @param fault why the day is incomplete, if this directory shows a reason
    */
   record Found(List<String> values, List<PinnedFile> files, @Nullable String fault) {}
 
@@ -44,7 +46,10 @@ abstract class PartitionedFacts implements FactSource {
   final Path root;
   private final DayCompleteness completeness;
 
-  /** Noted while listing: a marker that is seen later says nothing of the files that we pinned. */
+  /**
+   * Recorded while listing: a {@code _SUCCESS} file that appears later does not cover the pinned
+   * files.
+   */
   private final Map<LocalDate, List<String>> faults = new ConcurrentHashMap<>();
 
   private volatile OutputNames names;
@@ -59,7 +64,7 @@ abstract class PartitionedFacts implements FactSource {
     this.names = new OutputNames(partitioning.columns(), directory -> List.of());
   }
 
-  /** The day's directories that the filter wants. */
+  /** The day's directories that pass the filter. */
   abstract List<Found> find(LocalDate day);
 
   /** The values of the partitions of all days, at least down to the day's deepest level. */
@@ -179,14 +184,14 @@ abstract class PartitionedFacts implements FactSource {
     return List.copyOf(lines);
   }
 
-  /** Tells a wrong {@code day-format} from a day that has not arrived. */
+  /** Advice if {@code day-format} is wrong. Empty if the day has only not arrived yet. */
   private synchronized String formatAdvice() {
     if (formatAdvice == null) {
       List<List<String>> partitions = valuesDownToTheDay();
       formatAdvice =
           partitions.isEmpty() || !daysNewestFirst().isEmpty()
               ? ""
-              : ". Its days are spelled like %s, which does not fit fact.day-format. %s"
+              : ". Its days are written like %s, which does not fit fact.day-format. %s"
                   .formatted(
                       String.join("/", partitioning.day().valuesIn(partitions.get(0))),
                       DayColumns.advice(partitioning.schema(), samples(partitions)));
@@ -195,7 +200,7 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
-  public final boolean areWhole(LocalDate day, List<FactUnit> units) {
+  public final boolean areComplete(LocalDate day, List<FactUnit> units) {
     return !units.isEmpty()
         && completeness.missingHours(units).isEmpty()
         && faults.getOrDefault(day, List.of()).isEmpty();
@@ -254,7 +259,8 @@ abstract class PartitionedFacts implements FactSource {
 
   @Override
   public final void checkApartFrom(Path output, List<FactUnit> units) {
-    // Any level may be a link or, in a table, lie anywhere: the two roots do not settle it.
+    // Comparing the roots is not enough: any level may be a link, and a Hive partition may be
+    // anywhere.
     Set<Path> inputs = new HashSet<>(Set.of(root));
     Set<Path> outputs = new HashSet<>(Set.of(output));
     for (FactUnit unit : units) {

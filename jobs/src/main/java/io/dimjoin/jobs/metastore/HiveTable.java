@@ -30,7 +30,9 @@ import scala.Option;
  * each call.
  */
 public final class HiveTable {
-  /** The metastore takes a partition's values as a pattern; these are left in by its escaping. */
+  /**
+   * The metastore takes a partition's values as a pattern; its escaping misses these characters.
+   */
   private static final String PATTERN_CHARACTERS = "$|+()}";
 
   /**
@@ -133,7 +135,7 @@ public final class HiveTable {
     return text(definition.properties().get(key)).orElse("");
   }
 
-  /** The SerDe would not tell: Hudi tables and symlink manifests have Parquet's too. */
+  /** The SerDe is not enough to check: Hudi tables and symlink manifests have Parquet's too. */
   private static boolean isParquet(CatalogStorageFormat storage) {
     String format = inputFormat(storage);
     return format.endsWith(".MapredParquetInputFormat")
@@ -182,7 +184,7 @@ public final class HiveTable {
         () -> SparkInternals.list(type, metastore.call(method, spec), "toList"));
   }
 
-  /** Leaves those alone that exist. */
+  /** Does not change partitions that exist. */
   void addPartitions(Collection<RegisteredPartition> partitions) {
     if (!partitions.isEmpty()) {
       Object parts = entries(partitions);
@@ -203,9 +205,9 @@ public final class HiveTable {
     if (partitions.isEmpty()) {
       return;
     }
-    // Spark drops by pattern, in which a dot stands for any character: version=1.2 would take
-    // version=1-2 with it. Whatever goes that way is put back.
-    List<RegisteredPartition> bystanders =
+    // Spark drops by pattern, in which a dot matches any character: dropping version=1.2
+    // also drops version=1-2. Such partitions are added again afterwards.
+    List<RegisteredPartition> alsoDropped =
         partitions.stream()
             .filter(p -> p.values().stream().anyMatch(value -> value.contains(".")))
             .map(p -> spec(p.values()))
@@ -218,7 +220,7 @@ public final class HiveTable {
     Object specs = seq(partitions.stream().map(p -> SparkInternals.map(spec(p.values()))).toList());
     metastore.change(
         "drop partitions of", () -> metastore.call("dropPartitions", specs, true, false, true));
-    addPartitions(bystanders);
+    addPartitions(alsoDropped);
   }
 
   /** Pairs values with the first partition columns. */

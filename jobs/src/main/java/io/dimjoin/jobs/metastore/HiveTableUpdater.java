@@ -17,7 +17,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
-/** Keeps the metastore in step with what is published. It never touches a data file. */
+/** Updates the metastore to match what is published. It never touches a data file. */
 public final class HiveTableUpdater {
   private static final int ATTEMPTS = 3;
 
@@ -28,12 +28,12 @@ public final class HiveTableUpdater {
     this.metastore = new MetastoreClient(spark, name);
   }
 
-  /** Its own, or where it would be created. */
+  /** The table's location, or the one that it would get if it does not exist. */
   public Path location() {
     return metastore.table().map(HiveTable::location).orElseGet(metastore::defaultLocation);
   }
 
-  /** Its data columns, where it exists. */
+  /** The table's data columns, if it exists. */
   public Optional<StructType> schema() {
     return metastore.table().map(HiveTable::dataSchema);
   }
@@ -43,7 +43,10 @@ public final class HiveTableUpdater {
     metastore.table().ifPresent(table -> check(table, partitionSchema));
   }
 
-  /** The location of a partition that has one of these units' values and lies outside that unit. */
+  /**
+   * The location of a partition that has one of these units' values and is outside that unit's
+   * directory.
+   */
   public Optional<Path> locationOutside(List<String> unitDirectories) {
     HiveTable table = unitDirectories.isEmpty() ? null : metastore.table().orElse(null);
     if (table == null) {
@@ -174,7 +177,7 @@ public final class HiveTableUpdater {
         null);
   }
 
-  /** Keeps the order, spelling and comments of the table's own columns. */
+  /** Keeps the order, letter case and comments of the table's own columns. */
   private static StructType extended(StructType columns, StructType wanted) {
     Map<String, StructField> fields = new LinkedHashMap<>();
     for (StructField field : columns.fields()) {

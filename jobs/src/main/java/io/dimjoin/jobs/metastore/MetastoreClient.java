@@ -56,7 +56,7 @@ final class MetastoreClient {
     this.table = name.name().toLowerCase(Locale.ROOT);
   }
 
-  /** Empty where there is no such table; refuses one that is not partitioned, plain Parquet. */
+  /** Empty if there is no such table; refuses one that is not partitioned, plain Parquet. */
   Optional<HiveTable> table() {
     return attempt(
         "read",
@@ -75,7 +75,7 @@ final class MetastoreClient {
     return attempt("locate", () -> new Path(session().defaultTablePath(identifier())));
   }
 
-  /** External, so that dropping it deletes nothing. Does nothing where the table exists. */
+  /** External, so that dropping it deletes nothing. Does nothing if the table exists. */
   void create(StructType data, StructType partitions) {
     Object storage =
         callNamed(
@@ -111,7 +111,7 @@ final class MetastoreClient {
     define("change the columns of", () -> external().alterTableDataSchema(database, table, data));
   }
 
-  /** Forgets the table's statistics, and what this session has cached of it. */
+  /** Clears the table's statistics, and what this session has cached of it. */
   void refresh(HiveTable hive) {
     change(
         "refresh",
@@ -123,7 +123,7 @@ final class MetastoreClient {
         });
   }
 
-  /** The table's name, in the one spelling that the metastore keeps. */
+  /** The table's name, in lower case, as the metastore stores it. */
   @Override
   public String toString() {
     return database + "." + table;
@@ -147,7 +147,7 @@ final class MetastoreClient {
     return session().externalCatalog();
   }
 
-  /** Tells columns that Hive will never take from a failure that is worth a retry. */
+  /** Reports columns that Hive rejects as refused data. Other failures are worth a retry. */
   private void define(String action, Runnable call) {
     try {
       change(action, call);

@@ -29,14 +29,14 @@ public final class PartitionName {
         : Optional.empty();
   }
 
-  /** The unescaped value, where this is the name of one of the column's directories. */
+  /** The unescaped value, if this is the name of one of the column's directories. */
   public static Optional<String> value(String column, String name) {
     return column(name)
         .filter(column::equalsIgnoreCase)
         .map(unused -> unescape(name.substring(name.indexOf('=') + 1)));
   }
 
-  /** The values of a relative path, where its levels are the first of these columns. */
+  /** The values of a relative path, if its levels are the first of these columns. */
   public static Optional<List<String>> values(List<String> columns, String directory) {
     String[] names = directory.split("/");
     List<String> values = new ArrayList<>();

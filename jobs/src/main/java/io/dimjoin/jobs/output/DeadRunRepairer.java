@@ -12,29 +12,29 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Repairs and clears away what dead runs left. Their journals are kept until the caller has had its
- * turn to act on them, so that they pass to the next run if this one dies first.
+ * Repairs and deletes what dead runs left. It keeps their journals until the caller has processed
+ * them, so the next run gets them if this one dies first.
  */
 final class DeadRunRepairer {
   private static final Logger LOG = LoggerFactory.getLogger(DeadRunRepairer.class);
 
   private final OutputStorage storage;
-  private final OutputPaths layout;
+  private final OutputPaths paths;
   private final String run;
   private final RunHeartbeat heartbeat;
   private final Map<SwapDirectory, List<SwapDirectory.Journal>> repaired = new HashMap<>();
   private final List<SwapDirectory> reported = new ArrayList<>();
 
-  DeadRunRepairer(OutputStorage storage, OutputPaths layout, String run, RunHeartbeat heartbeat) {
+  DeadRunRepairer(OutputStorage storage, OutputPaths paths, String run, RunHeartbeat heartbeat) {
     this.storage = storage;
-    this.layout = layout;
+    this.paths = paths;
     this.run = run;
     this.heartbeat = heartbeat;
   }
 
   /**
-   * Takes a dead holder's directory and repairs it. Its claim stands until that is done, and keeps
-   * other runs off the units.
+   * Takes over a dead run's directory and repairs it. The dead run's claim stays until then, so no
+   * other run can change the units.
    *
    * @return false if another run took it first
    */
@@ -48,7 +48,7 @@ final class DeadRunRepairer {
       return true;
     } catch (IOException e) {
       if (taken.exists()) {
-        // A holder without a heartbeat: the next run that comes by will try again.
+        // This holder name has no heartbeat, so the next run will try the repair again.
         taken.handTo("left-by-" + run);
       } else if (!dead.exists()) {
         return false;
@@ -57,7 +57,7 @@ final class DeadRunRepairer {
     }
   }
 
-  /** For a directory that is not in this run's way, and so is no reason to stop. */
+  /** For a directory that claims none of this run's units. A failed repair is only logged. */
   void tryRepair(SwapDirectory dead) throws IOException {
     try {
       repair(dead);
@@ -87,19 +87,22 @@ final class DeadRunRepairer {
     reported.clear();
   }
 
-  /** Deletes dead runs' scratch files and heartbeats, once they are fenced. */
-  void sweep() throws IOException {
+  /**
+   * Deletes dead runs' staging files and heartbeats, once their swap directories have been taken
+   * over.
+   */
+  void deleteLeftovers() throws IOException {
     Set<String> others = new TreeSet<>();
-    for (String name : storage.names(layout.runs())) {
+    for (String name : storage.names(paths.runs())) {
       others.add(StringUtils.removeEnd(name, OutputPaths.HEARTBEAT));
     }
     others.remove(run);
     for (String other : others) {
-      if (heartbeat.ofLiving(other).isEmpty()
-          && !new SwapDirectory(storage, layout, other, other).exists()) {
-        storage.delete(layout.heartbeat(other));
-        // Another user's scratch directory waits for that user's next run.
-        OutputStorage.tidy(() -> storage.delete(layout.run(other)));
+      if (heartbeat.lastIfAlive(other).isEmpty()
+          && !new SwapDirectory(storage, paths, other, other).exists()) {
+        storage.delete(paths.heartbeat(other));
+        // Another user's staging directory waits for that user's next run.
+        OutputStorage.cleanUp(() -> storage.delete(paths.run(other)));
       }
     }
   }

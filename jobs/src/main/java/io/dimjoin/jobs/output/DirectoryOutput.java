@@ -153,7 +153,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   }
 
   private void checkPlace(String path, PinnedFile file) {
-    // Directories with no column's name may lie below a partition, as in the facts.
+    // Directories with no column's name may be below a partition, as in the facts.
     String partition = path.replaceFirst("(/[^/=]*)*/[^/]*$", "");
     if (partition.equals(path) || !facts.isPartition(partition)) {
       throw directory.wouldBreak(
@@ -227,7 +227,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
     return !mayHaveMatched("", join);
   }
 
-  /** Goes down only as far as it must: the first record usually decides. */
+  /** Stops at the first unit that may have matched, which is usually the first one. */
   private boolean mayHaveMatched(String parent, String join) {
     List<String> below = children(parent);
     boolean isUnit = !parent.isEmpty() && (below.isEmpty() || directory.record(parent).isPresent());
@@ -260,7 +260,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
     return new DirectoryTransaction(this, runId, command, attempt, schema);
   }
 
-  // DirectoryTransaction calls these three. A plain directory has no metastore to tell.
+  // DirectoryTransaction calls these three. A plain directory has no metastore to update.
 
   /** Gives the metastore these columns, before any file has them. */
   void registerColumns(StructType schema) {}

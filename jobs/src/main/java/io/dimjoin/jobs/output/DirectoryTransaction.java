@@ -40,14 +40,14 @@ final class DirectoryTransaction implements OutputTable.Transaction {
 
   @Override
   public void claim(List<String> units) {
-    session.clearScratch();
+    session.clearStaging();
     for (String repaired :
         session.claim(units, interrupted -> interrupted.forEach(output::registerRepaired))) {
       checkOneName(repaired, units);
     }
   }
 
-  /** A unit that was absent at planning may come back under another name than the planned one. */
+  /** A unit that was absent at planning may be restored under another name than the planned one. */
   private void checkOneName(String restored, List<String> planned) {
     List<String> columns = output.partitionColumns();
     Optional<List<String>> values = PartitionName.values(columns, restored);
@@ -63,7 +63,7 @@ final class DirectoryTransaction implements OutputTable.Transaction {
 
   @Override
   public Path stagingDirectory() {
-    return session.scratch();
+    return session.staging();
   }
 
   @Override

@@ -25,9 +25,10 @@ import org.apache.hadoop.fs.permission.FsPermission;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The local disk, fit for publishing. Hadoop's own turns a failed rename into a copy, forks {@code
- * chmod} for each new file, leaves checksum files, and reports a full disk as an {@code Error}.
- * Here new files get the process's umask; {@link OutputPermissions} changes that.
+ * The local disk, with the guarantees that publishing needs. Hadoop's local file system turns a
+ * failed rename into a copy, forks {@code chmod} for each new file, leaves checksum files, and
+ * reports a full disk as an {@code Error}. Here new files get the process's umask; {@link
+ * OutputPermissions} changes that.
  */
 final class LocalOutputFileSystem extends RawLocalFileSystem {
 
@@ -76,7 +77,7 @@ final class LocalOutputFileSystem extends RawLocalFileSystem {
     return recursive ? deleteTree(local(path)) : Files.deleteIfExists(local(path));
   }
 
-  /** Follows no link, and does not mind another process deleting the same tree. */
+  /** Follows no link, and works even if another process deletes the same tree. */
   private static boolean deleteTree(java.nio.file.Path path) throws IOException {
     try {
       if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
@@ -105,7 +106,7 @@ final class LocalOutputFileSystem extends RawLocalFileSystem {
     }
   }
 
-  /** Unlike {@link File#exists}, does not take an unreadable directory for an empty one. */
+  /** Unlike {@link File#exists}, fails if a parent directory cannot be read. */
   @Override
   public boolean exists(Path path) throws IOException {
     try {
@@ -125,7 +126,10 @@ final class LocalOutputFileSystem extends RawLocalFileSystem {
     }
   }
 
-  /** Starts again where an entry goes meanwhile, so that a renamed one is seen under some name. */
+  /**
+   * Starts again if an entry disappears meanwhile, so that a renamed one is listed under one of its
+   * names.
+   */
   @Override
   public FileStatus[] listStatus(Path path) throws IOException {
     while (true) {
@@ -156,7 +160,7 @@ final class LocalOutputFileSystem extends RawLocalFileSystem {
     return entries;
   }
 
-  /** Those of a link's target, or of the link itself where it leads nowhere. */
+  /** Those of a link's target, or of the link itself if it is broken. */
   private static BasicFileAttributes attributes(java.nio.file.Path path) throws IOException {
     BasicFileAttributes own =
         Files.readAttributes(path, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
@@ -184,7 +188,7 @@ final class LocalOutputFileSystem extends RawLocalFileSystem {
       return java.nio.file.Path.of(absolute.toUri().getPath());
     } catch (InvalidPathException e) {
       throw new IOException(
-          "This locale cannot spell the file name " + absolute + "; set LC_ALL=C.UTF-8", e);
+          "This locale cannot encode the file name " + absolute + "; set LC_ALL=C.UTF-8", e);
     }
   }
 }

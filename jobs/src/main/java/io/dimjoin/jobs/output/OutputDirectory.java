@@ -35,16 +35,16 @@ final class OutputDirectory {
   private static final String COMMIT_LOG =
       "shows a table with a commit log, which would not list the new files";
 
-  /** Readers such as Dask and Presto take these for the list of a table's files. */
+  /** Readers such as Dask and Presto use these as the list of a table's files. */
   private static final Set<String> FILE_LISTS = Set.of("_metadata", "_symlink_format_manifest");
 
   private final OutputStorage storage;
-  private final OutputPaths layout;
+  private final OutputPaths paths;
   private final RunHeartbeat.Timing timing;
 
   OutputDirectory(FileSystem fs, Path root, RunHeartbeat.Timing timing) {
     this.storage = new OutputStorage(fs);
-    this.layout = new OutputPaths(fs.makeQualified(root));
+    this.paths = new OutputPaths(fs.makeQualified(root));
     this.timing = timing;
   }
 
@@ -55,7 +55,7 @@ final class OutputDirectory {
 
   /** Qualified. */
   Path root() {
-    return layout.root();
+    return paths.root();
   }
 
   Optional<TableRecord> table() {
@@ -65,7 +65,7 @@ final class OutputDirectory {
       throw DimjoinException.invalid(
           "The output " + root() + " is a file. Name a directory instead.");
     }
-    return OutputStorage.get("read", root(), new TableHistory(storage, layout)::current);
+    return OutputStorage.get("read", root(), new TableHistory(storage, paths)::current);
   }
 
   /**
@@ -73,7 +73,7 @@ final class OutputDirectory {
    * data which dimjoin did not write from this fact table.
    */
   void checkOwner(String fact, List<String> partitionColumns, boolean takeOver) {
-    // Data first: a first run beside this one records the table before it publishes.
+    // Look for data first: a concurrent first run records the table before it publishes.
     Optional<String> data = OutputStorage.get("list", root(), () -> anyVisibleFile(""));
     Optional<TableRecord> table = table();
     Optional<Path> log = CommitLogs.around(root(), storage.fs().getConf());
@@ -106,7 +106,7 @@ final class OutputDirectory {
    * Refuses an output that has a commit log or a list of its files at any level.
    */
   Map<String, PinnedFile> foreignFilesOutside(Set<String> units) {
-    // Without a record of the table, nothing tells the columns of dimjoin's own files either.
+    // Without a record of the table, the columns of dimjoin's own files are unknown too.
     boolean recorded = table().isPresent();
     Map<String, PinnedFile> files = new TreeMap<>();
     List<String> level = List.of("");
@@ -114,7 +114,7 @@ final class OutputDirectory {
       List<List<FileStatus>> listings =
           ParallelCalls.map(
               level,
-              under -> OutputStorage.get("list", root(), () -> storage.list(layout.unit(under))));
+              under -> OutputStorage.get("list", root(), () -> storage.list(paths.unit(under))));
       List<String> next = new ArrayList<>();
       for (int i = 0; i < level.size(); i++) {
         for (FileStatus entry : listings.get(i)) {
@@ -176,16 +176,18 @@ final class OutputDirectory {
     return Optional.empty();
   }
 
-  /** Nothing where the unit is absent, not ours, or was not published whole at this depth. */
+  /**
+   * Empty if the unit is absent, or if dimjoin did not publish exactly this directory as a unit.
+   */
   Optional<UnitRecord> record(String unit) {
-    return read(layout.unitRecord(unit), UnitRecord.class);
+    return read(paths.unitRecord(unit), UnitRecord.class);
   }
 
   /** Lists what is in a unit's place, and reads the records that concern it. */
   PublishedUnit unit(String unit) {
     NavigableMap<String, FileStatus> files = new TreeMap<>();
     List<String> recorded = OutputPaths.ancestors(unit);
-    OutputStorage.run("list", layout.unit(unit), () -> walk(unit, files, recorded));
+    OutputStorage.run("list", paths.unit(unit), () -> walk(unit, files, recorded));
     Map<String, UnitRecord> records = new HashMap<>();
     recorded.forEach(directory -> record(directory).ifPresent(r -> records.put(directory, r)));
     return new PublishedUnit(
@@ -199,7 +201,7 @@ final class OutputDirectory {
 
   private void walk(String directory, Map<String, FileStatus> files, List<String> recorded)
       throws IOException {
-    for (FileStatus entry : storage.list(layout.unit(directory))) {
+    for (FileStatus entry : storage.list(paths.unit(directory))) {
       String name = entry.getPath().getName();
       if (name.equals(OutputPaths.UNIT_RECORD)) {
         recorded.add(directory);
@@ -216,7 +218,7 @@ final class OutputDirectory {
   }
 
   boolean exists(String unit) {
-    Path directory = layout.unit(unit);
+    Path directory = paths.unit(unit);
     return OutputStorage.get("read", directory, () -> storage.exists(directory));
   }
 
@@ -229,7 +231,7 @@ final class OutputDirectory {
       return exists(under) ? List.of(under) : List.of();
     }
     List<String> found = new ArrayList<>();
-    for (FileStatus entry : OutputStorage.get("list", layout.unit(under), () -> visible(under))) {
+    for (FileStatus entry : OutputStorage.get("list", paths.unit(under), () -> visible(under))) {
       if (entry.isDirectory()) {
         String child = below(under, entry);
         found.addAll(depth == 1 ? List.of(child) : directories(child, depth - 1));
@@ -239,7 +241,7 @@ final class OutputDirectory {
   }
 
   private List<FileStatus> visible(String under) throws IOException {
-    return storage.list(layout.unit(under)).stream()
+    return storage.list(paths.unit(under)).stream()
         .filter(entry -> !PartitionName.isHidden(entry.getPath().getName()))
         .sorted()
         .toList();
@@ -251,26 +253,26 @@ final class OutputDirectory {
 
   SwapSession open(String runId) {
     return OutputStorage.get(
-        "write to", root(), () -> SwapSession.open(storage, layout, runId, timing));
+        "write to", root(), () -> SwapSession.open(storage, paths, runId, timing));
   }
 
   /** The attempt that last began this command, unless it has been finished since. */
   Optional<String> unfinishedRun(String command) {
-    return read(layout.unfinished(command), SwapSession.Unfinished.class)
+    return read(paths.unfinished(command), SwapSession.Unfinished.class)
         .map(SwapSession.Unfinished::attempt);
   }
 
   /** Writes {@code _dimjoin/reports/NAME.json}, and deletes all but the newest thousand there. */
   void saveReport(String name, String json) {
-    Path file = OutputPaths.child(layout.reports(), name + ".json");
+    Path file = OutputPaths.child(paths.reports(), name + ".json");
     OutputStorage.run(
-        "write", file, () -> storage.replace(file, json.getBytes(UTF_8), layout.reports()));
-    OutputStorage.tidy(this::deleteOldReports);
+        "write", file, () -> storage.replace(file, json.getBytes(UTF_8), paths.reports()));
+    OutputStorage.cleanUp(this::deleteOldReports);
   }
 
   private void deleteOldReports() throws IOException {
     List<FileStatus> old =
-        storage.list(layout.reports()).stream()
+        storage.list(paths.reports()).stream()
             .sorted(Comparator.comparingLong(FileStatus::getModificationTime).reversed())
             .skip(REPORTS_KEPT)
             .toList();

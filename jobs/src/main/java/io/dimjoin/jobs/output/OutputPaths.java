@@ -7,13 +7,13 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.fs.Path;
 
-/** Where everything lies under an output's root. */
+/** The paths of everything under an output's root. */
 record OutputPaths(Path root) {
   static final String UNIT_RECORD = "_dimjoin.json";
   static final String SUCCESS = "_SUCCESS";
   static final String HEARTBEAT = ".alive";
 
-  /** Unlike {@code new Path(parent, text)}, does not take a colon for the end of a scheme. */
+  /** Unlike {@code new Path(parent, text)}, does not read a colon as the end of a scheme. */
   static Path child(Path parent, String relative) {
     return relative.isEmpty() ? parent : new Path(parent, new Path(null, null, relative));
   }
@@ -25,6 +25,11 @@ record OutputPaths(Path root) {
           "Not a visible relative path: '%s'",
           relative);
     }
+  }
+
+  /** For {@code a/b}, {@code a}. For {@code a}, the empty string. */
+  static String parent(String relative) {
+    return relative.substring(0, Math.max(0, relative.lastIndexOf('/')));
   }
 
   /** For {@code a/b/c}, {@code a} and {@code a/b}. */
@@ -60,7 +65,7 @@ record OutputPaths(Path root) {
     return own("runs");
   }
 
-  /** Holds nothing that matters once the run is dead. */
+  /** Can be deleted once the run is dead. */
   Path run(String run) {
     return child(runs(), run);
   }
@@ -77,7 +82,7 @@ record OutputPaths(Path root) {
     return own("swaps");
   }
 
-  /** Old output that could not go back to its place. */
+  /** Old output that could not be restored, because its place holds other files. */
   Path kept() {
     return own("kept");
   }

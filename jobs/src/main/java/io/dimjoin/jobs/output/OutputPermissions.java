@@ -36,8 +36,8 @@ record OutputPermissions(OutputStorage storage) {
       return !acl.isEmpty() || (mode >> 3 & 7) != (mode & 7);
     }
 
-    /** For a directory: whether it keeps some users from what is in it. */
-    boolean keepsSomeOut() {
+    /** For a directory: whether some users may not list or enter it. */
+    boolean restrictsAccess() {
       return !acl.isEmpty() || (mode & 055) != 055;
     }
 
@@ -134,7 +134,7 @@ record OutputPermissions(OutputStorage storage) {
   /**
    * Makes a directory whose new entries get the mode and ACL that they would get in another.
    *
-   * @return the group that they would get there, unless that is their maker's own
+   * @return the group that they would get there, unless that is the creating user's own group
    */
   Optional<String> makeToInheritFrom(Path directory, FileStatus model) throws IOException {
     Access wanted = writable(of(model));
@@ -172,7 +172,9 @@ record OutputPermissions(OutputStorage storage) {
     }
   }
 
-  /** On a local disk, writes a file anew, so that it inherits a directory's default ACL. */
+  /**
+   * On a local disk, writes a new copy of a file, so that it inherits a directory's default ACL.
+   */
   void copyInto(Path file, Path target) throws IOException {
     try (var out = Files.newOutputStream(local(target))) {
       Files.copy(local(file), out);

@@ -16,7 +16,7 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The few file operations of publishing, with one meaning on every file system: done or thrown. */
+/** The file operations of publishing. On every file system, each one either succeeds or throws. */
 record OutputStorage(FileSystem fs) {
   private static final Logger LOG = LoggerFactory.getLogger(OutputStorage.class);
 
@@ -28,7 +28,10 @@ record OutputStorage(FileSystem fs) {
     void run() throws IOException;
   }
 
-  /** Where failures of storage become an operator's: "Cannot {@code what path}: cause". */
+  /**
+   * Turns an {@link IOException} into a message for the operator: "Cannot {@code what path}:
+   * cause".
+   */
   static <T> T get(String what, Path path, Query<T> query) {
     try {
       return query.get();
@@ -49,8 +52,10 @@ record OutputStorage(FileSystem fs) {
         });
   }
 
-  /** For housekeeping, which a later run takes up and which must not fail this one. */
-  static void tidy(Action action) {
+  /**
+   * For clean-up, which must not fail this run. A failure is logged, and a later run tries again.
+   */
+  static void cleanUp(Action action) {
     try {
       action.run();
     } catch (IOException e) {
@@ -103,8 +108,8 @@ record OutputStorage(FileSystem fs) {
   }
 
   /**
-   * Writes a file that is never seen half written, and makes no parent for it. Where a rename does
-   * not overwrite, as through viewfs, an earlier file is gone for a moment.
+   * Writes a file that is never seen half written, and makes no parent for it. If a rename does not
+   * overwrite, as through viewfs, an earlier file is gone for a moment.
    */
   void replace(Path file, byte[] content, Path workDirectory) throws IOException {
     Path draft = draft(workDirectory);

@@ -50,7 +50,10 @@ public interface OutputTable {
         : path.getFileSystem(conf);
   }
 
-  /** Refuses an output that is somebody else's, or that could not show what will be published. */
+  /**
+   * Refuses an output that another job or program wrote, or that could not show what will be
+   * published.
+   */
   void checkOwner();
 
   /** Refuses an output that overlaps these units of the facts. */
@@ -83,7 +86,7 @@ public interface OutputTable {
   /** The published units of these days that the facts' filter asks for, with their days. */
   Map<String, LocalDate> unitsOn(List<LocalDate> days);
 
-  /** False also if some units have no figures that could tell. */
+  /** False also if some units have no recorded figures. */
   boolean hasNeverMatched(String join);
 
   /** All published rows, with their partition columns. */

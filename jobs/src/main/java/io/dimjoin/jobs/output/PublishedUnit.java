@@ -28,10 +28,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What an output holds in the place of a unit: its data files, and what the records say of them.
  * The unit may have been published whole, as part of a larger one, or hour by hour. For each
- * partition the deepest record counts: it is the newest, since publishing replaces all below it.
+ * partition the deepest record applies: it is the newest, since publishing replaces all below it.
  */
 public final class PublishedUnit {
-  /** How dimjoin names its files. For a file with no record of format 2, only this can tell. */
+  /**
+   * How dimjoin names its files. For a file with no record of format 2, only the name shows that
+   * dimjoin wrote it.
+   */
   static final Pattern OWN_NAME =
       Pattern.compile("(.*/)?part-\\d{5,}-\\d{8}T\\d{6}-[0-9a-f]{8}\\.parquet");
 
@@ -61,20 +64,15 @@ public final class PublishedUnit {
     return String.format(Locale.ROOT, "part-%05d-%s.parquet", number, runId);
   }
 
-  /** The directory of a partition's file, or of a directory. */
-  private static String parent(String path) {
-    return path.substring(0, Math.max(0, path.lastIndexOf('/')));
-  }
-
   private boolean holds(String path) {
     return path.equals(directory) || path.startsWith(directory + "/");
   }
 
-  /** The record that counts for a directory. */
+  /** The record that applies to a directory. */
   private @Nullable UnitRecord recordFor(String path) {
     return records.containsKey(path) || path.isEmpty()
         ? records.get(path)
-        : recordFor(parent(path));
+        : recordFor(OutputPaths.parent(path));
   }
 
   private @Nullable Contents contentsFor(String path) {
@@ -97,7 +95,7 @@ public final class PublishedUnit {
   }
 
   private boolean isOurs(String file) {
-    Contents contents = contentsFor(parent(file));
+    Contents contents = contentsFor(OutputPaths.parent(file));
     return contents == null
         ? OWN_NAME.matcher(file).matches()
         : Objects.equals(contents.files().get(file), requireNonNull(files.get(file)).getLen());
@@ -132,9 +130,9 @@ public final class PublishedUnit {
         .anyMatch(contents -> !contents.where().equals(fingerprint));
   }
 
-  /** True also where files of ours have no figures to tell. */
+  /** True also if some of dimjoin's files have no recorded figures. */
   boolean mayHaveMatched(String join) {
-    return ownFiles().stream().anyMatch(file -> contentsFor(parent(file)) == null)
+    return ownFiles().stream().anyMatch(file -> contentsFor(OutputPaths.parent(file)) == null)
         || recordedPartitions().values().stream()
             .map(partition -> partition.highest().joins().get(join))
             .anyMatch(figures -> figures != null && figures.rowsMatched() > 0);
@@ -176,11 +174,12 @@ public final class PublishedUnit {
    */
   public Map<String, FigureHistory> partitions() {
     Map<String, FigureHistory> partitions = recordedPartitions();
-    List<String> old = ownFiles().stream().filter(f -> contentsFor(parent(f)) == null).toList();
+    List<String> old =
+        ownFiles().stream().filter(f -> contentsFor(OutputPaths.parent(f)) == null).toList();
     List<FileCounts> counts = countsOf(old);
     Map<String, Long> rows = new HashMap<>();
     for (int i = 0; i < old.size(); i++) {
-      rows.merge(parent(old.get(i)), counts.get(i).rows(), Long::sum);
+      rows.merge(OutputPaths.parent(old.get(i)), counts.get(i).rows(), Long::sum);
     }
     rows.forEach(
         (partition, count) ->
@@ -190,8 +189,9 @@ public final class PublishedUnit {
 
   /**
    * The figures of some of this unit's partitions, taken together. Only a record of exactly these
-   * partitions knows their distinct keys. Otherwise keys are taken to repeat among the partitions
-   * as often as they do in the new rows, so that a loss shows as it does in the sums.
+   * partitions knows their distinct keys. Otherwise this assumes that keys repeat among the
+   * partitions as often as in the new rows. The estimate then falls by the same share as the sum of
+   * the partitions' keys.
    *
    * @param chosen from {@link #partitions} or {@link #recordedPartitions}
    * @param fresh the figures of the new rows, taken together

@@ -10,27 +10,31 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Shows that a run lives, and tells whether others do. A beat makes an empty file anew, which needs
- * no free space and takes its time from the file system's clock: the hosts' clocks do not matter.
+ * Shows that this run is alive, and checks whether others are. Each heartbeat creates an empty file
+ * again. That needs no free space, and the time comes from the file system's clock, so the hosts'
+ * clocks do not matter.
  */
 final class RunHeartbeat {
   private static final Logger LOG = LoggerFactory.getLogger(RunHeartbeat.class);
 
-  /** A run beats once a {@code period}, and is dead when it has not for {@code expiry}. */
+  /**
+   * A run writes a heartbeat once in each {@code period}. It is dead after {@code expiry} without
+   * one.
+   */
   record Timing(Duration period, Duration expiry) {
     static final Timing DEFAULT = new Timing(Duration.ofSeconds(5), Duration.ofSeconds(40));
   }
 
   private final OutputStorage storage;
-  private final OutputPaths layout;
+  private final OutputPaths paths;
   private final String run;
   private final Timing timing;
   private final Timer timer = new Timer("dimjoin-heartbeat", /* isDaemon= */ true);
   private boolean stopped;
 
-  RunHeartbeat(OutputStorage storage, OutputPaths layout, String run, Timing timing) {
+  RunHeartbeat(OutputStorage storage, OutputPaths paths, String run, Timing timing) {
     this.storage = storage;
-    this.layout = layout;
+    this.paths = paths;
     this.run = run;
     this.timing = timing;
   }
@@ -55,12 +59,12 @@ final class RunHeartbeat {
         };
     timer.schedule(beating, timing.period().toMillis(), timing.period().toMillis());
     byte[] owner = RecordJson.bytes(RunProcess.of(ProcessHandle.current()));
-    storage.replace(layout.owner(run), owner, layout.run(run));
+    storage.replace(paths.owner(run), owner, paths.run(run));
   }
 
   private synchronized void beat() throws IOException {
     if (!stopped) {
-      storage.write(layout.heartbeat(run), new byte[0]);
+      storage.write(paths.heartbeat(run), new byte[0]);
     }
   }
 
@@ -68,13 +72,13 @@ final class RunHeartbeat {
   synchronized void stop() throws IOException {
     stopped = true;
     timer.cancel();
-    storage.delete(layout.heartbeat(run));
+    storage.delete(paths.heartbeat(run));
   }
 
-  /** The time of another run's last beat, or nothing if that run is dead. */
-  Optional<Long> ofLiving(String other) throws IOException {
-    // Our own last beat stands for the present. Read first, it can only make the other look
-    // younger.
+  /** The time of another run's last heartbeat, or empty if that run is dead. */
+  Optional<Long> lastIfAlive(String other) throws IOException {
+    // This run's last heartbeat is used as the current time. It is read first, so a delay can
+    // only make the other heartbeat look more recent.
     long now = lastBeat(run).orElse(0L);
     Optional<Long> beat = lastBeat(other).filter(time -> now - time <= timing.expiry().toMillis());
     return beat.isPresent() && owner(other).filter(RunProcess::isGone).isEmpty()
@@ -83,10 +87,10 @@ final class RunHeartbeat {
   }
 
   Optional<RunProcess> owner(String other) throws IOException {
-    return RecordJson.read(storage, layout.owner(other), RunProcess.class);
+    return RecordJson.read(storage, paths.owner(other), RunProcess.class);
   }
 
   private Optional<Long> lastBeat(String of) throws IOException {
-    return storage.status(layout.heartbeat(of)).map(FileStatus::getModificationTime);
+    return storage.status(paths.heartbeat(of)).map(FileStatus::getModificationTime);
   }
 }

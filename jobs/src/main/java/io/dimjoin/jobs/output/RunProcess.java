@@ -9,9 +9,9 @@ import java.util.Optional;
 import org.apache.hadoop.net.NetUtils;
 
 /**
- * The process behind a run.
+ * The operating system's process of a run.
  *
- * @param pidSpace equal for processes that can see each other; empty where that is not known
+ * @param pidSpace equal for processes that can see each other; empty if that is not known
  */
 record RunProcess(String host, String pidSpace, long pid, Instant started) {
   /** Start times are worked out from the boot time, which moves when the clock is set. */
@@ -28,7 +28,7 @@ record RunProcess(String host, String pidSpace, long pid, Instant started) {
         process.info().startInstant().orElse(Instant.EPOCH));
   }
 
-  /** False wherever this process cannot tell. */
+  /** False if this process cannot find out. */
   boolean isGone() {
     if (pidSpace.isEmpty() || !pidSpace.equals(THIS_PID_SPACE)) {
       return false;

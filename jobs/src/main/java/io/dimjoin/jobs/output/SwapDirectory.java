@@ -14,18 +14,18 @@ import org.slf4j.LoggerFactory;
  * The directory through which a run changes the output: it holds the run's claim, its journals, and
  * each unit on the way in ({@code .new}) or out ({@code .old}).
  *
- * <p>It is made once, and after that things only get into it by rename, which makes no parents. Its
- * name says who holds it. So renaming it fences the holder: a run that was only paused finds that
- * every further step fails.
+ * <p>It is created once. After that, files get into it only by rename, which creates no parents.
+ * Its name includes its holder, so renaming it fences that run: if the run was only paused, each of
+ * its further steps fails.
  *
  * @param run the run that made it
  * @param holder that run, or one that took it over for repair
  */
-record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, String holder) {
+record SwapDirectory(OutputStorage storage, OutputPaths paths, String run, String holder) {
   private static final Logger LOG = LoggerFactory.getLogger(SwapDirectory.class);
   private static final String JOURNAL = "_journal-";
 
-  /** Holds the units that a directory above their place protects, while they are away from it. */
+  /** An owner-only directory, for units whose parent in the output restricts access. */
   private static final String PRIVATE = "_private";
 
   record Claim(List<String> units) {}
@@ -33,16 +33,16 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   /** Says which unit each slot is for, from slot {@code first} on. */
   record Journal(int first, List<String> units) {}
 
-  static List<SwapDirectory> all(OutputStorage storage, OutputPaths layout) throws IOException {
-    return storage.names(layout.swaps()).stream()
+  static List<SwapDirectory> all(OutputStorage storage, OutputPaths paths) throws IOException {
+    return storage.names(paths.swaps()).stream()
         .map(name -> name.split("\\."))
         .filter(parts -> parts.length == 2 && !parts[0].isEmpty())
-        .map(parts -> new SwapDirectory(storage, layout, parts[0], parts[1]))
+        .map(parts -> new SwapDirectory(storage, paths, parts[0], parts[1]))
         .toList();
   }
 
   Path directory() {
-    return new Path(layout.swaps(), run + "." + holder);
+    return new Path(paths.swaps(), run + "." + holder);
   }
 
   boolean exists() throws IOException {
@@ -50,14 +50,14 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   }
 
   SwapDirectory heldBy(String other) {
-    return new SwapDirectory(storage, layout, run, other);
+    return new SwapDirectory(storage, paths, run, other);
   }
 
   void handTo(String other) throws IOException {
     storage.move(directory(), heldBy(other).directory());
   }
 
-  /** The units claimed, or nothing if the directory has changed hands or gone. */
+  /** The units claimed, or empty if another run has taken over or deleted the directory. */
   Optional<List<String>> claim() throws IOException {
     Optional<List<String>> units =
         RecordJson.read(storage, claimFile(), Claim.class).map(Claim::units);
@@ -65,7 +65,7 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   }
 
   void writeClaim(List<String> units) throws IOException {
-    storage.replace(claimFile(), RecordJson.bytes(new Claim(units)), layout.run(holder));
+    storage.replace(claimFile(), RecordJson.bytes(new Claim(units)), paths.run(holder));
   }
 
   void dropClaim() throws IOException {
@@ -73,7 +73,7 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   }
 
   void writeJournal(Journal journal) throws IOException {
-    storage.replace(journalFile(journal), RecordJson.bytes(journal), layout.run(holder));
+    storage.replace(journalFile(journal), RecordJson.bytes(journal), paths.run(holder));
   }
 
   void dropJournal(Journal journal) throws IOException {
@@ -81,11 +81,11 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   }
 
   /** Puts a whole directory in a unit's place. A journal must name the slot already. */
-  void exchange(int slot, UnitAssembler.Assembled assembled, String unit) throws IOException {
-    Path place = layout.unit(unit);
-    Path area = area(assembled.guarded());
-    if (assembled.guarded() && !storage.exists(area)) {
-      Path draft = OutputStorage.draft(layout.run(holder));
+  void exchange(int slot, UnitAssembler.AssembledUnit assembled, String unit) throws IOException {
+    Path place = paths.unit(unit);
+    Path area = area(assembled.restricted());
+    if (assembled.restricted() && !storage.exists(area)) {
+      Path draft = OutputStorage.draft(paths.run(holder));
       new OutputPermissions(storage).makePrivate(draft);
       storage.move(draft, area);
     }
@@ -98,17 +98,17 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
     storage.moveToVacant(incoming(area, slot), place);
   }
 
-  void dropOld(int slot, UnitAssembler.Assembled assembled) throws IOException {
-    storage.delete(outgoing(area(assembled.guarded()), slot));
+  void dropOld(int slot, UnitAssembler.AssembledUnit assembled) throws IOException {
+    storage.delete(outgoing(area(assembled.restricted()), slot));
   }
 
-  private Path area(boolean guarded) {
-    return guarded ? new Path(directory(), PRIVATE) : directory();
+  private Path area(boolean restricted) {
+    return restricted ? new Path(directory(), PRIVATE) : directory();
   }
 
   /**
-   * Undoes each exchange that stopped half way, and deletes the data that is left. It can itself be
-   * cut short and begun again.
+   * Undoes each exchange that stopped half way, and deletes the data that is left. It is safe to
+   * interrupt it and run it again.
    *
    * @return the journals, which stay
    */
@@ -154,7 +154,7 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
   }
 
   private void restore(Path old, int slot, String unit) throws IOException {
-    Path place = layout.unit(unit);
+    Path place = paths.unit(unit);
     if (storage.list(place).isEmpty()) {
       if (storage.exists(place)) {
         storage.fs().delete(place, /* recursive= */ false);
@@ -163,7 +163,7 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
       storage.moveToVacant(old, place);
     } else {
       checkHeld();
-      Path holding = OutputPaths.child(layout.kept(), run + "-" + slot);
+      Path holding = OutputPaths.child(paths.kept(), run + "-" + slot);
       new OutputPermissions(storage).makePrivate(holding);
       Path kept = OutputPaths.child(holding, unit);
       storage.makeDirectory(kept.getParent());
@@ -172,7 +172,7 @@ record SwapDirectory(OutputStorage storage, OutputPaths layout, String run, Stri
     }
   }
 
-  /** Only after a repair, or where no exchange has failed. */
+  /** Only after a repair, or if no exchange has failed. */
   void delete() throws IOException {
     storage.delete(directory());
   }

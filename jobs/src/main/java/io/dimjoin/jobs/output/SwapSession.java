@@ -12,15 +12,18 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 
-/** One run's right to change an output. For one thread at a time. */
+/**
+ * One run's write access to an output: it claims units and swaps them in by rename. For one thread
+ * at a time.
+ */
 final class SwapSession implements AutoCloseable {
   private static final UnitSet NOTHING = new UnitSet(List.of());
 
   record Unfinished(String attempt) {}
 
   private final OutputStorage storage;
-  private final OutputPaths layout;
-  private final Path home;
+  private final OutputPaths paths;
+  private final Path runDirectory;
   private final RunHeartbeat heartbeat;
   private final SwapDirectory swap;
   private final DeadRunRepairer deadRuns;
@@ -32,26 +35,26 @@ final class SwapSession implements AutoCloseable {
   private boolean interrupted;
 
   private SwapSession(
-      OutputStorage storage, OutputPaths layout, String run, RunHeartbeat.Timing timing) {
+      OutputStorage storage, OutputPaths paths, String run, RunHeartbeat.Timing timing) {
     this.storage = storage;
-    this.layout = layout;
-    this.home = layout.run(run);
-    this.heartbeat = new RunHeartbeat(storage, layout, run, timing);
-    this.swap = new SwapDirectory(storage, layout, run, run);
-    this.deadRuns = new DeadRunRepairer(storage, layout, run, heartbeat);
+    this.paths = paths;
+    this.runDirectory = paths.run(run);
+    this.heartbeat = new RunHeartbeat(storage, paths, run, timing);
+    this.swap = new SwapDirectory(storage, paths, run, run);
+    this.deadRuns = new DeadRunRepairer(storage, paths, run, heartbeat);
   }
 
   static SwapSession open(
-      OutputStorage storage, OutputPaths layout, String runId, RunHeartbeat.Timing timing)
+      OutputStorage storage, OutputPaths paths, String runId, RunHeartbeat.Timing timing)
       throws IOException {
     // Fencing needs a name that is never used again, whatever the caller passes.
     String run =
         runId.replaceAll("[^\\w-]", "-") + "-" + UUID.randomUUID().toString().substring(0, 8);
-    SwapSession session = new SwapSession(storage, layout, run, timing);
+    SwapSession session = new SwapSession(storage, paths, run, timing);
     try {
       session.heartbeat.start();
       storage.makeDirectory(session.swap.directory());
-      new OutputPermissions(storage).makePrivate(session.scratch());
+      new OutputPermissions(storage).makePrivate(session.staging());
       return session;
     } catch (IOException | RuntimeException e) {
       session.close();
@@ -61,7 +64,7 @@ final class SwapSession implements AutoCloseable {
 
   /** Remembers that a command is unfinished, for {@link OutputDirectory#unfinishedRun}. */
   void begin(String command, String attempt) {
-    Path file = layout.unfinished(command);
+    Path file = paths.unfinished(command);
     Unfinished unfinished = new Unfinished(attempt);
     OutputStorage.run(
         "write",
@@ -69,94 +72,97 @@ final class SwapSession implements AutoCloseable {
         () -> {
           if (!RecordJson.read(storage, file, Unfinished.class).equals(Optional.of(unfinished))) {
             storage.makeDirectory(file.getParent());
-            storage.replace(file, RecordJson.bytes(unfinished), home);
+            storage.replace(file, RecordJson.bytes(unfinished), runDirectory);
           }
         });
   }
 
   void finish(String command) {
-    Path file = layout.unfinished(command);
+    Path file = paths.unfinished(command);
     OutputStorage.run("delete", file, () -> storage.delete(file));
   }
 
   /**
    * Takes these units in place of those claimed before, and repairs what dead runs left anywhere in
-   * the output. Waits only for a run that overlaps, until that is seen to be alive or dead.
+   * the output. It waits only for a run with an overlapping claim, until it knows whether that run
+   * is alive.
    *
-   * @return the units whose publishing was cut short, in other runs or this one: each is now wholly
-   *     old or wholly new, but a metastore may not know. They need not be among those claimed.
+   * @return the units whose publishing was interrupted, in other runs or this one: each is now
+   *     wholly old or wholly new, but a metastore may not know. They need not be among those
+   *     claimed.
    */
   List<String> claim(List<String> units) {
-    return claim(units, cutShort -> {});
+    return claim(units, interruptedUnits -> {});
   }
 
   /**
    * As {@link #claim(List)}, for an output with a metastore.
    *
-   * @param register gets the units that were cut short. If it fails, the next run gets them again.
+   * @param register gets the units that were interrupted. If it fails, the next run gets them
+   *     again.
    */
   List<String> claim(List<String> units, Consumer<List<String>> register) {
     claimed = NOTHING;
     return OutputStorage.get(
-        "claim partitions of", layout.root(), () -> acquire(List.copyOf(units), register));
+        "claim partitions of", paths.root(), () -> acquire(List.copyOf(units), register));
   }
 
   private List<String> acquire(List<String> units, Consumer<List<String>> register)
       throws IOException {
-    // The earlier claim guards a half-done exchange, so that is repaired first.
+    // Repair an unfinished exchange first, while the earlier claim still protects its unit.
     List<SwapDirectory.Journal> own = swap.repair();
-    OutputStorage.tidy(deadRuns::deleteReported);
+    OutputStorage.cleanUp(deadRuns::deleteReported);
     try {
       claimed = new UnitClaimer(swap, heartbeat, deadRuns, units).acquire();
     } catch (IOException | RuntimeException e) {
-      OutputStorage.tidy(swap::dropClaim);
+      OutputStorage.cleanUp(swap::dropClaim);
       throw e;
     }
-    OutputStorage.tidy(deadRuns::sweep);
-    new UnitAssembler(storage, layout, scratch()).checkZones(units);
-    List<String> cutShort =
+    OutputStorage.cleanUp(deadRuns::deleteLeftovers);
+    new UnitAssembler(storage, paths, staging()).checkZones(units);
+    List<String> interruptedUnits =
         Stream.concat(own.stream(), deadRuns.journals().stream())
             .flatMap(journal -> journal.units().stream())
             .distinct()
             .sorted()
             .toList();
-    register.accept(cutShort);
+    register.accept(interruptedUnits);
     deadRuns.markReported();
     for (SwapDirectory.Journal journal : own) {
-      OutputStorage.tidy(() -> swap.dropJournal(journal));
+      OutputStorage.cleanUp(() -> swap.dropJournal(journal));
     }
     interrupted = false;
-    return cutShort;
+    return interruptedUnits;
   }
 
   /**
-   * Where tasks write their files, under unique names. Only this user can enter it. Those that are
-   * never published go with {@link #clearScratch} or {@link #close}. A name that does not end in
-   * {@code .parquet} is also safe from readers' globs.
+   * Where tasks write their files, under unique names. Only this user can enter it. Files that are
+   * never published are deleted by {@link #clearStaging} or {@link #close}. A name that does not
+   * end in {@code .parquet} is also safe from readers' globs.
    */
-  Path scratch() {
-    return new Path(home, "_scratch");
+  Path staging() {
+    return new Path(runDirectory, "_scratch");
   }
 
-  void clearScratch() {
+  void clearStaging() {
     OutputStorage.run(
         "clear",
-        scratch(),
+        staging(),
         () -> {
-          storage.delete(scratch());
-          new OutputPermissions(storage).makePrivate(scratch());
+          storage.delete(staging());
+          new OutputPermissions(storage).makePrivate(staging());
         });
   }
 
   /**
-   * Changes the table's record, safely beside other runs. {@code change} is applied again if
-   * another run gets in first, and may throw to refuse what it finds.
+   * Changes the table's record, safely even if other runs do the same. {@code change} is applied
+   * again if another run changes it first, and may throw to refuse what it finds.
    */
   TableRecord updateTable(Function<Optional<TableRecord>, TableRecord> change) {
     return OutputStorage.get(
         "record the schema of",
-        layout.root(),
-        () -> new TableHistory(storage, layout).update(change, home));
+        paths.root(),
+        () -> new TableHistory(storage, paths).update(change, runDirectory));
   }
 
   /**
@@ -176,26 +182,26 @@ final class SwapSession implements AutoCloseable {
       validState(claimed.covers(unit), "%s is not claimed", unit);
     }
     nextSlot += units.size();
-    List<UnitAssembler.Assembled> assembled =
-        OutputStorage.get("publish to", layout.root(), () -> prepare(journal, units));
+    List<UnitAssembler.AssembledUnit> assembled =
+        OutputStorage.get("publish to", paths.root(), () -> prepare(journal, units));
     boolean interruptedBefore = interrupted;
     interrupted = true;
     try {
       exchangeAll(journal, units, assembled, published);
     } catch (RuntimeException e) {
-      OutputStorage.tidy(swap::repair);
+      OutputStorage.cleanUp(swap::repair);
       throw e;
     }
     interrupted = interruptedBefore;
-    OutputStorage.tidy(() -> swap.dropJournal(journal));
+    OutputStorage.cleanUp(() -> swap.dropJournal(journal));
   }
 
-  private List<UnitAssembler.Assembled> prepare(
+  private List<UnitAssembler.AssembledUnit> prepare(
       SwapDirectory.Journal journal, List<StagedUnit> units) throws IOException {
-    // Also tells a run that was taken for dead so, before it misses its scratch files.
+    // If another run has fenced this one, this fails with a clearer error than a missing file.
     swap.repair();
-    List<UnitAssembler.Assembled> assembled =
-        new UnitAssembler(storage, layout, scratch()).build(units, journal.first());
+    List<UnitAssembler.AssembledUnit> assembled =
+        new UnitAssembler(storage, paths, staging()).build(units, journal.first());
     swap.writeJournal(journal);
     return assembled;
   }
@@ -203,16 +209,16 @@ final class SwapSession implements AutoCloseable {
   private void exchangeAll(
       SwapDirectory.Journal journal,
       List<StagedUnit> units,
-      List<UnitAssembler.Assembled> assembled,
+      List<UnitAssembler.AssembledUnit> assembled,
       Consumer<StagedUnit> published) {
 
     for (int i = 0; i < units.size(); i++) {
       int slot = journal.first() + i;
       String unit = units.get(i).directory();
-      UnitAssembler.Assembled incoming = assembled.get(i);
-      OutputStorage.run("publish", layout.unit(unit), () -> swap.exchange(slot, incoming, unit));
+      UnitAssembler.AssembledUnit incoming = assembled.get(i);
+      OutputStorage.run("publish", paths.unit(unit), () -> swap.exchange(slot, incoming, unit));
       published.accept(units.get(i));
-      OutputStorage.tidy(() -> swap.dropOld(slot, incoming));
+      OutputStorage.cleanUp(() -> swap.dropOld(slot, incoming));
     }
   }
 
@@ -223,9 +229,9 @@ final class SwapSession implements AutoCloseable {
   @Override
   public void close() {
     claimed = NOTHING;
-    OutputStorage.tidy(deadRuns::deleteReported);
-    OutputStorage.tidy(interrupted ? swap::repair : swap::delete);
-    OutputStorage.tidy(() -> storage.delete(home));
-    OutputStorage.tidy(heartbeat::stop);
+    OutputStorage.cleanUp(deadRuns::deleteReported);
+    OutputStorage.cleanUp(interrupted ? swap::repair : swap::delete);
+    OutputStorage.cleanUp(() -> storage.delete(runDirectory));
+    OutputStorage.cleanUp(heartbeat::stop);
   }
 }

@@ -9,9 +9,9 @@ import org.apache.hadoop.fs.Path;
 
 /**
  * The table's record, as numbered revisions. A change takes the next number by renaming a directory
- * to it, which only one run can do: the others read again. So there is no lock to be left behind.
+ * to it, which only one run can do: the others read again. So a killed run leaves no lock.
  */
-record TableHistory(OutputStorage storage, OutputPaths layout) {
+record TableHistory(OutputStorage storage, OutputPaths paths) {
   private static final String FILE = "_table.json";
   private static final int SUMMARY_ATTEMPTS = 5;
 
@@ -28,7 +28,7 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
       TableRecord changed = change.apply(latest.table());
       if (latest.table().equals(Optional.of(changed))
           || add(latest.number() + 1, changed, workDirectory)) {
-        summarise(workDirectory);
+        writeSummary(workDirectory);
         return changed;
       }
     }
@@ -36,7 +36,7 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
 
   private Revision latest() throws IOException {
     int number =
-        storage.names(layout.tableVersions()).stream()
+        storage.names(paths.tableVersions()).stream()
             .filter(name -> name.matches("\\d{1,9}"))
             .mapToInt(Integer::parseInt)
             .max()
@@ -51,7 +51,7 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
   private boolean add(int number, TableRecord table, Path workDirectory) throws IOException {
     Path draft = OutputStorage.draft(workDirectory);
     storage.write(new Path(draft, FILE), RecordJson.bytes(table));
-    storage.makeDirectory(layout.tableVersions());
+    storage.makeDirectory(paths.tableVersions());
     try {
       storage.moveToVacant(draft, revision(number));
       return true;
@@ -64,8 +64,8 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
   }
 
   /** Looks again after writing, since it may have overwritten the summary of a later revision. */
-  private void summarise(Path workDirectory) throws IOException {
-    Path file = new Path(layout.root(), CommonMetadata.NAME);
+  private void writeSummary(Path workDirectory) throws IOException {
+    Path file = new Path(paths.root(), CommonMetadata.NAME);
     int failures = 0;
     int written = 0;
     for (Revision latest = latest(); latest.number() > written; latest = latest()) {
@@ -73,12 +73,12 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
       try {
         if (!Arrays.equals(summary, storage.read(file).orElse(null))) {
           // Left by an earlier writer, this would make local readers reject the new file.
-          storage.delete(new Path(layout.root(), "." + CommonMetadata.NAME + ".crc"));
+          storage.delete(new Path(paths.root(), "." + CommonMetadata.NAME + ".crc"));
           storage.replace(file, summary, workDirectory);
         }
         written = latest.number();
       } catch (IOException e) {
-        // Runs that replace the file at the same moment get in each other's way.
+        // Runs that replace the file at the same moment can make each other fail.
         if (++failures == SUMMARY_ATTEMPTS) {
           throw e;
         }
@@ -87,6 +87,6 @@ record TableHistory(OutputStorage storage, OutputPaths layout) {
   }
 
   private Path revision(int number) {
-    return new Path(layout.tableVersions(), Integer.toString(number));
+    return new Path(paths.tableVersions(), Integer.toString(number));
   }
 }

@@ -30,9 +30,9 @@ import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds units' directories, out of readers' sight, from the files that tasks wrote. A unit that
- * replaces another gets that one's mode, group and ACL. A new unit gets those that it would get if
- * it were made in its place.
+ * Builds units' directories, where readers do not see them, from the files that tasks wrote. A unit
+ * that replaces another gets that one's mode, group and ACL. A new unit gets those that it would
+ * get if it were made in its place.
  */
 final class UnitAssembler {
   private static final int REMOTE_THREADS = 8;
@@ -40,9 +40,9 @@ final class UnitAssembler {
   /**
    * A unit that is ready to be swapped in.
    *
-   * @param guarded whether a directory above its place keeps some users out
+   * @param restricted whether a parent of its place in the output restricts access
    */
-  record Assembled(Path directory, boolean guarded) {}
+  record AssembledUnit(Path directory, boolean restricted) {}
 
   /** One unit while it is built. Its paths are relative to the unit, which is "". */
   private static final class Draft {
@@ -55,7 +55,7 @@ final class UnitAssembler {
     final Map<String, Access> fileAccess = new ConcurrentHashMap<>();
 
     Path directory;
-    boolean guarded;
+    boolean restricted;
 
     /** What a file gets that is made in the directory. */
     @Nullable Access madeInPlace;
@@ -67,21 +67,21 @@ final class UnitAssembler {
     }
   }
 
-  /** A directory in scratch whose new entries inherit as they would in one of the output. */
+  /** A directory in staging whose new entries inherit as they would in one of the output. */
   private record Parent(Path directory, Optional<String> group) {}
 
   private final OutputStorage storage;
   private final OutputPermissions permissions;
-  private final OutputPaths layout;
-  private final Path scratch;
+  private final OutputPaths paths;
+  private final Path staging;
   private final Map<String, Optional<FileStatus>> places = new ConcurrentHashMap<>();
   private final Map<Object, Parent> parents = new HashMap<>();
 
-  UnitAssembler(OutputStorage storage, OutputPaths layout, Path scratch) {
+  UnitAssembler(OutputStorage storage, OutputPaths paths, Path staging) {
     this.storage = storage;
     this.permissions = new OutputPermissions(storage);
-    this.layout = layout;
-    this.scratch = scratch;
+    this.paths = paths;
+    this.staging = staging;
   }
 
   /** Refuses units whose place is in another encryption zone, before anything is staged. */
@@ -93,11 +93,11 @@ final class UnitAssembler {
   }
 
   /** In the order of the units, which take the slots from {@code firstSlot} on. */
-  List<Assembled> build(List<StagedUnit> units, int firstSlot) throws IOException {
+  List<AssembledUnit> build(List<StagedUnit> units, int firstSlot) throws IOException {
     List<Draft> drafts = new ArrayList<>();
     for (StagedUnit unit : units) {
       int slot = firstSlot + drafts.size();
-      drafts.add(new Draft(unit, slot, new Path(scratch, "_unit-" + slot)));
+      drafts.add(new Draft(unit, slot, new Path(staging, "_unit-" + slot)));
     }
     // Read before the threads start, since all of them need it.
     nearest("");
@@ -115,7 +115,9 @@ final class UnitAssembler {
       }
     }
     runAll(moves, OutputStorage.Action::run);
-    return drafts.stream().map(draft -> new Assembled(draft.directory, draft.guarded)).toList();
+    return drafts.stream()
+        .map(draft -> new AssembledUnit(draft.directory, draft.restricted))
+        .toList();
   }
 
   /** Lists what the units replace, a level at a time. */
@@ -160,13 +162,13 @@ final class UnitAssembler {
     String unit = draft.unit.directory();
     for (String ancestor : OutputPaths.ancestors(unit)) {
       Access above = permissions.of(nearest(ancestor));
-      draft.guarded |= above.keepsSomeOut() && !above.equals(permissions.of(nearest("")));
+      draft.restricted |= above.restrictsAccess() && !above.equals(permissions.of(nearest("")));
     }
     FileStatus old = draft.oldDirectories.get("");
     if (old != null) {
       permissions.makeLike(draft.directory, old);
     } else {
-      Parent parent = parentLike(nearest(parentOf(unit)), draft.slot);
+      Parent parent = parentLike(nearest(OutputPaths.parent(unit)), draft.slot);
       draft.directory = new Path(parent.directory(), draft.directory.getName());
       storage.makeDirectory(draft.directory);
       if (parent.group().isPresent()) {
@@ -193,7 +195,7 @@ final class UnitAssembler {
     Object kind = storage.isLocal() ? model.getPath() : permissions.of(model);
     Parent parent = parents.get(kind);
     if (parent == null) {
-      Path directory = new Path(scratch, "_parent-" + slot);
+      Path directory = new Path(staging, "_parent-" + slot);
       parent = new Parent(directory, permissions.makeToInheritFrom(directory, model));
       parents.put(kind, parent);
     }
@@ -217,7 +219,7 @@ final class UnitAssembler {
     }
   }
 
-  /** A partition that the old unit lacks, such as a late hour, is made like one beside it. */
+  /** A partition that the old unit lacks, such as a late hour, gets the access of a sibling. */
   private void makePartitionDirectory(Draft draft, String relative) throws IOException {
     FileStatus model = draft.oldDirectories.get(relative);
     if (model == null) {
@@ -244,7 +246,7 @@ final class UnitAssembler {
     Path target = OutputPaths.child(draft.directory, relative);
     Access wanted =
         Objects.requireNonNull(
-            draft.fileAccess.getOrDefault(parentOf(relative), draft.fileAccess.get("")));
+            draft.fileAccess.getOrDefault(OutputPaths.parent(relative), draft.fileAccess.get("")));
     // With one umask, only a default ACL can give two new files different modes.
     if (storage.isLocal() && Objects.requireNonNull(draft.madeInPlace).mode() != staged.mode()) {
       permissions.copyInto(file, target);
@@ -259,20 +261,16 @@ final class UnitAssembler {
   private FileStatus nearest(String directory) throws IOException {
     Optional<FileStatus> status = place(directory).filter(FileStatus::isDirectory);
     if (status.isEmpty() && directory.isEmpty()) {
-      throw new FileNotFoundException(layout.root() + " has been deleted");
+      throw new FileNotFoundException(paths.root() + " has been deleted");
     }
-    return status.isPresent() ? status.get() : nearest(parentOf(directory));
+    return status.isPresent() ? status.get() : nearest(OutputPaths.parent(directory));
   }
 
   private Optional<FileStatus> place(String directory) throws IOException {
     if (!places.containsKey(directory)) {
-      places.put(directory, storage.status(layout.unit(directory)));
+      places.put(directory, storage.status(paths.unit(directory)));
     }
     return Objects.requireNonNull(places.get(directory));
-  }
-
-  private static String parentOf(String relative) {
-    return relative.substring(0, Math.max(0, relative.lastIndexOf('/')));
   }
 
   private static int depth(String relative) {

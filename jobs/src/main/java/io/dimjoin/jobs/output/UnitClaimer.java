@@ -10,24 +10,24 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * One attempt to get units for a run. The run writes its claim and then looks at all the others; it
- * has the units only if that look finds no overlap. Of two runs at least one sees the other, so
- * both cannot win. Where each sees the other, the one whose name sorts later stands back.
+ * One attempt to get units for a run. The run writes its claim and then reads all other claims. It
+ * gets the units only if none overlaps. Of two runs at least one sees the other, so both cannot
+ * win. If each sees the other, the run whose name sorts later withdraws its claim.
  */
 final class UnitClaimer {
-  private static final int LOOKS_PER_BEAT = 20;
+  private static final int CHECKS_PER_HEARTBEAT = 20;
 
   /** An overlapping claim whose holder is not known to be dead. */
-  private record Rival(SwapDirectory swap, String unit, long lastBeat) {}
+  private record OtherClaim(SwapDirectory swap, String unit, long lastBeat) {}
 
-  private record Sighting(long lastBeat, long nanoTime) {}
+  private record Observation(long lastBeat, long nanoTime) {}
 
   private final SwapDirectory own;
   private final RunHeartbeat heartbeat;
   private final DeadRunRepairer deadRuns;
   private final List<String> units;
   private final UnitSet wanted;
-  private final Map<SwapDirectory, Sighting> firstSightings = new HashMap<>();
+  private final Map<SwapDirectory, Observation> firstSeen = new HashMap<>();
 
   UnitClaimer(
       SwapDirectory own, RunHeartbeat heartbeat, DeadRunRepairer deadRuns, List<String> units) {
@@ -42,7 +42,7 @@ final class UnitClaimer {
     own.writeClaim(units);
     boolean written = true;
     while (true) {
-      Optional<Rival> found = look();
+      Optional<OtherClaim> found = findOverlap();
       if (found.isEmpty()) {
         if (written) {
           return wanted;
@@ -51,22 +51,22 @@ final class UnitClaimer {
         written = true;
         continue;
       }
-      Rival rival = found.get();
-      if (written && rival.swap().holder().compareTo(own.run()) < 0) {
+      OtherClaim other = found.get();
+      if (written && other.swap().holder().compareTo(own.run()) < 0) {
         own.dropClaim();
         written = false;
       }
-      if (isStaying(rival)) {
-        throw refusal(rival);
+      if (shouldGiveUp(other)) {
+        throw refusal(other);
       }
       pause();
     }
   }
 
-  private Optional<Rival> look() throws IOException {
+  private Optional<OtherClaim> findOverlap() throws IOException {
     while (true) {
       boolean complete = true;
-      for (SwapDirectory other : SwapDirectory.all(own.storage(), own.layout())) {
+      for (SwapDirectory other : SwapDirectory.all(own.storage(), own.paths())) {
         if (other.holder().equals(own.run())) {
           continue;
         }
@@ -76,13 +76,13 @@ final class UnitClaimer {
           continue;
         }
         Optional<String> contested = wanted.firstOverlapping(claim.get());
-        Optional<Long> lastBeat = heartbeat.ofLiving(other.holder());
+        Optional<Long> lastBeat = heartbeat.lastIfAlive(other.holder());
         if (lastBeat.isEmpty() && contested.isEmpty()) {
           deadRuns.tryRepair(other);
         } else if (lastBeat.isEmpty()) {
           complete &= deadRuns.repair(other);
         } else if (contested.isPresent()) {
-          return Optional.of(new Rival(other, contested.get(), lastBeat.get()));
+          return Optional.of(new OtherClaim(other, contested.get(), lastBeat.get()));
         }
       }
       if (complete) {
@@ -92,26 +92,26 @@ final class UnitClaimer {
   }
 
   /**
-   * A rival stays if its heart has beaten since it was first seen and it has had time to stand
-   * back. One that only repairs a dead run is soon done, and is waited for.
+   * Gives up if the other run is alive and still holds its claim after half a heartbeat. A run that
+   * only repairs a dead one finishes soon, so this waits longer for it.
    */
-  private boolean isStaying(Rival rival) {
-    Sighting first =
-        firstSightings.computeIfAbsent(
-            rival.swap(), unused -> new Sighting(rival.lastBeat(), System.nanoTime()));
+  private boolean shouldGiveUp(OtherClaim other) {
+    Observation first =
+        firstSeen.computeIfAbsent(
+            other.swap(), unused -> new Observation(other.lastBeat(), System.nanoTime()));
     Duration waited = Duration.ofNanos(System.nanoTime() - first.nanoTime());
     RunHeartbeat.Timing timing = heartbeat.timing();
     boolean working =
-        rival.lastBeat() != first.lastBeat() && rival.swap().holder().equals(rival.swap().run());
-    Duration patience =
+        other.lastBeat() != first.lastBeat() && other.swap().holder().equals(other.swap().run());
+    Duration maxWait =
         working
             ? timing.period().dividedBy(2)
             : timing.expiry().plus(timing.period().multipliedBy(3));
-    return waited.compareTo(patience) > 0;
+    return waited.compareTo(maxWait) > 0;
   }
 
-  private DimjoinException refusal(Rival rival) throws IOException {
-    String holder = rival.swap().holder();
+  private DimjoinException refusal(OtherClaim other) throws IOException {
+    String holder = other.swap().holder();
     String process =
         heartbeat
             .owner(holder)
@@ -119,13 +119,13 @@ final class UnitClaimer {
             .orElse("");
     return DimjoinException.unavailable(
         "%s in %s is held by another run, %s%s. Run again when that has ended."
-            .formatted(rival.unit(), own.layout().root(), holder, process),
+            .formatted(other.unit(), own.paths().root(), holder, process),
         null);
   }
 
   private void pause() throws InterruptedIOException {
     try {
-      Thread.sleep(heartbeat.timing().period().dividedBy(LOOKS_PER_BEAT).toMillis());
+      Thread.sleep(heartbeat.timing().period().dividedBy(CHECKS_PER_HEARTBEAT).toMillis());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("interrupted while waiting for another run");

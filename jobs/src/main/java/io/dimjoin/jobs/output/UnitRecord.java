@@ -9,8 +9,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a published unit was made, and what it holds. It lies in the unit's directory, and so moves
- * with the data. Paths are relative to the output's root.
+ * How a published unit was made, and what it holds. It is stored in the unit's directory, and so
+ * moves with the data. Paths are relative to the output's root.
  *
  * @param job the fingerprint of the job's definition
  * @param source the fingerprint of the unit's source files
@@ -29,7 +29,8 @@ public record UnitRecord(
    * @param hiveDimensions the fingerprint of the dimensions that the metastore defines
    * @param where the fingerprint of {@code fact.where}; empty for none
    * @param files the length of each data file
-   * @param partitions each leaf partition, those that have left since the last accepted loss too
+   * @param partitions each leaf partition, including those that were removed since the last
+   *     accepted loss
    */
   public record Contents(
       String hiveDimensions,
@@ -47,8 +48,8 @@ public record UnitRecord(
     }
 
     /**
-     * The histories of a unit's partitions after it is published again. A partition that has left
-     * keeps its highest figures, so that the losses of several runs are still added up.
+     * The histories of a unit's partitions after it is published again. A removed partition keeps
+     * its highest figures, so that the losses of several runs are still added up.
      */
     public static Map<String, FigureHistory> follow(
         Map<String, FigureHistory> before, Map<String, Figures> next) {

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Units of any depth. Two overlap where they are the same or one lies inside the other. */
+/** Units of any depth. Two overlap if they are the same or one is inside the other. */
 final class UnitSet {
   private final Set<String> units;
   private final Set<String> ancestors = new HashSet<>();

@@ -179,7 +179,7 @@ final class FileLayout {
       keys.putAll(calendarKeys);
     }
     if (isCalendarOurs && (wasMarked || keys.containsKey(SparkTypes.SCHEMA_KEY))) {
-      // Without a version, a file with Spark's schema would pass for one of Spark 2.
+      // Without a version, a file with Spark's schema would be read as one of Spark 2.
       keys.put(FileCalendar.VERSION, org.apache.spark.package$.MODULE$.SPARK_VERSION_SHORT());
     }
     keys.computeIfPresent(SparkTypes.SCHEMA_KEY, (key, old) -> types.json(sparkSchema()));

@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.StructType;
 
 /**
  * Hands rows of strings, numbers and flags straight to Parquet's column writers. Spark's encoder
- * stores these as they are too, but its way there, which also serves nested types, takes longer
+ * stores these as they are too, but its general code, which also handles nested types, takes longer
  * than the encoding itself.
  */
 final class PlainRows {
@@ -42,7 +42,8 @@ final class PlainRows {
   }
 
   /**
-   * A row of no columns, which a semi join leaves, must suit: Parquet's record writer fails on it.
+   * A row of no columns, which a semi join leaves, must be accepted: Parquet's record writer fails
+   * on it.
    */
   static boolean suit(StructType columns) {
     return Arrays.stream(columns.fields())

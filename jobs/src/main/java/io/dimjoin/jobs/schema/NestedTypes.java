@@ -21,8 +21,8 @@ final class NestedTypes {
   private NestedTypes() {}
 
   /** Picks the type of a column or nested field on which two schemas disagree. */
-  interface Arbiter {
-    DataType settle(String path, DataType first, DataType second);
+  interface ConflictRule {
+    DataType resolve(String path, DataType first, DataType second);
   }
 
   /** Everything nullable, with no metadata and no lengths on strings. */
@@ -64,11 +64,11 @@ final class NestedTypes {
   }
 
   /** The fields of the first, then those that only the second has. Both must be plain. */
-  static StructType union(StructType first, StructType second, Arbiter arbiter) {
-    return (StructType) union("", first, second, arbiter);
+  static StructType union(StructType first, StructType second, ConflictRule rule) {
+    return (StructType) union("", first, second, rule);
   }
 
-  static DataType union(String path, DataType first, DataType second, Arbiter arbiter) {
+  static DataType union(String path, DataType first, DataType second, ConflictRule rule) {
     if (first.equals(second)) {
       return first;
     }
@@ -81,20 +81,20 @@ final class NestedTypes {
         fields.merge(
             key(field.name()),
             field,
-            (x, y) -> field(x.name(), union(child(path, x), x.dataType(), y.dataType(), arbiter)));
+            (x, y) -> field(x.name(), union(child(path, x), x.dataType(), y.dataType(), rule)));
       }
       return DataTypes.createStructType(List.copyOf(fields.values()));
     }
     if (first instanceof ArrayType a && second instanceof ArrayType b) {
       return DataTypes.createArrayType(
-          union(path + ".element", a.elementType(), b.elementType(), arbiter));
+          union(path + ".element", a.elementType(), b.elementType(), rule));
     }
     if (first instanceof MapType a && second instanceof MapType b) {
       return DataTypes.createMapType(
-          union(path + ".key", a.keyType(), b.keyType(), arbiter),
-          union(path + ".value", a.valueType(), b.valueType(), arbiter));
+          union(path + ".key", a.keyType(), b.keyType(), rule),
+          union(path + ".value", a.valueType(), b.valueType(), rule));
     }
-    return arbiter.settle(path, first, second);
+    return rule.resolve(path, first, second);
   }
 
   /** The path of a field, at any depth, whose name a sibling has too in some letter case. */

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The one schema that holds every value of a set of files. Immutable.
  *
- * <p>Names match in any letter case, at any depth; the first spelling and order win. Everything is
- * nullable. A top-level column's metadata says only what this class puts there: its position, that
- * it has only nulls, or why it cannot be read.
+ * <p>Names match in any letter case, at any depth; the first file decides their letter case and
+ * order. Everything is nullable. A top-level column's metadata says only what this class puts
+ * there: its position, that it has only nulls, or why it cannot be read.
  */
 public final class TableSchema {
   /**
@@ -35,7 +35,7 @@ public final class TableSchema {
    */
   public record Extension(StructType schema, List<String> conflicts) {}
 
-  private record Witness(StructType schema, String file) {}
+  private record FileSchema(StructType schema, String file) {}
 
   private static final String POSITION = "dimjoin.position";
   private static final String ONLY_NULLS = "dimjoin.onlyNulls";
@@ -46,17 +46,17 @@ public final class TableSchema {
   private final Predicate<String> mayBeUnused;
 
   /** The files that changed the schema, to name in a conflict. */
-  private final List<Witness> witnesses;
+  private final List<FileSchema> fileSchemas;
 
   private TableSchema(
       StructType schema,
       @Nullable String declaringTable,
       Predicate<String> mayBeUnused,
-      List<Witness> witnesses) {
+      List<FileSchema> fileSchemas) {
     this.schema = schema;
     this.declaringTable = declaringTable;
     this.mayBeUnused = mayBeUnused;
-    this.witnesses = witnesses;
+    this.fileSchemas = fileSchemas;
   }
 
   public static TableSchema empty() {
@@ -72,14 +72,17 @@ public final class TableSchema {
 
   /** Files may disagree on these columns. That is refused only by {@link #requireReadable}. */
   public TableSchema tolerating(Predicate<String> columns) {
-    return new TableSchema(schema, declaringTable, columns, witnesses);
+    return new TableSchema(schema, declaringTable, columns, fileSchemas);
   }
 
   public StructType schema() {
     return schema;
   }
 
-  /** Takes in one more file, or refuses it where no type holds its values and the others'. */
+  /**
+   * Merges in one more file's schema. Refuses it if no type can hold both its values and the
+   * others'.
+   */
   public TableSchema with(StructType fileSchema, String file) {
     Map<String, StructField> columns = NestedTypes.byName(schema);
     Set<String> seen = new HashSet<>();
@@ -118,7 +121,8 @@ public final class TableSchema {
             declaringTable,
             mayBeUnused,
             Stream.concat(
-                    witnesses.stream(), Stream.of(new Witness(NestedTypes.plain(fileSchema), file)))
+                    fileSchemas.stream(),
+                    Stream.of(new FileSchema(NestedTypes.plain(fileSchema), file)))
                 .toList());
   }
 
@@ -163,7 +167,7 @@ public final class TableSchema {
         (path, wide, own) -> own.equals(DataTypes.NullType) ? wide : own);
   }
 
-  /** Takes the type from each column that has only nulls, if the other schema has that column. */
+  /** Removes the type of each column that has only nulls, if the other schema has that column. */
   private static StructType withoutGuesses(StructType columns, StructType other) {
     Set<String> known = NestedTypes.byName(other).keySet();
     return DataTypes.createStructType(
@@ -190,7 +194,7 @@ public final class TableSchema {
         : Optional.empty();
   }
 
-  /** Marks a file's column as having no values, so that its type yields to any other file's. */
+  /** Marks a file's column as having no values, so that any other file's type replaces its type. */
   public static StructField withOnlyNulls(StructField column) {
     return marked(column, marks -> marks.putBoolean(ONLY_NULLS, true));
   }
@@ -311,8 +315,8 @@ public final class TableSchema {
   /** Whether a table's column of the declared type shows all that such a file holds. */
   public static boolean shows(DataType declared, DataType inFile) {
     DataType plain = NestedTypes.plain(declared);
-    NestedTypes.Arbiter arbiter = (path, a, b) -> TypeWidening.readsAs(a, b) ? a : b;
-    return NestedTypes.union("", plain, NestedTypes.plain(inFile), arbiter).equals(plain);
+    NestedTypes.ConflictRule rule = (path, a, b) -> TypeWidening.readsAs(a, b) ? a : b;
+    return NestedTypes.union("", plain, NestedTypes.plain(inFile), rule).equals(plain);
   }
 
   /** Adds a run's columns to those that an output has. */
@@ -350,7 +354,7 @@ public final class TableSchema {
   /** Looks for the earlier file that disagrees: the union's type may be in none of them. */
   private DimjoinException conflict(StructField added, String file) {
     List<DimjoinException> found = new ArrayList<>();
-    for (Witness earlier : witnesses) {
+    for (FileSchema earlier : fileSchemas) {
       NestedTypes.union(
           earlier.schema(),
           new StructType().add(added),

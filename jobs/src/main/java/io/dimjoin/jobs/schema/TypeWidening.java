@@ -19,7 +19,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 import org.jspecify.annotations.Nullable;
 
-/** Which simple types can stand in for which, with no value changed. */
+/** Which simple types can replace which without changing a value. */
 final class TypeWidening {
   private static final int MAX_PRECISION = 38;
 
@@ -27,7 +27,7 @@ final class TypeWidening {
   private static final List<DataType> INT32 = List.of(ByteType, ShortType, IntegerType);
 
   /** In each, a type holds every value of those before it. */
-  private static final List<List<DataType>> LADDERS =
+  private static final List<List<DataType>> WIDENING_ORDERS =
       List.of(
           List.of(ByteType, ShortType, IntegerType, LongType),
           List.of(ByteType, ShortType, FloatType, DoubleType),
@@ -40,13 +40,13 @@ final class TypeWidening {
 
   /** The narrowest type that holds every value of both. */
   static Optional<DataType> common(DataType a, DataType b) {
-    if (a.equals(NullType) || climbs(a, b) || isNanosOf(b, a)) {
+    if (a.equals(NullType) || widens(a, b) || isNanosOf(b, a)) {
       return Optional.of(b);
     }
-    if (b.equals(NullType) || climbs(b, a) || isNanosOf(a, b)) {
+    if (b.equals(NullType) || widens(b, a) || isNanosOf(a, b)) {
       return Optional.of(a);
     }
-    if (climbs(a, DoubleType) && climbs(b, DoubleType)) {
+    if (widens(a, DoubleType) && widens(b, DoubleType)) {
       return Optional.of(DoubleType);
     }
     DecimalType x = asDecimal(a);
@@ -65,7 +65,10 @@ final class TypeWidening {
     return common(wide, narrow).equals(Optional.of(wide));
   }
 
-  /** As {@link #holds}, where a table says what a file's annotations leave open. */
+  /**
+   * Like {@link #holds}, but a table may also declare what a file leaves open, such as string for
+   * binary.
+   */
   static boolean declares(DataType declared, DataType inFile) {
     List<DataType> bytes = List.of(StringType, BinaryType);
     return holds(declared, inFile)
@@ -75,7 +78,9 @@ final class TypeWidening {
         || ParquetOnlyType.of(inFile).filter(type -> type.physical().equals(declared)).isPresent();
   }
 
-  /** Each file keeps its timestamps' unit, so nanoseconds may stand beside microseconds. */
+  /**
+   * Each file keeps its timestamps' unit, so one table may have both nanoseconds and microseconds.
+   */
   private static boolean isNanosOf(DataType timestamp, DataType type) {
     return ParquetOnlyType.asTimestamp(type).equals(Optional.of(timestamp));
   }
@@ -94,9 +99,9 @@ final class TypeWidening {
     return INT32.contains(inFile) && INT32.indexOf(wide) >= INT32.indexOf(inFile);
   }
 
-  private static boolean climbs(DataType from, DataType to) {
-    return LADDERS.stream()
-        .anyMatch(ladder -> ladder.contains(from) && ladder.indexOf(to) >= ladder.indexOf(from));
+  private static boolean widens(DataType from, DataType to) {
+    return WIDENING_ORDERS.stream()
+        .anyMatch(order -> order.contains(from) && order.indexOf(to) >= order.indexOf(from));
   }
 
   /** The bytes that Spark reads a decimal into. */

@@ -173,7 +173,7 @@ class BadInputTest {
     assertThat(fails(3, "--day=20180303", "--set=fact.path=" + SANDBOX.facts + "z", "--take-over"))
         .contains("factsz does not exist");
     assertThat(fails(3, "--day=20180303", "--set=fact.day-format=yyyy-MM-dd"))
-        .contains("day=2018-03-03", "spelled like 20180303");
+        .contains("day=2018-03-03", "written like 20180303");
     assertThat(fails(3, "--day=20180303", "--set=dimensions.d.table=nowhere")).contains("nowhere");
   }
 

@@ -81,9 +81,9 @@ class JobFileMistakesTest {
           timezone = UTC                                 => Did you mean 'time-zone'?
           time-zone = Beijing                            => is not a time zone
           broadcast.max-size = big                       => a size such as 512m
-          fact.day-format = YYYYMMdd                     => does not spell a day
-          fact.day-format = yyyymmdd                     => does not spell a day
-          fact.day-format = yyyyMMDD                     => does not spell a day
+          fact.day-format = YYYYMMdd                     => is not a format for a day
+          fact.day-format = yyyymmdd                     => is not a format for a day
+          fact.day-format = yyyyMMDD                     => is not a format for a day
           fact.day-column = dt                           => not in fact.partition-by
           fact.partition-by = [day, DAY]                 => lists a column twice
           fact.drop = mac                                => must be a list

@@ -10,6 +10,6 @@ public final class Reports {
   /** The report of a run that did nothing and ended with this failure, or with none. */
   public static Report endedBy(@Nullable Throwable failure) {
     return new ReportBuilder("a.conf", false)
-        .close(failure == null ? null : JobFailures.explain(failure));
+        .build(failure == null ? null : JobFailures.explain(failure));
   }
 }

@@ -99,7 +99,7 @@ class SizeTest {
               RunRequest.of(day, PartitionFilter.ALL),
               new ReportBuilder("job.conf", true),
               unit -> false);
-      plan.survey(units -> {});
+      plan.listDays(units -> {});
       plan.take(day);
 
       scene.add(unit(1, 1), 1, 0, 5);

@@ -84,7 +84,7 @@ public class FactSourceContractTest {
     assertThat(units.get(1).partitions())
         .extracting(FactPartition::values)
         .containsExactly(List.of("1", "20180301", "00"), List.of("1", "20180301", "01"));
-    assertThat(facts.areWhole(DAY, units)).isTrue();
+    assertThat(facts.areComplete(DAY, units)).isTrue();
     assertThat(facts.shortfalls(DAY, units)).isEmpty();
     assertThat(facts.units(DAY.plusDays(1))).isEmpty();
     assertThat(facts.shortfalls(DAY.plusDays(1), List.of()))

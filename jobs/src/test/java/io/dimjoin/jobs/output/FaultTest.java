@@ -182,7 +182,7 @@ class FaultTest {
               site.stage(session, REPLACED, "new", NEW_HOURS),
               site.stage(session, ADDED, "new", NEW_HOURS)),
           unit -> outcome.published.add(unit.directory()));
-      session.clearScratch();
+      session.clearStaging();
       session.finish("command");
       output.saveReport("report", "{}");
       outcome.succeeded = true;

@@ -218,7 +218,7 @@ class OutputDirectoryTest {
       throws IOException {
     Path written = new Path(site.root().getParent(), UUID.randomUUID().toString());
     Shared.spark().sql("select " + select).write().parquet(written.toString());
-    Path file = new Path(session.scratch(), written.getName() + ".parquet");
+    Path file = new Path(session.staging(), written.getName() + ".parquet");
     site.fs().rename(site.fs().globStatus(new Path(written, "part-*"))[0].getPath(), file);
     return new StagedUnit(unit, Map.of(file, "hour=00/part.parquet"), Site.record("v"));
   }

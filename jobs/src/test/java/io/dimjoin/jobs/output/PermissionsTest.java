@@ -105,7 +105,7 @@ class PermissionsTest {
       site.stage(session, UNIT, "unused", HOURS);
       List<StagedUnit> units = List.of(site.stage(session, UNIT, "new", HOURS));
       assertThatThrownBy(() -> session.publish(units, unit -> {})).hasMessageContaining("injected");
-      assertThat(access(fs, session.scratch())).startsWith("rwx------");
+      assertThat(access(fs, session.staging())).startsWith("rwx------");
     }
 
     List<String> files = new ArrayList<>(site.walk(site.path("_dimjoin"), name -> true));

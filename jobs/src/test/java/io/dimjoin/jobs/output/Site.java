@@ -53,7 +53,7 @@ record Site(FileSystem fs, Path root) {
   StagedUnit stage(SwapSession session, String unit, String version, List<String> hours) {
     Map<Path, String> files = new HashMap<>();
     for (String name : files(version, hours)) {
-      files.put(touch(new Path(session.scratch(), UUID.randomUUID().toString())), name);
+      files.put(touch(new Path(session.staging(), UUID.randomUUID().toString())), name);
     }
     return new StagedUnit(unit, files, record(version));
   }

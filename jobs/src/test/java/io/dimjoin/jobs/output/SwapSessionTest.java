@@ -145,7 +145,7 @@ class SwapSessionTest {
     try (SwapSession session = site.output().open("run")) {
       session.claim(List.of(UNIT));
       List<StagedUnit> units = List.of(site.stage(session, UNIT, "new", HOURS));
-      session.clearScratch();
+      session.clearStaging();
       assertThatThrownBy(() -> session.publish(units, unit -> {}))
           .isInstanceOf(DimjoinException.class)
           .hasMessageContaining("Cannot publish to " + site.root());

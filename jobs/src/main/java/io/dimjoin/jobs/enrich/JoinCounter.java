@@ -16,16 +16,16 @@ import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one join did to some fact rows. Tasks return tallies with their files, so a retried task is
- * counted once, as it is written once; an accumulator would not promise that.
+ * What one join did to some fact rows. Tasks return their counters together with their files, so a
+ * retried task is counted once. An accumulator could count it twice.
  */
-final class JoinTally implements Serializable {
+final class JoinCounter implements Serializable {
   private static final long serialVersionUID = 1L;
 
   /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
   static final int FIELDS = 4;
 
-  // What became of a row at one join, as the outcome field gives it.
+  // The values of the outcome field: what happened to a row at one join.
   static final int MATCHED = 0;
   static final int MISSED = 1;
   static final int NO_KEY = 2;
@@ -49,14 +49,14 @@ final class JoinTally implements Serializable {
   /**
    * @param cells how many the join selects
    */
-  JoinTally(int cells) {
+  JoinCounter(int cells) {
     keys = new KeyCounter(FIRST_CELL + cells);
   }
 
   /**
-   * Counts a row in each join's tally. The joins' fields follow each other from {@code first} on.
+   * Counts a row in each join's counter. The joins' fields follow each other from {@code first} on.
    */
-  static void count(JoinTally[] joins, InternalRow row, int first) {
+  static void count(JoinCounter[] joins, InternalRow row, int first) {
     for (int join = 0; join < joins.length; join++) {
       joins[join].count(row, first + join * FIELDS);
     }
@@ -94,18 +94,18 @@ final class JoinTally implements Serializable {
     keys.add(hash, set -> absent == null || set < FIRST_CELL || !absent.get(set - FIRST_CELL));
   }
 
-  /** An empty tally for each join, given how many cells each selects. */
-  static List<JoinTally> forJoins(List<Integer> cells) {
-    return cells.stream().map(JoinTally::new).toList();
+  /** An empty counter for each join, given how many cells each selects. */
+  static List<JoinCounter> forJoins(List<Integer> cells) {
+    return cells.stream().map(JoinCounter::new).toList();
   }
 
-  static void addAll(List<JoinTally> sums, List<JoinTally> joins) {
+  static void addAll(List<JoinCounter> sums, List<JoinCounter> joins) {
     for (int join = 0; join < sums.size(); join++) {
       sums.get(join).add(joins.get(join));
     }
   }
 
-  private void add(JoinTally other) {
+  private void add(JoinCounter other) {
     for (int i = 0; i < outcomes.length; i++) {
       outcomes[i] += other.outcomes[i];
     }

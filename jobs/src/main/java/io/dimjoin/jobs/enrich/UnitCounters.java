@@ -13,29 +13,29 @@ import java.util.function.LongBinaryOperator;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The tallies of one unit's rows, by leaf partition, and the figures that follow from them. */
-final class UnitTallies {
+/** The counters of one unit's rows, by leaf partition, and the figures that follow from them. */
+final class UnitCounters {
   private final List<BoundJoin> joins;
-  private final Map<String, List<JoinTally>> byPartition = new TreeMap<>();
-  private @Nullable List<JoinTally> whole;
+  private final Map<String, List<JoinCounter>> byPartition = new TreeMap<>();
+  private @Nullable List<JoinCounter> whole;
   private double scale = 1;
 
-  UnitTallies(List<BoundJoin> joins) {
+  UnitCounters(List<BoundJoin> joins) {
     this.joins = joins;
   }
 
   /**
    * @param partition its directory under the output's root
-   * @param tallies one for each join
+   * @param counters one for each join
    */
-  void add(String partition, List<JoinTally> tallies) {
-    JoinTally.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), tallies);
+  void add(String partition, List<JoinCounter> counters) {
+    JoinCounter.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), counters);
     whole = null;
   }
 
-  /** These tallies of a sample, with figures that are scaled up to this many source rows. */
-  UnitTallies scaledTo(long rows) {
-    UnitTallies scaled = new UnitTallies(joins);
+  /** For a sample: a copy whose figures are scaled up to this many source rows. */
+  UnitCounters scaledTo(long rows) {
+    UnitCounters scaled = new UnitCounters(joins);
     scaled.byPartition.putAll(byPartition);
     scaled.scale = (double) rows / of(any -> true).get(0).rowsRead();
     return scaled;
@@ -50,8 +50,8 @@ final class UnitTallies {
     return byPartition.keySet();
   }
 
-  /** One tally for each join, of the partitions that pass the test. */
-  List<JoinTally> of(Predicate<String> partitions) {
+  /** One counter for each join, of the partitions that pass the test. */
+  List<JoinCounter> of(Predicate<String> partitions) {
     List<String> chosen = partitions().stream().filter(partitions).toList();
     if (chosen.size() == 1) {
       return requireNonNull(byPartition.get(chosen.get(0)));
@@ -75,17 +75,17 @@ final class UnitTallies {
 
   Map<String, Figures> figuresByPartition() {
     Map<String, Figures> figures = new TreeMap<>();
-    byPartition.forEach((partition, tallies) -> figures.put(partition, figures(tallies)));
+    byPartition.forEach((partition, counters) -> figures.put(partition, figures(counters)));
     return figures;
   }
 
   /** The rows that pass {@code where} reach the first join, and those of the last are written. */
-  private Figures figures(List<JoinTally> tallies) {
+  private Figures figures(List<JoinCounter> counters) {
     Map<String, Figures.Join> byName = new LinkedHashMap<>();
     long written = 0;
     for (int position = 0; position < joins.size(); position++) {
       BoundJoin join = joins.get(position);
-      Figures.Join figures = tallies.get(position).figures(join.cells());
+      Figures.Join figures = counters.get(position).figures(join.cells());
       byName.put(join.spec().name(), figures);
       written =
           switch (join.spec().type()) {
@@ -99,14 +99,14 @@ final class UnitTallies {
     return counted.combine(counted, scaled, scaled);
   }
 
-  private List<JoinTally> merge(List<String> partitions) {
-    List<JoinTally> merged = empty();
+  private List<JoinCounter> merge(List<String> partitions) {
+    List<JoinCounter> merged = empty();
     partitions.forEach(
-        partition -> JoinTally.addAll(merged, requireNonNull(byPartition.get(partition))));
+        partition -> JoinCounter.addAll(merged, requireNonNull(byPartition.get(partition))));
     return merged;
   }
 
-  private List<JoinTally> empty() {
-    return JoinTally.forJoins(joins.stream().map(join -> join.cells().size()).toList());
+  private List<JoinCounter> empty() {
+    return JoinCounter.forJoins(joins.stream().map(join -> join.cells().size()).toList());
   }
 }
