@@ -119,7 +119,7 @@ class DisturbanceTest {
         .containsOnly(entry(unit(1, 1), "refused"), entry(unit(2, 1), "published"));
     assertThat(scene.digests(unit(1, 1))).isEqualTo(before);
     assertThat(scene.published().get(unit(2, 1))).isEqualTo(scene.expected().get(unit(2, 1)));
-    scene.run(1, "--only-changed").exits(0);
+    scene.run(1, "--only-changed", "--accept-loss").exits(0);
     scene.assertAllPublished();
   }
 

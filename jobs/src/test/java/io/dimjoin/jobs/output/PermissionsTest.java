@@ -127,7 +127,10 @@ class PermissionsTest {
   @Test
   void anEncryptionZoneMustHoldTheWholeOutput() throws Exception {
     Site site = Disk.HDFS.newSite();
-    DistributedFileSystem fs = Shared.hdfs().getFileSystem();
+    // The shared client may have been made from settings that name no key provider.
+    var fs =
+        (DistributedFileSystem)
+            FileSystem.newInstance(Shared.hdfs().getURI(), Shared.hdfs().getConfiguration(0));
     KeyProvider keys = Shared.hdfs().getNameNode().getNamesystem().getProvider();
     keys.createKey("zone", new KeyProvider.Options(fs.getConf()));
     keys.flush();
