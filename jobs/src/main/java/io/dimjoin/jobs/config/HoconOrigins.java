@@ -8,7 +8,10 @@ import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the library's descriptions, such as {@code merge of a.conf: 3-5,b.conf: 1}, into ours. */
+/**
+ * Turns the library's descriptions, such as {@code merge of a.conf: 3-5,b.conf: 1}, into a file and
+ * line.
+ */
 final class HoconOrigins {
   private static final Pattern PLACE =
       Pattern.compile("\\G(?:merge of |,)*(.+?)(?:: (\\d+)(?:-(\\d+))?(?=,|$)|(?<=--set)(?=,)|$)");

@@ -26,7 +26,10 @@ import org.apache.hadoop.fs.Path;
 
 /** The kinds of value that a job file holds. A parser of text throws if the text is not one. */
 public final class ValueParsers {
-  /** The last day of one year and an early one of the next, which tell YYYY from yyyy. */
+  /**
+   * The last day of one year and an early one of the next, on which YYYY and yyyy give different
+   * years.
+   */
   static final List<LocalDate> SAMPLE_DAYS =
       List.of(LocalDate.of(2018, 12, 31), LocalDate.of(2021, 1, 2));
 

@@ -8,6 +8,7 @@ import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
+import io.dimjoin.jobs.enrich.ReportBuilder.JoinTotals;
 import io.dimjoin.jobs.enrich.UnitChecks.CheckedUnit;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
@@ -34,7 +35,7 @@ final class BatchRunner implements AutoCloseable {
   private final JobSession session;
   private final RunPlan plan;
   private final OutputTable output;
-  private final UnitRecords records;
+  private final UnitRecorder records;
   private final UnitChecks checks;
   private final ReportBuilder report;
   private final String attempt;
@@ -54,7 +55,7 @@ final class BatchRunner implements AutoCloseable {
       JobSession session,
       RunPlan plan,
       UnitChecks checks,
-      UnitRecords records,
+      UnitRecorder records,
       ReportBuilder report,
       String attempt) {
     this.session = session;

@@ -147,7 +147,7 @@ final class FactKeys {
           text != null && type.equals(DataTypes.BinaryType)
               ? ByteString.parse(text).toBytes()
               : text;
-      // A plain cast would take 1.5 for the int 1.
+      // A plain cast would turn 1.5 into the int 1.
       row =
           row.withColumn(name, lit(value))
               .withColumn(

@@ -113,7 +113,7 @@ public final class JobRunner {
     try (ProgressLog progress = new ProgressLog(session.spark(), steps, this::warn)) {
       FactSource source = steps.time("plan", () -> session.source(request.partitions()));
       OutputTable output = steps.time("plan", () -> openOutput(session, source, request));
-      UnitRecords records = new UnitRecords(session, output, request.from());
+      UnitRecorder records = new UnitRecorder(session, output, request.from());
       String command = request.command(session.job());
       String attempt =
           request.has(Option.RESUME) ? attemptToResume(output, command) : report.runId();
@@ -157,7 +157,7 @@ public final class JobRunner {
     return unfinished.orElse(report.runId());
   }
 
-  private boolean isDone(FactUnit unit, UnitRecords records, String attempt) {
+  private boolean isDone(FactUnit unit, UnitRecorder records, String attempt) {
     boolean onlyChanged = options.contains(Option.ONLY_CHANGED);
     return (onlyChanged || options.contains(Option.RESUME))
         && records

@@ -73,7 +73,7 @@ final class RunPlan {
   private long files;
   private long bytes;
   private int nextDay;
-  private @Nullable TypedJobs jobs;
+  private @Nullable TypedJobCache jobs;
   private StructType outputSchema = new StructType();
 
   RunPlan(
@@ -126,7 +126,7 @@ final class RunPlan {
     reportUnitsWithoutSource();
     if (!days.isEmpty()) {
       var facts = new FactReader(session.spark(), schema.schema(), source.partitionSchema());
-      jobs = new TypedJobs(session, facts, days.get(0), unitSchemas);
+      jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
       Set<String> replaced =
           directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
       outputSchema = output.schemaWith(jobs.output(), replaced);
@@ -298,7 +298,7 @@ final class RunPlan {
   }
 
   /** Only for a plan that has a batch. */
-  TypedJobs jobs() {
+  TypedJobCache jobs() {
     return requireNonNull(jobs);
   }
 

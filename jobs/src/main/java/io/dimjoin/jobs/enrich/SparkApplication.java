@@ -20,7 +20,7 @@ public record SparkApplication(SparkSession session, boolean own) implements Aut
     return start(job, conf -> job.usesHive());
   }
 
-  /** Also uses a metastore that the job does not need, where the site has one. */
+  /** Also uses a metastore that the job does not need, if the site has one. */
   static SparkApplication withAnyMetastore(Job job) {
     return start(
         job,

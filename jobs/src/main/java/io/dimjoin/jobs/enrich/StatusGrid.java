@@ -33,14 +33,14 @@ final class StatusGrid {
 
   private final FactSource source;
   private final OutputTable output;
-  private final UnitRecords records;
+  private final UnitRecorder records;
   private final Map<State, Integer> totals = new EnumMap<>(State.class);
   private final List<String> details = new ArrayList<>();
 
   private StatusGrid(JobSession session, RunRequest request) {
     this.source = session.source(request.partitions());
     this.output = session.output(source, /* takeOver= */ false);
-    this.records = new UnitRecords(session, output, request.from());
+    this.records = new UnitRecorder(session, output, request.from());
   }
 
   static void print(JobSession session, RunRequest request, Consumer<String> out) {

@@ -272,7 +272,7 @@ final class UnitChecks {
   }
 
   private void compareDefinitions(JoinedUnit unit, PublishedUnit replaced, Findings findings) {
-    String where = UnitRecords.whereFingerprint(session.job());
+    String where = UnitRecorder.whereFingerprint(session.job());
     if (!where.isEmpty() && replaced.lacksWhere(where)) {
       String loss = "fact.where is new or has changed";
       findings.losses.add(loss);

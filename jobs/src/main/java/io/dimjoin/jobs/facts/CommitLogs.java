@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.facts.FactStorage.DirectoryListing;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

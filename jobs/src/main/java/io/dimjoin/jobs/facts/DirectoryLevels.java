@@ -2,6 +2,7 @@ package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.facts.FactStorage.DirectoryListing;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.util.ArrayList;
 import java.util.Comparator;

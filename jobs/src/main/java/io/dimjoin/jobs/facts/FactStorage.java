@@ -1,6 +1,7 @@
 package io.dimjoin.jobs.facts;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -13,11 +14,13 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
@@ -212,5 +215,40 @@ final class FactStorage {
 
   private static DimjoinException unreadable(Path path, Exception cause) {
     return DimjoinException.unavailable("Cannot read " + path + ": " + cause.getMessage(), cause);
+  }
+
+  /**
+   * One directory's entries.
+   *
+   * @param visible the directories and the files with bytes in them that a reader would see, sorted
+   * @param hidden the names that readers skip
+   */
+  record DirectoryListing(List<FileStatus> visible, Set<String> hidden) {
+    static final String SUCCESS = "_SUCCESS";
+
+    static DirectoryListing of(FileStatus[] entries) {
+      return new DirectoryListing(
+          Arrays.stream(entries)
+              .filter(entry -> !PartitionName.isHidden(entry.getPath().getName()))
+              .filter(entry -> entry.isDirectory() || entry.getLen() > 0)
+              .sorted(Comparator.comparing(FileStatus::getPath))
+              .toList(),
+          Arrays.stream(entries)
+              .map(entry -> entry.getPath().getName())
+              .filter(PartitionName::isHidden)
+              .collect(Collectors.toSet()));
+    }
+
+    boolean hasSuccessFile() {
+      return hidden.contains(SUCCESS);
+    }
+
+    List<FileStatus> directories() {
+      return visible.stream().filter(FileStatus::isDirectory).toList();
+    }
+
+    List<PinnedFile> files() {
+      return visible.stream().filter(entry -> !entry.isDirectory()).map(PinnedFile::of).toList();
+    }
   }
 }

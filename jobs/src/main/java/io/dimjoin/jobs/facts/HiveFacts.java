@@ -3,6 +3,7 @@ package io.dimjoin.jobs.facts;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactStorage.DirectoryListing;
 import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.metastore.HiveTable;
 import io.dimjoin.jobs.metastore.HiveTable.RegisteredPartition;

@@ -130,8 +130,8 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
 
   /**
    * The schemas of other programs' files that stay, each with one of its files. Refuses files that
-   * cannot be in one table with ours. A declared column is left out: readers take its type from the
-   * metastore, before and after.
+   * cannot be in one table with this job's. A declared column is left out: readers take its type
+   * from the metastore, before and after.
    */
   private Map<StructType, String> foreignSchemas(Set<String> replacedUnits, StructType declared) {
     Map<String, PinnedFile> files = directory.foreignFilesOutside(replacedUnits);

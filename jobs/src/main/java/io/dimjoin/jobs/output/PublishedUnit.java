@@ -81,7 +81,8 @@ public final class PublishedUnit {
   }
 
   /**
-   * Whether there is a file or a record, ours or not. A unit that got no rows has only a record.
+   * Whether there is a file or a record, from dimjoin or another program. A unit that got no rows
+   * has only a record.
    */
   public boolean exists() {
     return !files.isEmpty()
@@ -138,7 +139,9 @@ public final class PublishedUnit {
             .anyMatch(figures -> figures != null && figures.rowsMatched() > 0);
   }
 
-  /** The columns that have a value in some file of ours. It reads the files' footers. */
+  /**
+   * The columns that have a value in some file that dimjoin published. It reads the files' footers.
+   */
   public Set<String> columnsWithValues() {
     Set<String> columns = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     countsOf(ownFiles()).forEach(counts -> columns.addAll(counts.columnsWithValues()));
@@ -169,8 +172,8 @@ public final class PublishedUnit {
   }
 
   /**
-   * All leaf partitions of ours. For those of 0.1.0 the footers give the rows written, and at least
-   * as many passed {@code where}.
+   * All leaf partitions that dimjoin published. For those of 0.1.0 the footers give the rows
+   * written, and at least as many passed {@code where}.
    */
   public Map<String, FigureHistory> partitions() {
     Map<String, FigureHistory> partitions = recordedPartitions();

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.output;
 import static org.apache.commons.lang3.Validate.validState;
 
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
+import io.dimjoin.jobs.output.UnitClaimer.UnitSet;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;

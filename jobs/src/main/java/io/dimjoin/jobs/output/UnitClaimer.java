@@ -5,9 +5,11 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * One attempt to get units for a run. The run writes its claim and then reads all other claims. It
@@ -129,6 +131,28 @@ final class UnitClaimer {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("interrupted while waiting for another run");
+    }
+  }
+
+  /** Units of any depth. Two overlap if they are the same or one is inside the other. */
+  static final class UnitSet {
+    private final Set<String> units;
+    private final Set<String> ancestors = new HashSet<>();
+
+    UnitSet(List<String> units) {
+      this.units = Set.copyOf(units);
+      for (String unit : units) {
+        OutputPaths.checkVisible(unit);
+        ancestors.addAll(OutputPaths.ancestors(unit));
+      }
+    }
+
+    boolean covers(String unit) {
+      return units.contains(unit) || OutputPaths.ancestors(unit).stream().anyMatch(units::contains);
+    }
+
+    Optional<String> firstOverlapping(List<String> others) {
+      return others.stream().filter(unit -> ancestors.contains(unit) || covers(unit)).findFirst();
     }
   }
 }

@@ -255,7 +255,8 @@ public final class FactFileWriter implements Closeable {
       ParquetOutput file = out;
       boolean copiesBytes = !plan.dropsRows() && !isSplit && held == source.num_rows;
       rewrote |= !copiesBytes;
-      // All indexes are read before any page, since they lie together at the end of the source.
+      // All indexes are read before any page, since they are stored together at the end of the
+      // source.
       Map<Integer, Chunk> copies = new HashMap<>();
       for (Placed leaf : copiesBytes ? layout.copied() : List.<Placed>of()) {
         copies.put(leaf.firstChunk(), decoding(leaf, () -> Chunk.read(in, footer, source, leaf)));

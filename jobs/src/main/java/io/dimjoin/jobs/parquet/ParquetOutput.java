@@ -212,7 +212,7 @@ final class ParquetOutput implements Closeable {
     out.close();
   }
 
-  /** Indexes of one kind lie together, so that a reader can fetch them at once. */
+  /** Indexes of one kind are stored together, so that a reader can fetch them at once. */
   private void writeIndexes(List<Chunk> chunks, List<ColumnChunk> entries) throws IOException {
     for (int i = 0; i < chunks.size(); i++) {
       byte[] filter = chunks.get(i).bloomFilter();

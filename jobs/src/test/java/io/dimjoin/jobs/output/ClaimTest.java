@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
+import io.dimjoin.jobs.output.RunHeartbeat.RunProcess;
 import io.dimjoin.jobs.output.WatchedFileSystem.Interceptor;
 import java.io.IOException;
 import java.time.Duration;

@@ -24,7 +24,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 
 /** Makes the records of the units that a job publishes, and recognizes them in later runs. */
-final class UnitRecords {
+final class UnitRecorder {
   private final Job job;
   private final OutputTable output;
   private final String hiveDimensions;
@@ -32,7 +32,7 @@ final class UnitRecords {
   /**
    * @param day any day of the run
    */
-  UnitRecords(JobSession session, OutputTable output, LocalDate day) {
+  UnitRecorder(JobSession session, OutputTable output, LocalDate day) {
     this.job = session.job();
     this.output = output;
     this.hiveDimensions = job.fingerprintOfHiveDimensions(name -> session.dimension(name, day));

@@ -20,7 +20,7 @@ import org.apache.spark.sql.types.StructType;
  * unit's own files have, so a unit's rows do not depend on the other units of its run: {@code
  * concat('k', uid)} is {@code k1} for an int, even if {@code uid} is a double on another day.
  */
-final class TypedJobs {
+final class TypedJobCache {
   private final JobSession session;
   private final TypedJob widest;
   private final LocalDate firstDay;
@@ -31,7 +31,7 @@ final class TypedJobs {
    * @param facts has the types that hold all of the plan's files
    * @param unitSchemas each distinct {@link PlannedUnit#schema}, and the first unit that has it
    */
-  TypedJobs(
+  TypedJobCache(
       JobSession session,
       FactReader facts,
       LocalDate firstDay,
