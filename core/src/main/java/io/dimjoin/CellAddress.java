@@ -3,7 +3,7 @@ package io.dimjoin;
 import java.io.Serializable;
 import org.apache.hadoop.hbase.CellUtil;
 
-/** Where in an HBase row a column's value lies. */
+/** The place of a column's value in an HBase row. */
 public sealed interface CellAddress extends Serializable {
 
   /** The row key itself. */
@@ -24,7 +24,7 @@ public sealed interface CellAddress extends Serializable {
 
   /** One cell. */
   record Cell(ByteString family, ByteString qualifier) implements CellAddress {
-    /** Where one of HBase's own cells lies. */
+    /** The address of one of HBase's own cells. */
     public static Cell of(org.apache.hadoop.hbase.Cell stored) {
       return new Cell(
           ByteString.copyOf(CellUtil.cloneFamily(stored)),

@@ -1,5 +1,7 @@
 package io.dimjoin;
 
+import static org.assertj.core.api.Assertions.entry;
+
 import java.io.Serializable;
 import java.util.Optional;
 import org.apache.spark.sql.types.DataType;
@@ -69,8 +71,8 @@ public record DimensionColumn(
   }
 
   /**
-   * The column {@code name['key']}, which fetches one cell in place of the family. Empty where the
-   * key does not name exactly one qualifier of this column: the whole map is needed then.
+   * The column {@code name['key']}, which fetches one cell in place of the family. Empty if the key
+   * does not name exactly one qualifier of this column: the whole map is needed then.
    */
   public Optional<DimensionColumn> entry(String key, TextFormat text) {
     if (!(cell instanceof CellAddress.Family family

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public class DimjoinException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  /** Whose move it is; schedulers tell these apart by exit code. */
+  /** The kind of failure. Schedulers tell these apart by exit code. */
   public enum Kind {
     /** A wrong call, job file or definition. */
     INVALID(2),
@@ -72,7 +72,10 @@ public class DimjoinException extends RuntimeException {
     return new DimjoinException(Kind.DATA_REFUSED, message, null);
   }
 
-  /** Finds ours among the causes, where Spark has wrapped a task's failure. */
+  /**
+   * Finds a DimjoinException among the causes, for example after Spark has wrapped a task's
+   * failure.
+   */
   public static Optional<DimjoinException> behind(Throwable failure) {
     return Optional.ofNullable(ExceptionUtils.throwableOfType(failure, DimjoinException.class));
   }

@@ -7,10 +7,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How to reach HBase and how hard to press it. These settings win over {@code hbase-site.xml}.
+ * How to reach HBase and how much load to put on it. These settings win over {@code
+ * hbase-site.xml}.
  *
  * @param quorum ZooKeeper's {@code host:port} list; null leaves it to {@code hbase-site.xml}
- * @param timeout how long HBase may stay silent before it counts as down
+ * @param timeout how long HBase may give no answer before it counts as down
  * @param batchSize keys in one multi-get
  * @param maxRowsPerSecond for the whole job, however many executors it has; 0 is no limit
  * @param properties further settings of the HBase client

@@ -10,7 +10,7 @@ import org.apache.hbase.thirdparty.com.google.common.base.Utf8;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a dimension's text cells are spelt.
+ * The format of a dimension's text cells.
  *
  * @param nullMarker the cell that stands for null
  * @param itemSeparator between the items of an array, the entries of a map and the parts of a

@@ -27,7 +27,7 @@ public final class HiveDimensions {
   private HiveDimensions() {}
 
   /**
-   * @throws DimjoinException where the table is missing, is not on HBase or cannot be honoured
+   * @throws DimjoinException if the table is missing, is not on HBase or is not supported
    */
   public static Dimension read(SparkSession spark, String database, String table) {
     String name = (database + "." + table).toLowerCase(Locale.ROOT);

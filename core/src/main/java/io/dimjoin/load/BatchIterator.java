@@ -7,7 +7,7 @@ import java.util.NoSuchElementException;
 import java.util.function.Supplier;
 
 /**
- * An iterator over what a supplier makes a few at a time, up to its first empty list. A stream's
+ * Iterates over the batches that a supplier returns, until it returns an empty one. A stream's
  * {@code flatMap} would hold a whole inner stream in memory.
  */
 final class BatchIterator<T> implements Iterator<T> {

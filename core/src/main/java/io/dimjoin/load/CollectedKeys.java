@@ -22,7 +22,7 @@ import scala.Tuple2;
  * drops its own repeats, so that only blocks of keys are ever shuffled, never rows.
  */
 final class CollectedKeys implements KeySet.Columns {
-  /** A task hands over what it has past this size; later repeats are dropped after the shuffle. */
+  /** A task emits its keys at this size; later repeats are dropped after the shuffle. */
   private static final long TASK_BYTES = 32 << 20;
 
   private static final int ROWS_AT_ONCE = 256;
@@ -55,7 +55,7 @@ final class CollectedKeys implements KeySet.Columns {
         rows -> new CollectedKeys(inFewTasks(rows).mapPartitions(r -> distinct(r, columns))));
   }
 
-  /** Splits are sized for whole rows, and every task meets most of the keys anew. */
+  /** Splits are sized for whole rows, and each further task would collect most keys again. */
   private static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
     int splits = rows.getNumPartitions();
     int tasks = Math.max(rows.context().defaultParallelism(), splits / MOST_SPLITS_FOR_A_TASK);

@@ -29,7 +29,7 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
   private final byte[][] misses;
   private final int size;
 
-  // Built where they are first needed: a broadcast() join asks for neither.
+  // Built on first use, because a broadcast() join needs neither.
   private transient volatile @Nullable Index index;
   private transient @Nullable DistinctKeys missed;
 
@@ -65,19 +65,19 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
       for (int i = 0; i < some.length; i++) {
         some[i] = RowKeys.bytes(next.next(), index.charset());
       }
-      for (long spot : index.rows().findAll(some)) {
-        rows.add(row(index, spot));
+      for (long address : index.rows().findAll(some)) {
+        rows.add(row(index, address));
       }
     }
     return rows;
   }
 
-  private @Nullable DimensionRow row(Index index, long spot) {
-    if (spot == RowIndex.NONE) {
+  private @Nullable DimensionRow row(Index index, long address) {
+    if (address == RowIndex.NONE) {
       return null;
     }
     DimensionRow row =
-        new DimensionRow(index.rows().block(spot), RowIndex.position(spot), index.columns());
+        new DimensionRow(index.rows().block(address), RowIndex.position(address), index.columns());
     row.refuseBadCells(onBadCell);
     return row;
   }
@@ -110,16 +110,16 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
     return index().rows().find(key) != RowIndex.NONE || missed().contains(key);
   }
 
-  /** Copies a known key's row, or else notes the miss, and says which. */
+  /** Copies a known key's row and returns true, or records the miss and returns false. */
   boolean copy(byte[] key, PackedEntries rows, PackedEntries notFound) {
     RowIndex index = index().rows();
-    long spot = index.find(key);
-    if (spot == RowIndex.NONE) {
+    long address = index.find(key);
+    if (address == RowIndex.NONE) {
       notFound.add(key);
     } else {
-      rows.addFrom(index.block(spot), RowIndex.position(spot));
+      rows.addFrom(index.block(address), RowIndex.position(address));
     }
-    return spot != RowIndex.NONE;
+    return address != RowIndex.NONE;
   }
 
   private Index index() {

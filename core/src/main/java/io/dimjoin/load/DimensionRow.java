@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class DimensionRow {
   /** What all rows of a map share. */
   static final class Columns {
-    private static final int FIELDS_GLANCED_AT = 12;
+    private static final int FIELDS_COMPARED_BY_REFERENCE = 12;
 
     private final String[] names;
     private final DataType[] types;
@@ -42,11 +42,11 @@ public final class DimensionRow {
       }
     }
 
-    /** Callers name columns with literals, which an interned name equals at a glance. */
+    /** Callers name columns with literals, so comparing references to interned names is fastest. */
     @SuppressWarnings("ReferenceEquality")
     int field(String name) {
       for (int field = RowLayout.FIRST_CELL;
-          field < Math.min(names.length, FIELDS_GLANCED_AT);
+          field < Math.min(names.length, FIELDS_COMPARED_BY_REFERENCE);
           field++) {
         if (names[field] == name) {
           return field;

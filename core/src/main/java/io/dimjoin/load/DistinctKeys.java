@@ -8,11 +8,13 @@ import org.apache.spark.unsafe.array.ByteArrayMethods;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import org.jspecify.annotations.Nullable;
 
-/** A set of keys that allocates nothing for a key that it has met: it sees every fact row. */
+/**
+ * A set of keys that allocates nothing for a repeated key, because it is called for every fact row.
+ */
 final class DistinctKeys {
   private static final int LOOK_AHEAD = 32;
 
-  /** A key often runs on into the next cache line. */
+  /** A key often continues in the next cache line. */
   private static final int KEY_TAIL = 40;
 
   private final PackedEntries keys = new PackedEntries();
@@ -59,7 +61,7 @@ final class DistinctKeys {
     }
   }
 
-  /** A large set waits on memory twice for each key. Loads in a tight loop wait side by side. */
+  /** Prefetches. In a large set each key costs two cache misses, which overlap in a tight loop. */
   private void touch(int[] hashes, int some) {
     int mask = slots.length - 1;
     byte[] held = keys.array();
@@ -114,7 +116,7 @@ final class DistinctKeys {
     return keys.size() + (long) Long.BYTES * slots.length;
   }
 
-  /** Hands over the keys as one block and starts afresh. */
+  /** Returns the keys as one block, and empties the set. */
   byte[] take() {
     Arrays.fill(slots, 0);
     count = 0;

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
  *
  * @param keys distinct keys wanted
  * @param keysRead those that were asked of HBase; the others were still held from an earlier load
- * @param keysLeft those that a load which gave up never came to
+ * @param keysLeft those that were not read because the load gave up
  * @param rows found
  * @param bytes of the rows found, as they are broadcast
  */
@@ -32,7 +32,7 @@ public record LoadStats(
             .collect(Collectors.toUnmodifiableSet()));
   }
 
-  /** What {@link #bytes} would be had the load come to every key. */
+  /** What {@link #bytes} would be if the load had read every key. */
   public long bytesForAllKeys() {
     return keysLeft == 0 ? bytes : (long) ((double) bytes * keys / (keys - keysLeft));
   }

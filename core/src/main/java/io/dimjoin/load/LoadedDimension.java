@@ -57,7 +57,7 @@ public final class LoadedDimension implements AutoCloseable {
       SparkSession spark, Lookup lookup, LoadStats stats, DimensionMap rows) {
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     Broadcast<DimensionMap> map = context.broadcast(rows);
-    // Each task fetches the whole map to pass on its part, so few tasks are better than many.
+    // Each task fetches the whole map to emit its part, so few tasks are better than many.
     int tasks = Math.min(Math.min(context.defaultParallelism(), 4), 1 + rows.blockCount() / 16);
     JavaRDD<byte[]> blocks =
         context
@@ -74,9 +74,9 @@ public final class LoadedDimension implements AutoCloseable {
   }
 
   /**
-   * A left join: the facts' columns and then the dimension's, null where a key has no row. It is a
-   * {@code broadcast()} join unless the rows are too large for one. A fact row that meets a bad
-   * cell fails its task, unless those are read as null.
+   * A left join: the facts' columns and then the dimension's, null if a key has no row. It is a
+   * {@code broadcast()} join unless the rows are too large for one. A fact row that matches a row
+   * with a bad cell fails its task, unless those are read as null.
    *
    * @param key one of the keys that were loaded; any other is a miss
    */

@@ -10,11 +10,11 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes byte strings end to end, each behind its length. Keys and rows travel and rest in such
- * blocks, so that no serializer or garbage collector meets them one by one.
+ * Packs byte strings into one array, each after its length. Keys and rows are sent and cached in
+ * such blocks, to cut serialization and GC cost.
  */
 final class PackedEntries {
-  /** A block is closed past this size, which keeps it an ordinary object for the collector. */
+  /** The size at which a block is full. Much larger arrays would be humongous objects for G1. */
   static final int BLOCK_BYTES = 256 << 10;
 
   private static final int HEADER = Integer.BYTES;
@@ -51,7 +51,7 @@ final class PackedEntries {
     return bytes;
   }
 
-  /** Hands over the block and starts an empty one. */
+  /** Returns the block and starts an empty one. */
   byte[] take() {
     byte[] block = Arrays.copyOf(bytes, size);
     size = 0;

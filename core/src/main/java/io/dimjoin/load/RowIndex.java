@@ -13,10 +13,15 @@ import org.jspecify.annotations.Nullable;
  * holds where a row starts, counted through all blocks, and in the bits left over some of its hash.
  */
 final class RowIndex {
-  /** The spot of a key that has no row. Any other is a block's number above a position in it. */
+  /**
+   * The address of a key that has no row. Any other is a block number (high bits) and a position.
+   */
   static final long NONE = -1;
 
-  /** Entries of unsafe rows start at multiples of this, so a place is counted in such steps. */
+  /**
+   * Entries of unsafe rows start at multiples of this, so an offset (a "place") is counted in such
+   * steps.
+   */
   private static final int STEP = Integer.BYTES;
 
   private static final int PAGE_BITS = 12;
@@ -82,73 +87,74 @@ final class RowIndex {
     }
   }
 
-  /** The spot of the key's row, or {@link #NONE}. */
+  /** The address of the key's row, or {@link #NONE}. */
   long find(byte[] key) {
     long hash = hash(key);
     for (int slot = candidate(home(hash), hash);
         slots[slot] != 0;
         slot = candidate(after(slot), hash)) {
-      long spot = spot(slots[slot]);
-      if (hasKey(spot, key)) {
-        return spot;
+      long address = address(slots[slot]);
+      if (hasKey(address, key)) {
+        return address;
       }
     }
     return NONE;
   }
 
   /**
-   * A lookup waits on memory for its slot and then for its row. Here a few keys take each step
-   * together, and so wait side by side.
+   * A lookup has one cache miss for its slot and one for its row. Here several keys take each step
+   * together, so that their cache misses overlap.
    */
   long[] findAll(byte[] @Nullable [] keys) {
-    // Holds each key's hash until its spot is known, which saves an array a call.
-    long[] spots = new long[keys.length];
+    // Holds each key's hash until its address is known, which saves an array a call.
+    long[] addresses = new long[keys.length];
     int sum = 0;
     for (int i = 0; i < keys.length; i++) {
       byte[] key = keys[i];
-      spots[i] = key == null ? 0 : hash(key);
+      addresses[i] = key == null ? 0 : hash(key);
     }
-    for (long hash : spots) {
+    for (long hash : addresses) {
       sum += slots[home(hash)];
     }
     for (int i = 0; i < keys.length; i++) {
-      spots[i] = keys[i] == null ? NONE : spot(slots[candidate(home(spots[i]), spots[i])]);
+      addresses[i] =
+          keys[i] == null ? NONE : address(slots[candidate(home(addresses[i]), addresses[i])]);
     }
-    for (long spot : spots) {
-      if (spot != NONE) {
-        sum += touch(spot);
+    for (long address : addresses) {
+      if (address != NONE) {
+        sum += touch(address);
       }
     }
     touched = sum;
     for (int i = 0; i < keys.length; i++) {
       byte[] key = keys[i];
-      if (key != null && spots[i] != NONE && !hasKey(spots[i], key)) {
-        spots[i] = find(key);
+      if (key != null && addresses[i] != NONE && !hasKey(addresses[i], key)) {
+        addresses[i] = find(key);
       }
     }
-    return spots;
+    return addresses;
   }
 
-  /** Loads the cache lines of a row of the usual size, and not the array's far-off length. */
-  private int touch(long spot) {
-    int number = (int) (spot >>> 32);
+  /** Prefetches a row of average size. Reading the array's length would be another cache miss. */
+  private int touch(long address) {
+    int number = (int) (address >>> 32);
     int last = (starts[number + 1] - starts[number]) * STEP - 1;
-    int at = position(spot);
+    int at = position(address);
     long base = Platform.BYTE_ARRAY_OFFSET;
     return Platform.getByte(blocks[number], base + at)
         + Platform.getByte(blocks[number], base + Math.min(at + reach / 2, last))
         + Platform.getByte(blocks[number], base + Math.min(at + reach, last));
   }
 
-  byte[] block(long spot) {
-    return blocks[(int) (spot >>> 32)];
+  byte[] block(long address) {
+    return blocks[(int) (address >>> 32)];
   }
 
-  static int position(long spot) {
-    return (int) spot;
+  static int position(long address) {
+    return (int) address;
   }
 
-  private long spot(int slot) {
+  private long address(int slot) {
     int place = slot & placeMask;
     if (place == 0) {
       return NONE;
@@ -174,8 +180,8 @@ final class RowIndex {
    * The key is the first value after the row's fixed part. Going straight there lets the processor
    * fetch both ends of the row at once.
    */
-  private boolean hasKey(long spot, byte[] key) {
-    UnsafeRow row = PackedEntries.row(block(spot), position(spot), fields);
+  private boolean hasKey(long address, byte[] key) {
+    UnsafeRow row = PackedEntries.row(block(address), position(address), fields);
     long first =
         row.getBaseOffset()
             + UnsafeRow.calculateBitSetWidthInBytes(fields)

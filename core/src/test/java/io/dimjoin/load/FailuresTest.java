@@ -16,9 +16,12 @@ import io.dimjoin.HBaseSettings;
 import io.dimjoin.hbase.ReadMethod;
 import io.dimjoin.internal.hbase.CellReader;
 import io.dimjoin.testing.Shared;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -92,6 +95,24 @@ class FailuresTest {
       Dimension wrong = Dimension.of("failures", DimensionColumn.of("x", "cf:x")).withRead(read);
       fails(settings, wrong, Kind.INVALID, "no column family 'cf'", "are: v, w.");
     }
+  }
+
+  @Test
+  void aFailedScanPrintsNoStackTrace() {
+    PrintStream original = System.err;
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    PrintStream capture = new PrintStream(printed, true, StandardCharsets.UTF_8);
+    System.setErr(capture);
+    try {
+      Dimension wrong =
+          Dimension.of("failures", DimensionColumn.of("x", "cf:x")).withRead(Read.SCAN);
+      fails(Shared.hbase().settings(), wrong, Kind.INVALID, "no column family 'cf'");
+      assertThat(System.err).isSameAs(capture);
+    } finally {
+      System.setErr(original);
+    }
+    assertThat(printed.toString(StandardCharsets.UTF_8))
+        .doesNotContain("NoSuchColumnFamilyException");
   }
 
   @Test

@@ -25,10 +25,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.Cell;
+import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.ServerName;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.ColumnFamilyDescriptorBuilder;
+import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.MetricsConnection;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
@@ -180,6 +182,48 @@ class HardReadsTest {
     }
     try (Admin admin = Tables.admin()) {
       admin.disableTable(TableName.valueOf("hard_large"));
+    }
+  }
+
+  /** Makes each cell of a get 1 MB, which saves the test from writing a gigabyte. */
+  public static final class LargeCells implements RegionCoprocessor, RegionObserver {
+    private static final byte[] MEGABYTE = new byte[1 << 20];
+
+    @Override
+    public Optional<RegionObserver> getRegionObserver() {
+      return Optional.of(this);
+    }
+
+    @Override
+    public void postGetOp(
+        ObserverContext<RegionCoprocessorEnvironment> context, Get get, List<Cell> cells) {
+      cells.replaceAll(
+          cell -> new KeyValue(get.getRow(), Tables.bytes("v"), Tables.bytes("name"), MEGABYTE));
+    }
+  }
+
+  @Test
+  void aThousandCellsOfAMegabyteComeInBoundedBatches() throws IOException {
+    try (Admin admin = Tables.admin()) {
+      admin.createTable(
+          TableDescriptorBuilder.newBuilder(TableName.valueOf("hard_gigabyte"))
+              .setColumnFamily(ColumnFamilyDescriptorBuilder.of("v"))
+              .setCoprocessor(LargeCells.class.getName())
+              .build());
+    }
+    Tables.put("hard_gigabyte", keys(1_000, 1).stream().map(key -> row(key, "v:name=x")).toList());
+    List<byte[]> keys = keys(1_000, 1).stream().map(Tables::bytes).toList();
+    try (DimensionLoader loader = Tables.loader();
+        CellReader reader =
+            new CellReader(loader.source(Dimension.of("hard_gigabyte", NAME)), List.of(NAME))) {
+      for (int done = 0; done < keys.size(); ) {
+        Result[] rows = reader.readSome(keys.subList(done, keys.size()));
+        assertThat(rows.length).isBetween(1, 50);
+        for (Result row : rows) {
+          assertThat(row.getRow()).isEqualTo(keys.get(done++));
+          assertThat(row.rawCells()[0].getValueLength()).isEqualTo(1 << 20);
+        }
+      }
     }
   }
 

@@ -19,8 +19,11 @@ import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
@@ -47,6 +50,15 @@ class JoinTest {
   static void fill() throws IOException {
     dimension = Tables.numbered(TABLE, ROWS, i -> "x".repeat(1000) + i, key(2_000));
     Tables.put(TABLE, List.of(row("good", "w:score=12"), row("bad", "w:score=12.9")));
+  }
+
+  /** The same rows, for the tests that do not count HBase's reads. */
+  private static DimensionLoader inMemory(long maxBroadcastBytes) {
+    return MemorySource.loader(
+        IntStream.range(0, ROWS)
+            .boxed()
+            .collect(Collectors.toMap(Tables::key, i -> Map.of("name", "x".repeat(1000) + i))),
+        maxBroadcastBytes);
   }
 
   private static DimensionLoader ofOneMegabyte() {
@@ -118,7 +130,7 @@ class JoinTest {
         };
     context.listenerBus().waitUntilEmpty();
     context.addSparkListener(listener);
-    try (DimensionLoader loader = ofOneMegabyte();
+    try (DimensionLoader loader = inMemory(1 << 20);
         LoadedDimension loaded = loader.load(dimension, keys(ROWS, 1))) {
       context.listenerBus().waitUntilEmpty();
       assertThat(loaded.stats().bytes()).isGreaterThan(5_000_000);
@@ -166,7 +178,7 @@ class JoinTest {
 
   @Test
   void aColumnThatTheFactsHaveIsRefused() {
-    try (DimensionLoader loader = Tables.loader();
+    try (DimensionLoader loader = inMemory(Long.MAX_VALUE);
         LoadedDimension loaded = loader.load(Dimension.of(TABLE, NAME), List.of("good"))) {
       assertThatThrownBy(() -> loaded.join(facts(List.of("good")).toDF("NAME"), col("NAME")))
           .hasMessageContaining("both have a column 'name'");
@@ -175,7 +187,7 @@ class JoinTest {
 
   @Test
   void theMapSurvivesBothSerializers() {
-    try (DimensionLoader loader = Tables.loader();
+    try (DimensionLoader loader = inMemory(Long.MAX_VALUE);
         LoadedDimension loaded = loader.load(dimension, keys(3_000, 2))) {
       DimensionMap map = loaded.broadcast().value();
       assertThat(map.get(key(0))).isNotNull();

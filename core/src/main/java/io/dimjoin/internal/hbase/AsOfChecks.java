@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides whether HBase still has a table's values as of an instant. HBase answers such a read from
- * whatever versions are left, and says nothing of those that it has dropped.
+ * whatever versions are left, and does not report those that it has dropped.
  */
 final class AsOfChecks {
   /** Going back a twentieth of the TTL loses about one cell in twenty, if cells are of all ages. */
@@ -30,8 +30,8 @@ final class AsOfChecks {
   private AsOfChecks() {}
 
   /**
-   * Refuses an instant that a family's settings put out of reach, and returns how many versions
-   * each family keeps.
+   * Refuses an instant that a family's settings make unreadable, and returns how many versions each
+   * family keeps.
    *
    * @param descriptor null if this user may not read it
    * @param age how far the instant lies before now, or before the snapshot

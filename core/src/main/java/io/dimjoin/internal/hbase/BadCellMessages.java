@@ -11,7 +11,7 @@ import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
-/** Words the messages about one row's bad cells. */
+/** Builds the messages about one row's bad cells. */
 final class BadCellMessages {
   private static final int SHOWN_VALUE_BYTES = 64;
   private static final int SHOWN_NAME_BYTES = 256;

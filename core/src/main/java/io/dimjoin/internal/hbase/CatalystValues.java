@@ -21,7 +21,7 @@ import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.VarcharType;
 import org.apache.spark.unsafe.types.UTF8String;
 
-/** The steps towards a Catalyst value that the encodings share. */
+/** Conversions to Catalyst values that all encodings share. */
 final class CatalystValues {
   /** Converting digits takes quadratic time, and no decimal needs this many. */
   static final int MAX_DECIMAL_BYTES = 1000;
@@ -63,7 +63,7 @@ final class CatalystValues {
     return text;
   }
 
-  /** Hands on text as valid UTF-8. Not thread-safe. */
+  /** Passes text on as valid UTF-8. Not thread-safe. */
   static ValueDecoder fromCharset(Charset charset, ValueDecoder ofUtf8) {
     String expected =
         "valid " + charset.name() + "; set the dimension's charset, or use the type binary";
@@ -88,7 +88,7 @@ final class CatalystValues {
 
   /** Rounds half up to the type's scale, as Hive does. */
   static Decimal decimal(BigDecimal value, DecimalType type) {
-    // The size is judged first, since rescaling 1e999999999 would fill the heap.
+    // The size is checked first, since rescaling 1e999999999 would fill the heap.
     long wholeDigits = (long) value.precision() - value.scale();
     boolean zero = value.signum() == 0 || wholeDigits < -type.scale();
     if (zero || wholeDigits <= type.precision() - type.scale()) {

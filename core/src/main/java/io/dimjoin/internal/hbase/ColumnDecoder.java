@@ -24,7 +24,7 @@ interface ColumnDecoder {
   @Nullable Object decode(Cell[] cells, int from, int to, BadCellMessages bad);
 
   /**
-   * @throws DimjoinException where the column's address, type and encoding do not go together
+   * @throws DimjoinException if the column's address, type and encoding do not go together
    */
   static ColumnDecoder of(DimensionColumn column, ValueDecoders decoders) {
     try {

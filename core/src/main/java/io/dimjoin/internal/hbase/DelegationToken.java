@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 record DelegationToken(String user, String secret) implements Serializable {
 
-  /** Null where the cluster issues none, so that executors must have logins of their own. */
+  /** Null if the cluster issues none, so that executors must have logins of their own. */
   static @Nullable DelegationToken obtain(Connection connection, User user) throws IOException {
     // One who holds a token connects with it, and on such a connection HBase issues no other.
     Optional<? extends Token<?>> held = heldBy(user, connection.getClusterId());

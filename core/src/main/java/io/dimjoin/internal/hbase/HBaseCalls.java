@@ -31,9 +31,9 @@ import org.apache.hadoop.security.UserGroupInformation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs calls to one table under {@code hbase.timeout}, and words their failures. The client's own
- * retry loops nest, so that against a dead cluster they run for many minutes whatever its timeouts
- * say; hence the second thread.
+ * Runs calls to one table under {@code hbase.timeout}, and turns their failures into clear errors.
+ * The client's own retry loops nest, so that against a dead cluster they run for many minutes
+ * whatever its timeouts say; hence the second thread.
  */
 final class HBaseCalls {
   private static final String THREAD = "dimjoin-hbase-";
@@ -52,7 +52,7 @@ final class HBaseCalls {
   private final String server;
   private final String table;
   private final Duration timeout;
-  private volatile long lastHeard;
+  private volatile long lastProgress;
 
   HBaseCalls(String server, String table, Duration timeout) {
     this.server = server;
@@ -60,13 +60,13 @@ final class HBaseCalls {
     this.timeout = timeout;
   }
 
-  /** Restarts the clock: a long call that still gets answers is not a dead one. */
-  void heard() {
-    lastHeard = System.nanoTime();
+  /** Restarts the timeout, because a long call that still gets answers has not failed. */
+  void onProgress() {
+    lastProgress = System.nanoTime();
   }
 
   <T> T run(Call<T> call) {
-    heard();
+    onProgress();
     try {
       return await(call, timeout);
     } catch (TimeoutException e) {
@@ -100,16 +100,16 @@ final class HBaseCalls {
         try {
           return answer.get(since + silence.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS);
         } catch (TimeoutException e) {
-          if (lastHeard - since <= 0) {
+          if (lastProgress - since <= 0) {
             throw e;
           }
-          since = lastHeard;
+          since = lastProgress;
         }
       }
     } catch (ExecutionException e) {
       Throwable cause =
           e.getCause() instanceof UncheckedIOException io ? io.getCause() : e.getCause();
-      return ExceptionUtils.rethrow(cause instanceof IOException io ? worded(io) : cause);
+      return ExceptionUtils.rethrow(cause instanceof IOException io ? explain(io) : cause);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw DimjoinException.unavailable("Interrupted while reading '" + table + "'.", e);
@@ -118,7 +118,7 @@ final class HBaseCalls {
     }
   }
 
-  /** A pooled thread would otherwise act as whoever first made it. */
+  /** A pooled thread would otherwise act as the user who created it. */
   private static <T> Callable<T> asCaller(Call<T> call) {
     UserGroupInformation caller = HBaseLogin.current();
     return () -> {
@@ -131,7 +131,7 @@ final class HBaseCalls {
     };
   }
 
-  private DimjoinException worded(IOException failure) {
+  private DimjoinException explain(IOException failure) {
     Throwable cause =
         failure instanceof RetriesExhaustedWithDetailsException batch ? batch.getCause(0) : failure;
     if (has(cause, TableNotFoundException.class)) {

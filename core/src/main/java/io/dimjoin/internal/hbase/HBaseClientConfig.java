@@ -15,12 +15,12 @@ import org.apache.hadoop.hbase.util.VersionInfo;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One HBase as the driver sees it. Executors get this value, so they need no {@code hbase-site.xml}
- * of their own.
+ * The driver's configuration for one HBase cluster. Executors get this value, so they need no
+ * {@code hbase-site.xml} of their own.
  *
  * @param properties whatever differs from Hadoop's and HBase's defaults
  * @param user the driver's user, as whom the tasks read
- * @param token what tasks show to a secured HBase; null where the JVM's own login serves
+ * @param token what tasks show to a secured HBase; null if the JVM's own login serves
  */
 record HBaseClientConfig(
     HBaseSettings settings,
@@ -31,7 +31,7 @@ record HBaseClientConfig(
 
   private static final String TLS = "hbase.client.netty.tls.enabled";
 
-  /** Lays the settings over Spark's Hadoop configuration, and that over {@code hbase-site.xml}. */
+  /** The settings override Spark's Hadoop configuration, which overrides {@code hbase-site.xml}. */
   static HBaseClientConfig of(HBaseSettings settings, Configuration hadoop) {
     Map<String, String> properties = new HashMap<>();
     addChosen(HBaseConfiguration.create(), properties);
@@ -40,7 +40,7 @@ record HBaseClientConfig(
     if (settings.quorum() != null) {
       properties.put(HConstants.ZOOKEEPER_QUORUM, settings.quorum());
     }
-    // A scan that finds nothing for a while sends a sign of life at half of its RPC timeout, so
+    // A scan that finds nothing for a while sends a heartbeat at half of its RPC timeout, so
     // that timeout may not be longer than ours. To HBase, 0 is no timeout.
     long silence = Math.min(settings.timeout().toMillis(), Integer.MAX_VALUE);
     properties.putIfAbsent(
@@ -83,7 +83,7 @@ record HBaseClientConfig(
     return conf;
   }
 
-  /** HBase's client falls back to plain text in each of these cases, and says nothing. */
+  /** HBase's client falls back to plain text in each of these cases, without a warning. */
   void checkTls() {
     String tls = properties.getOrDefault(TLS, "false").strip();
     if (tls.equalsIgnoreCase("false")) {

@@ -25,7 +25,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
  * thrown, never taken for a miss. One for each task: not thread-safe.
  */
 final class HBaseKeyReader implements DimensionSource.Reader {
-  /** Fewer keys than this are got without looking at how close they lie. */
+  /** Fewer keys than this are read with gets, without testing how dense they are. */
   private static final int FEWEST_KEYS_PROBED = 5_000;
 
   private static final int KEYS_BETWEEN_PROBES = 50_000;
@@ -200,9 +200,7 @@ final class HBaseKeyReader implements DimensionSource.Reader {
     return calls.run(() -> scan(how, request, keys));
   }
 
-  /**
-   * A scan that runs into a long stretch of unwanted rows, or large ones, answers for fewer keys.
-   */
+  /** A scan that passes many unwanted rows, or large ones, answers for fewer keys. */
   private Result[] scan(ReadMethod how, CellRequest request, List<byte[]> keys) throws IOException {
     Scan scan =
         request

@@ -10,7 +10,7 @@ import org.apache.hadoop.hbase.security.token.AuthenticationTokenIdentifier;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.spark.SparkEnv;
 
-/** Who this JVM is to HBase. */
+/** Chooses the user as whom this JVM connects to HBase. */
 final class HBaseLogin {
   private HBaseLogin() {}
 

@@ -25,7 +25,7 @@ final class HBaseRangeReader implements HBaseSource.RangeReader {
   private final KeyRanges ranges;
   private final CellRequest values;
   private final CellRequest existence;
-  private final boolean readsThePast;
+  private final boolean hasAsOf;
   private final HBaseCalls calls;
   private final RowStore store;
   private final ReadRateLimiter pace;
@@ -46,9 +46,9 @@ final class HBaseRangeReader implements HBaseSource.RangeReader {
       double rowsPerSecond) {
     this.ranges = ranges;
     // For an instant in the past, a scan only lists the keys: the key reader finds lost versions.
-    this.readsThePast = source.dimension().asOf() != null;
+    this.hasAsOf = source.dimension().asOf() != null;
     this.existence = CellRequest.existence(source.dimension().withAsOf(null));
-    this.values = readsThePast ? existence : CellRequest.values(source.dimension(), selected);
+    this.values = hasAsOf ? existence : CellRequest.values(source.dimension(), selected);
     this.calls = source.calls();
     this.pace = new ReadRateLimiter(rowsPerSecond);
     this.store = source.open(calls);
@@ -74,7 +74,7 @@ final class HBaseRangeReader implements HBaseSource.RangeReader {
     }
     if (keys.isEmpty()) {
       List<Result> scanned = scanSome(Math.min(Math.min(most, batchRows), pace.largestRequest()));
-      if (!readsThePast || scanned.isEmpty()) {
+      if (!hasAsOf || scanned.isEmpty()) {
         return scanned;
       }
       keys = scanned.stream().map(Result::getRow).toList();

@@ -34,8 +34,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A dimension in an HBase table or in a snapshot of one. Opening it proves that the table can be
- * reached, so that a dead HBase fails once and quickly, not in every attempt of every task. Not
- * thread-safe.
+ * reached, so that an HBase that is down fails once and quickly, not in every attempt of every
+ * task. Not thread-safe.
  */
 public final class HBaseSource implements DimensionSource {
   /** However large the Spark cluster, no more tasks than this read from HBase at once. */

@@ -29,7 +29,7 @@ record HBaseTableHandle(
     String snapshot = dimension.snapshot();
     return snapshot == null
         ? new LiveTable(cluster, tableName(), calls)
-        : new SnapshotFiles(cluster, snapshot, snapshotTaken, calls::heard);
+        : new SnapshotFiles(cluster, snapshot, snapshotTaken, calls::onProgress);
   }
 
   HBaseCalls calls() {

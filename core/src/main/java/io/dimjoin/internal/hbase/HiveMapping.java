@@ -29,7 +29,7 @@ public final class HiveMapping {
    * @param schemaDdl the column list, as in {@code row_key string, value map<string,string>}
    * @param mapping the value of {@code hbase.columns.mapping}
    * @param properties the table's SerDe and table properties together
-   * @throws DimjoinException where the definition is wrong, or needs what we cannot honour
+   * @throws DimjoinException if the definition is wrong, or needs a feature that is not supported
    */
   public static Dimension parse(
       String hbaseTable, String schemaDdl, String mapping, Map<String, String> properties) {

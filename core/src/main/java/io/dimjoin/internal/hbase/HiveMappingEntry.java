@@ -47,7 +47,7 @@ record HiveMappingEntry(String text, HiveProperties properties) {
     return new DimensionColumn(field.name(), address, type, values, keys, false);
   }
 
-  /** Unlike our own spelling of an address, Hive's has no escapes and only one colon. */
+  /** Unlike our own syntax for an address, Hive's has no escapes and only one colon. */
   private CellAddress address() {
     String target = text.split("#", -1)[0];
     if (target.equals(":key") || target.equals(":timestamp")) {

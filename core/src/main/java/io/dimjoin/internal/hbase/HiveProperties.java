@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** The SerDe and table properties that bear on reading. Hive ignores others, and so do we. */
+/** The SerDe and table properties that affect reading. Hive ignores others, and so do we. */
 record HiveProperties(Map<String, String> values) {
 
   boolean matchesPrefixes() {

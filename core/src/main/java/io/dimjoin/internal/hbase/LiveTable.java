@@ -43,7 +43,7 @@ final class LiveTable implements RowStore {
   private boolean closed;
 
   /**
-   * @param calls told of each sign of life
+   * @param calls told of each answer
    */
   LiveTable(HBaseClientConfig cluster, TableName name, HBaseCalls calls) {
     this.connection = SharedConnection.acquire(cluster);
@@ -54,7 +54,7 @@ final class LiveTable implements RowStore {
 
   /**
    * Before HBASE-28595, a server whose last reply for a region was lost answers the client's retry
-   * with "no more rows". So this reads a region at a time, and believes its end only from a scanner
+   * with "no more rows". So this reads a region at a time, and accepts its end only from a scanner
    * that had no retry.
    */
   @Override
@@ -78,7 +78,7 @@ final class LiveTable implements RowStore {
               table.getScanner(isLast ? new Scan(rest) : new Scan(rest).withStopRow(end))) {
         ScanMetrics metrics = scanner.getScanMetrics();
         for (Result row = scanner.next(); row != null; row = scanner.next()) {
-          calls.heard();
+          calls.onProgress();
           if (metrics.countOfRPCRetries.get() > 0 && metrics.countOfRegions.get() > 1) {
             // The region has split, so this row may come after a false end.
             break;
@@ -92,7 +92,7 @@ final class LiveTable implements RowStore {
         }
         retried = metrics.countOfRPCRetries.get() > 0;
       }
-      calls.heard();
+      calls.onProgress();
       rescans = retried && last == null ? rescans + 1 : 0;
       if (rescans > MOST_RESCANS) {
         throw new IOException("the replies to a scan keep getting lost");
@@ -135,7 +135,7 @@ final class LiveTable implements RowStore {
 
   /**
    * The client cannot look up the region of a key that is nearly as long as a key may be. It can
-   * look up the key's head, which lies in the same region, and then remembers the answer.
+   * look up a prefix of the key, which is in the same region, and then remembers the answer.
    */
   private void locateIfLong(byte[] key) throws IOException {
     int longest = HConstants.MAX_ROW_LENGTH - name.getName().length - REGION_NAME_BYTES;
@@ -163,7 +163,7 @@ final class LiveTable implements RowStore {
   }
 
   boolean lacksKerberosSettings() throws IOException {
-    return !isSecured() && SecurityProbe.turnsAway(connection.get());
+    return !isSecured() && SecurityProbe.needsKerberos(connection.get());
   }
 
   @Nullable DelegationToken tokenForExecutors() throws IOException {
@@ -179,7 +179,7 @@ final class LiveTable implements RowStore {
     }
   }
 
-  /** Uncompressed, in files and memory, rounded up; empty where the servers will not say. */
+  /** Uncompressed, in files and memory, rounded up; empty if the servers do not report it. */
   OptionalLong megabytes() throws IOException {
     try (RegionLocator locator = connection.get().getRegionLocator(name);
         Admin admin = connection.get().getAdmin()) {

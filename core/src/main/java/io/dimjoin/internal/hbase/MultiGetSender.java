@@ -72,7 +72,7 @@ final class MultiGetSender {
           sent,
           results,
           (region, key, row) -> {
-            calls.heard();
+            calls.onProgress();
             if (bytes.addAndGet(Result.getTotalSizeOfCells(row)) > limit && !full.getAndSet(true)) {
               sent.forEach(get -> get.setCheckExistenceOnly(true));
             }

@@ -5,13 +5,13 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Holds one task under its share of a rate limit, in every second and not just on average. A
- * request is at most a tenth of a second's rows, and waits out its own time first, so a task that
- * follows another cannot double the rate.
+ * request is at most a tenth of a second's rows, and waits for their share of time before it is
+ * sent, so a task that follows another cannot double the rate.
  *
  * @param rowsPerSecond 0 is no limit
  */
 record ReadRateLimiter(double rowsPerSecond) {
-  /** Leaves room in any one second for the request that straddles its start. */
+  /** Leaves room in any one second for the request that began just before it. */
   private static final double MARGIN = 1.12;
 
   boolean isLimited() {

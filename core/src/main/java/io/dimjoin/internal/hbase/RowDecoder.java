@@ -33,7 +33,7 @@ final class RowDecoder {
   private final Derived[] derived;
   private final List<CellRange> declared;
   private final List<DimensionColumn> selectedThenDeclared;
-  private final boolean readsThePast;
+  private final boolean hasAsOf;
   private final BadCellMessages bad;
   private final BitSet absent = new BitSet();
   private final @Nullable Object[] values;
@@ -66,7 +66,7 @@ final class RowDecoder {
             .toList();
     this.selectedThenDeclared =
         Stream.concat(selected.stream(), dimension.columns().stream()).toList();
-    this.readsThePast = dimension.asOf() != null;
+    this.hasAsOf = dimension.asOf() != null;
     this.bad = new BadCellMessages(dimension.table());
     this.values = new Object[RowLayout.FIRST_CELL + selected.size()];
     this.row = new GenericInternalRow(values);
@@ -75,7 +75,7 @@ final class RowDecoder {
   /**
    * Needs no Spark session.
    *
-   * @throws DimjoinException where the column's address, type and encoding do not go together
+   * @throws DimjoinException if the column's address, type and encoding do not go together
    */
   static void check(DimensionColumn column) {
     ColumnDecoder.of(column, new ValueDecoders(TextFormat.standard(ZoneOffset.UTC)));
@@ -83,11 +83,11 @@ final class RowDecoder {
 
   /**
    * Decodes a row that has at least one cell. A bad cell is null and is listed in {@link
-   * RowLayout#BAD}; in a family map it spoils only its own entry. The next call overwrites the
+   * RowLayout#BAD}; in a family map only its own entry is null. The next call overwrites the
    * returned row, whose values may point into {@code result}.
    */
   InternalRow decode(Result result) {
-    Cell[] cells = readsThePast ? withoutLost(result.rawCells()) : result.rawCells();
+    Cell[] cells = hasAsOf ? withoutLost(result.rawCells()) : result.rawCells();
     absent.clear();
     int from = 0;
     for (Stored column : stored) {
@@ -129,7 +129,7 @@ final class RowDecoder {
         KeyValue.Type.DeleteColumn);
   }
 
-  /** Keeps a row in existence, and is no column's cell. */
+  /** Marks a row as found. It belongs to no column. */
   static Cell placeholder(byte[] key) {
     byte[] none = HConstants.EMPTY_BYTE_ARRAY;
     return new KeyValue(key, none, none, none);

@@ -15,7 +15,7 @@ final class ScanMatcher {
   private long bytesLeft;
 
   /**
-   * @param mostRows how many rows may go by before the scan is not worth going on with
+   * @param mostRows how many rows the scan may pass before it is stopped
    * @param mostBytes how much of the wanted rows may be held at once
    */
   ScanMatcher(List<byte[]> keys, long mostRows, long mostBytes) {
@@ -50,7 +50,7 @@ final class ScanMatcher {
     return rowsLeft <= 0;
   }
 
-  /** A result for each key whose fate is known. The scan starts at the first, so that one is. */
+  /** A result for each key that the scan has reached, which always includes the first. */
   Result[] results() {
     return gaveUp() || bytesLeft <= 0 ? Arrays.copyOf(results, settled) : results;
   }

@@ -14,23 +14,23 @@ import org.apache.hadoop.hbase.zookeeper.ZKWatcher;
 import org.apache.zookeeper.KeeperException;
 
 /**
- * Tells a secured HBase from a dead one. It hangs up on a client that is not set up for Kerberos,
- * and the client drops the reason and keeps trying.
+ * Tells a secured HBase from one that is down. A secured one closes the connection of a client that
+ * is not set up for Kerberos, and the client drops the reason and keeps trying.
  */
 final class SecurityProbe {
-  private static final int PATIENCE_MILLIS = 5000;
+  private static final int TIMEOUT_MILLIS = 5000;
 
   private SecurityProbe() {}
 
-  static boolean turnsAway(Connection connection) {
-    return hangsUp(connection) && keepsTokenKeys(connection.getConfiguration());
+  static boolean needsKerberos(Connection connection) {
+    return closesConnection(connection) && keepsTokenKeys(connection.getConfiguration());
   }
 
-  private static boolean hangsUp(Connection connection) {
+  private static boolean closesConnection(Connection connection) {
     try (Table meta =
         connection
             .getTableBuilder(TableName.META_TABLE_NAME, null)
-            .setOperationTimeout(PATIENCE_MILLIS)
+            .setOperationTimeout(TIMEOUT_MILLIS)
             .build()) {
       meta.exists(new Get(new byte[1]));
       return false;

@@ -63,7 +63,7 @@ final class SharedConnection {
     return connection;
   }
 
-  /** Null where the cluster issues none. */
+  /** Null if the cluster issues none. */
   @Nullable DelegationToken tokenForExecutors() throws IOException {
     Connection open = get();
     return DelegationToken.obtain(open, HBaseLogin.to(cluster, open.getConfiguration()));

@@ -55,7 +55,7 @@ final class SnapshotFiles implements RowStore {
   private final Configuration conf;
   private final String snapshot;
   private final @Nullable Instant expected;
-  private final Runnable heard;
+  private final Runnable onProgress;
   private final String links = "dimjoin-" + UUID.randomUUID();
   private final Set<String> linkedRegions = new HashSet<>();
   private @Nullable SnapshotManifest manifest;
@@ -63,10 +63,10 @@ final class SnapshotFiles implements RowStore {
 
   /**
    * @param expected when the snapshot was taken, if the driver has seen it
-   * @param heard told of each sign of life during a scan
+   * @param onProgress told of each answer during a scan
    */
   SnapshotFiles(
-      HBaseClientConfig cluster, String snapshot, @Nullable Instant expected, Runnable heard) {
+      HBaseClientConfig cluster, String snapshot, @Nullable Instant expected, Runnable onProgress) {
     if (!cluster.properties().containsKey(HConstants.HBASE_DIR)) {
       throw DimjoinException.invalid(
           "Reading snapshot '%s' needs hbase.rootdir. Set it in hbase.properties, or put hbase-site.xml on the class path."
@@ -75,7 +75,7 @@ final class SnapshotFiles implements RowStore {
     this.conf = cluster.configuration();
     this.snapshot = snapshot;
     this.expected = expected;
-    this.heard = heard;
+    this.onProgress = onProgress;
   }
 
   TableDescriptor descriptor() throws IOException {
@@ -139,7 +139,7 @@ final class SnapshotFiles implements RowStore {
                 new ClientSideRegionScanner(
                     onRoot, fs(), directory, descriptor(), region, own, null))) {
       checkLinks(directory, region);
-      heard.run();
+      onProgress.run();
       for (Result row = rows.next(); row != null; row = rows.next()) {
         if (!more.test(row)) {
           return false;
@@ -159,7 +159,7 @@ final class SnapshotFiles implements RowStore {
 
   /**
    * Filters keep state, so each region needs new ones. One more reports the rows that go by, since
-   * a long stretch without a wanted cell would look like silence.
+   * many rows without a wanted cell would otherwise cause a timeout.
    */
   private Scan ownCopy(Scan scan) throws IOException {
     FilterList filters =
@@ -167,7 +167,7 @@ final class SnapshotFiles implements RowStore {
             new FilterBase() {
               @Override
               public boolean filterRowKey(Cell row) {
-                heard.run();
+                onProgress.run();
                 return false;
               }
             });

@@ -13,7 +13,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 
-/** Scalars spelt as text. What passes gives the value that Hive's SerDe gives. */
+/** Scalars stored as text. Valid text gives the value that Hive's SerDe gives. */
 final class TextValues {
   private static final String DAY = "(\\d{4})-(\\d\\d?)-(\\d\\d?)";
   private static final Pattern DATE = Pattern.compile(DAY);

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 interface ValueDecoder {
 
   /**
-   * @throws BadValueException where the bytes are no value of the type
+   * @throws BadValueException if the bytes are no value of the type
    */
   @Nullable Object decode(byte[] bytes, int offset, int length);
 }

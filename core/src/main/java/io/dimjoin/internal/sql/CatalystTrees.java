@@ -43,8 +43,8 @@ final class CatalystTrees {
   static final Expression TRUE = new Literal(true, DataTypes.BooleanType);
   static final Expression FALSE = new Literal(false, DataTypes.BooleanType);
 
-  /** Each row that these give is one of their input's rows, or stands for some. */
-  private static final List<Class<?>> THINNING =
+  /** These keep, drop or group their input's rows, and add none. */
+  private static final List<Class<?>> ROW_REDUCING =
       List.of(
           Project.class,
           Filter.class,
@@ -60,9 +60,9 @@ final class CatalystTrees {
 
   private CatalystTrees() {}
 
-  /** Whether a node makes up no rows, and uses a column only where its expressions name it. */
-  static boolean isThinning(LogicalPlan node) {
-    return isAny(THINNING, node);
+  /** Whether a node adds no rows, and uses a column only where its expressions name it. */
+  static boolean onlyReducesRows(LogicalPlan node) {
+    return isAny(ROW_REDUCING, node);
   }
 
   static boolean isAny(List<Class<?>> types, LogicalPlan node) {

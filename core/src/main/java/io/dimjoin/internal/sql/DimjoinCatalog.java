@@ -15,8 +15,8 @@ import org.apache.spark.sql.connector.catalog.V1Table;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Spark's own catalog, except that Hive's tables over HBase are read by dimjoin. Spark cannot so
- * much as load their definitions without Hive's storage handler.
+ * Spark's own catalog, except that Hive's tables over HBase are read by dimjoin. Spark cannot even
+ * load their definitions without Hive's storage handler.
  */
 public final class DimjoinCatalog extends DelegatingCatalogExtension {
   private static final String HANDLER = "org.apache.hadoop.hive.hbase.HBaseStorageHandler";

@@ -35,8 +35,8 @@ public final class DimjoinTables {
   }
 
   /**
-   * Makes a Hive table's name stand for a dimension, in a session that {@link #extend} has
-   * prepared. Where that has another extension's catalog, only the name without its database does.
+   * Makes a Hive table's name refer to a dimension, in a session that {@link #extend} has prepared.
+   * If the session has another extension's catalog, only the name without its database does.
    */
   public static void standIn(
       SparkSession spark, String database, String table, Dimension dimension, HBaseSettings hbase) {

@@ -30,7 +30,7 @@ import org.apache.spark.sql.types.StructType;
 record HBaseScan(HBaseSettings settings, ScanColumns selection, KeyRanges keys, long limit)
     implements Scan, Batch, SupportsReportStatistics {
 
-  // Nothing is known of a row's size before it is read, so these err on the large side.
+  // Nothing is known of a row's size before it is read, so these estimates are high.
   private static final int CELL_BYTES = 256;
   private static final int FAMILY_BYTES = 4096;
 
@@ -49,7 +49,7 @@ record HBaseScan(HBaseSettings settings, ScanColumns selection, KeyRanges keys, 
         .formatted(keys, selection, limit == Long.MAX_VALUE ? "" : ", limit: " + limit);
   }
 
-  /** Unknown, which Spark takes for huge, unless the keys are listed. */
+  /** Unknown, which Spark treats as very large, unless the keys are listed. */
   @Override
   public Statistics estimateStatistics() {
     if (!keys.isKeyList()) {

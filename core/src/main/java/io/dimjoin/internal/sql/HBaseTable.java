@@ -62,7 +62,7 @@ record HBaseTable(Dimension dimension, HBaseSettings settings) implements Suppor
     return new HBaseScanBuilder(this);
   }
 
-  /** Takes from Spark what HBase can do: row keys, columns and a limit. */
+  /** Accepts what Spark can push down to HBase: row keys, columns and a limit. */
   private static final class HBaseScanBuilder
       implements SupportsPushDownV2Filters, SupportsPushDownRequiredColumns, SupportsPushDownLimit {
     private final HBaseTable table;

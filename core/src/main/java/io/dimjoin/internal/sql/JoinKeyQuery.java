@@ -35,8 +35,8 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
 import scala.runtime.BoxedUnit;
 
 /**
- * Finds a query for the keys that one side of a join will bring. Too many keys only cost time, and
- * so do too few: {@link JoinedRowChecker} reads a key that was not collected when it arrives.
+ * Finds a query for the keys on one side of a join. Too many keys only cost time, and so do too
+ * few: {@link JoinedRowChecker} reads a key that was not collected when it arrives.
  */
 final class JoinKeyQuery {
   /** Given the same rows in any order, these give the same rows again. */
@@ -58,7 +58,7 @@ final class JoinKeyQuery {
 
   private JoinKeyQuery() {}
 
-  /** A plan of one column; empty where a second evaluation could not be trusted to repeat. */
+  /** A plan of one column; empty if a second evaluation could not be trusted to repeat. */
   static Optional<LogicalPlan> of(LogicalPlan side, Expression key) {
     if (side.isStreaming() || !side.deterministic() || !standsAlone(side)) {
       return Optional.empty();
@@ -132,7 +132,7 @@ final class JoinKeyQuery {
       return List.of(join.left());
     }
     boolean inner = plan instanceof Join join && join.joinType() instanceof InnerLike;
-    return inner || CatalystTrees.isThinning(plan) ? CatalystTrees.children(plan) : List.of();
+    return inner || CatalystTrees.onlyReducesRows(plan) ? CatalystTrees.children(plan) : List.of();
   }
 
   private static boolean keepsEveryKey(LogicalPlan plan) {
@@ -155,7 +155,10 @@ final class JoinKeyQuery {
                 && !(node instanceof Aggregate aggregate && isOrderless(aggregate)));
   }
 
-  /** What a query's LIMIT leaves of a left join's facts. If they differ, few keys come late. */
+  /**
+   * What a query's LIMIT leaves of a left join's facts. If they differ, only a few keys are read
+   * late.
+   */
   private static boolean isHeadOfAScan(LogicalPlan plan) {
     return plan instanceof LocalLimit limit
         && limit.limitExpr() instanceof Literal rows

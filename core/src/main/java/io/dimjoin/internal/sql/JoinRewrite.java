@@ -62,7 +62,7 @@ final class JoinRewrite {
     this.spark = spark;
   }
 
-  /** Empty where the join is left to Spark. */
+  /** Empty if the join is left to Spark. */
   Optional<LogicalPlan> of(Join join) {
     if (join.condition().isEmpty()
         || !join.condition().get().deterministic()

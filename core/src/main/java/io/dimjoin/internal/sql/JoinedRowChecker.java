@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Checks each row that leaves a lookup join, on the executors. The left side is evaluated once for
  * its keys and again for its rows, and its source may have changed in between: a key that was not
- * collected is read now, so it never passes for a miss.
+ * collected is read now, so it is never treated as a miss.
  *
  * @param answer where the fields of {@link LookupJoinRows} start; the left side's key is just
  *     before

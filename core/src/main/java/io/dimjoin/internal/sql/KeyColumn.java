@@ -19,8 +19,8 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
- * A row key column each of whose values has exactly one spelling in HBase: a string, binary, or a
- * whole number that is not stored as text. As text, {@code 7} and {@code 007} are the same number.
+ * A row key column each of whose values has exactly one form in HBase: a string, binary, or a whole
+ * number that is not stored as text. As text, {@code 7} and {@code 007} are the same number.
  */
 final class KeyColumn {
   private static final Map<DataType, Integer> INTEGER_BYTES =
@@ -45,13 +45,13 @@ final class KeyColumn {
   }
 
   static Optional<KeyColumn> of(DimensionColumn column, TextFormat text) {
-    // Text in a binary column is Base64 where it can be, which has many spellings too.
-    boolean oneSpelling =
+    // Text in a binary column is Base64 where it can be, which has many forms too.
+    boolean oneEncoding =
         DataTypes.StringType.equals(column.type())
             || (column.encoding() != Encoding.TEXT
                 && (DataTypes.BinaryType.equals(column.type())
                     || INTEGER_BYTES.containsKey(column.type())));
-    return column.cell() instanceof CellAddress.RowKey && oneSpelling
+    return column.cell() instanceof CellAddress.RowKey && oneEncoding
         ? Optional.of(new KeyColumn(column, text))
         : Optional.empty();
   }

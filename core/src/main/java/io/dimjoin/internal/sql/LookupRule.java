@@ -43,7 +43,7 @@ final class LookupRule extends Rule<LogicalPlan> {
   }
 
   /**
-   * Sits on the left join of some rows, whose last column is a row key, to a lookup's {@link
+   * The parent of the left join of some rows, whose last column is a row key, to a lookup's {@link
    * LookupJoinRows}. The optimizer moves nothing past a node that it does not know, and prunes no
    * column that it refers to, so that layout holds however often the plan is optimized.
    *

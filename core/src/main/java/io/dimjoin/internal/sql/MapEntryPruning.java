@@ -22,7 +22,7 @@ import org.apache.spark.unsafe.types.UTF8String;
 
 /**
  * Cuts a family's map down to the entries that a plan takes from it, which Spark cannot tell a
- * source. The plan's expressions stay as they are, and meet a smaller map.
+ * source. The plan's expressions stay as they are, and get a smaller map.
  */
 final class MapEntryPruning {
   private final Set<ExprId> whole = new HashSet<>();
@@ -36,7 +36,9 @@ final class MapEntryPruning {
     return plan.transformUpWithSubqueries(CatalystTrees.rule(uses::narrowScan));
   }
 
-  /** Parents come before their children, so a name's uses are known when its definition is met. */
+  /**
+   * Parents come before their children, so a name's uses are known when its definition is reached.
+   */
   private void survey(LogicalPlan node, boolean usedWhole) {
     if (usedWhole) {
       CatalystTrees.output(node).forEach(column -> whole.add(column.exprId()));
@@ -51,7 +53,7 @@ final class MapEntryPruning {
       }
     }
     // Any other node may use all of a column without naming it.
-    boolean opaque = !(CatalystTrees.isThinning(node) || node instanceof Join);
+    boolean opaque = !(CatalystTrees.onlyReducesRows(node) || node instanceof Join);
     children.forEach(child -> survey(child, opaque));
   }
 

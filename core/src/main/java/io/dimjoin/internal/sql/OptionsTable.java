@@ -26,7 +26,7 @@ record OptionsTable(Dimension definition, Map<String, String> options, List<Pred
     implements SupportsRead {
 
   /**
-   * @param schema empty where none was given
+   * @param schema empty if none was given
    */
   static OptionsTable of(Map<String, String> options, StructType schema) {
     Dimension definition = new TableOptions(SparkSession.active(), options).definition(schema);

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The read that one join needs. It is planned with the query and happens once, when the first of
- * the join's operators runs. It poses as a scan so that it has a place in a logical plan.
+ * the join's operators runs. It implements {@code Scan} only so that a logical plan can hold it.
  */
 final class PendingLookup implements Scan {
   /**
