@@ -82,6 +82,9 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideOutsideOfPackages("io.dimjoin.internal.hbase", "io.dimjoin.jobs.cases")
+        // It writes the demo's rows into the local HBase.
+        .and()
+        .doNotHaveSimpleName("DemoData")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.apache.hadoop.hbase.client..")
