@@ -41,8 +41,12 @@ final class Tables {
   static TableName create(String name, String... splits) throws IOException {
     TableDescriptorBuilder table = TableDescriptorBuilder.newBuilder(TableName.valueOf(name));
     for (String family : List.of("v", "w")) {
+      // A get searches its block cell by cell, so small blocks make these tests much quicker.
       table.setColumnFamily(
-          ColumnFamilyDescriptorBuilder.newBuilder(bytes(family)).setMaxVersions(10).build());
+          ColumnFamilyDescriptorBuilder.newBuilder(bytes(family))
+              .setMaxVersions(10)
+              .setBlocksize(1024)
+              .build());
     }
     try (Admin admin = admin()) {
       if (splits.length == 0) {
