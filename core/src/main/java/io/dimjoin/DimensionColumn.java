@@ -1,7 +1,5 @@
 package io.dimjoin;
 
-import static org.assertj.core.api.Assertions.entry;
-
 import java.io.Serializable;
 import java.util.Optional;
 import org.apache.spark.sql.types.DataType;
