@@ -33,6 +33,7 @@ import scala.Tuple2;
  * executors. It measures the rows there, and brings them to the driver only if they fit. Lives on
  * the driver, and is not thread-safe.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know the standard tag "hidden".
 public final class DimensionLoader implements AutoCloseable {
   /** A task holds and sorts its range's keys, so a range is kept to about this many. */
   private static final long MOST_KEYS_IN_RANGE = 400_000;

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * The rows that a set of keys found. They were read once: every join and every task sees the same
  * values, whatever happens in HBase afterwards. Close it after the last action that uses it.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know the standard tag "hidden".
 public final class LoadedDimension implements AutoCloseable {
   private final SparkSession spark;
   private final Lookup lookup;

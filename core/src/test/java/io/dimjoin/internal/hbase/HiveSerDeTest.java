@@ -29,6 +29,7 @@ import org.apache.hadoop.hive.common.type.HiveBaseChar;
 import org.apache.hadoop.hive.common.type.HiveDecimal;
 import org.apache.hadoop.hive.hbase.HBaseSerDe;
 import org.apache.hadoop.hive.hbase.ResultWritable;
+import org.apache.hadoop.hive.serde2.Deserializer;
 import org.apache.hadoop.hive.serde2.SerDeException;
 import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspectorUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -101,7 +102,7 @@ class HiveSerDeTest {
         HiveMapping.parse("t", "k string, c " + test.type, test.mapping, PROPERTIES);
     RowDecoder ours = new RowDecoder(dimension, dimension.columns());
     DataType type = dimension.columns().get(1).type();
-    HBaseSerDe hive = serde(test);
+    Deserializer hive = serde(test);
     Random random = new Random(test.toString().hashCode());
     for (int i = 0; i < 2000; i++) {
       boolean wellFormed = i % 4 == 0;
@@ -153,7 +154,8 @@ class HiveSerDeTest {
     return Rows.result(cells);
   }
 
-  private static HBaseSerDe serde(Case test) throws SerDeException {
+  /** Returns the interface, so that JUnit can inspect this class without the storage handler. */
+  private static Deserializer serde(Case test) throws SerDeException {
     Properties table = new Properties();
     table.putAll(PROPERTIES);
     table.setProperty("columns", "k,c");
