@@ -4,8 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.Serializable;
 import java.util.Collections;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.LongBinaryOperator;
 
@@ -14,9 +15,11 @@ import java.util.function.LongBinaryOperator;
  * records and reports, so it holds only counts.
  *
  * @param rows the fact rows that pass {@code fact.where}
- * @param joins by their names
+ * @param rowsWithValue the written rows that are not null, by the name of each added column
+ * @param joins by their names. Letter case does not count in any of these names.
  */
-public record Figures(long rows, long rowsWritten, Map<String, Join> joins)
+public record Figures(
+    long rows, long rowsWritten, Map<String, Long> rowsWithValue, Map<String, Join> joins)
     implements Serializable {
 
   /**
@@ -35,7 +38,7 @@ public record Figures(long rows, long rowsWritten, Map<String, Join> joins)
       implements Serializable {
 
     public Join {
-      keysWithCell = Collections.unmodifiableMap(new LinkedHashMap<>(keysWithCell));
+      keysWithCell = byName(keysWithCell);
     }
 
     private Join combine(Join other, LongBinaryOperator onRows, LongBinaryOperator onKeys) {
@@ -50,7 +53,8 @@ public record Figures(long rows, long rowsWritten, Map<String, Join> joins)
   }
 
   public Figures {
-    joins = Collections.unmodifiableMap(new LinkedHashMap<>(joins));
+    rowsWithValue = byName(rowsWithValue);
+    joins = byName(joins);
   }
 
   public Join join(String name) {
@@ -65,14 +69,21 @@ public record Figures(long rows, long rowsWritten, Map<String, Join> joins)
     return new Figures(
         onRows.applyAsLong(rows, other.rows),
         onRows.applyAsLong(rowsWritten, other.rowsWritten),
+        combineByName(rowsWithValue, other.rowsWithValue, onRows::applyAsLong),
         combineByName(joins, other.joins, (own, same) -> own.combine(same, onRows, onKeys)));
+  }
+
+  private static <T> Map<String, T> byName(Map<String, T> entries) {
+    Map<String, T> sorted = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    sorted.putAll(entries);
+    return Collections.unmodifiableMap(sorted);
   }
 
   private static <T> Map<String, T> combineByName(
       Map<String, T> own, Map<String, T> other, BinaryOperator<T> operator) {
-    Map<String, T> combined = new LinkedHashMap<>(own);
-    other.forEach(
-        (name, value) -> combined.computeIfPresent(name, (key, old) -> operator.apply(old, value)));
+    Map<String, T> combined = new HashMap<>(own);
+    combined.replaceAll(
+        (name, value) -> other.containsKey(name) ? operator.apply(value, other.get(name)) : value);
     return combined;
   }
 }

@@ -43,6 +43,15 @@ final class BatchRunner implements AutoCloseable {
   private final List<DimjoinException> refusals = new ArrayList<>();
 
   /**
+   * In a run that changes a column's type, units wait here until all have passed. A refused unit
+   * would keep the old type, and the output could not be read as one table.
+   */
+  private final List<CheckedUnit> heldBack = new ArrayList<>();
+
+  /** The most units in a group. It is lowered to find the unit on whose rows a group has failed. */
+  private int mostUnits = Integer.MAX_VALUE;
+
+  /**
    * The most rows in a group. It is lowered when a group's found rows are too large to broadcast.
    */
   private long mostRows = Long.MAX_VALUE;
@@ -72,16 +81,25 @@ final class BatchRunner implements AutoCloseable {
 
   void run(ProgressLog progress) {
     progress.expect(plan.bytes());
+    if (plan.changesTypes()) {
+      claim(plan.directories());
+    }
     while (plan.hasNextBatch()) {
       run(report.steps().time("plan", plan::nextBatch), progress);
     }
     failIfAnyRefused();
+    report.steps().run("publish", () -> commit(heldBack));
     transaction.finish();
   }
 
-  private void run(RunPlan.Batch batch, ProgressLog progress) {
-    List<String> directories = batch.units().stream().map(unit -> unit.unit().directory()).toList();
+  private void claim(List<String> directories) {
     report.steps().run("publish", () -> transaction.claim(directories));
+  }
+
+  private void run(RunPlan.Batch batch, ProgressLog progress) {
+    if (!plan.changesTypes()) {
+      claim(batch.units().stream().map(unit -> unit.unit().directory()).toList());
+    }
     List<PlannedUnit> left =
         new ArrayList<>(
             report
@@ -100,7 +118,11 @@ final class BatchRunner implements AutoCloseable {
       for (List<JoinedUnit> day : complete.values()) {
         List<CheckedUnit> passed = report.steps().time("check", () -> check(day));
         stopUnlessKeepGoing();
-        report.steps().run("publish", () -> commit(passed));
+        if (plan.changesTypes()) {
+          heldBack.addAll(passed);
+        } else {
+          report.steps().run("publish", () -> commit(passed));
+        }
       }
       complete.clear();
     }
@@ -118,7 +140,7 @@ final class BatchRunner implements AutoCloseable {
       return List.of();
     }
     List<PlannedUnit> alike =
-        left.stream().filter(unit -> plan.jobs().isTypedAs(unit, job)).toList();
+        left.stream().filter(unit -> plan.jobs().isTypedAs(unit, job)).limit(mostUnits).toList();
     try {
       List<JoinedUnit> written = writeGroup(job, alike, dimensions);
       Set<String> done =
@@ -128,7 +150,20 @@ final class BatchRunner implements AutoCloseable {
     } catch (Exception e) {
       // A file that changes while a task reads it can cause any exception, so check that first.
       if (!left.removeIf(unit -> refuseIfChanged(unit.unit()))) {
-        throw e;
+        DimjoinException failure = JobFailures.explain(e);
+        if (failure.kind() != Kind.DATA_REFUSED
+            || !plan.request().has(RunRequest.Option.KEEP_GOING)) {
+          throw e;
+        }
+        mostUnits = alike.size() > 1 ? alike.size() / 2 : Integer.MAX_VALUE;
+        if (alike.size() == 1) {
+          FactUnit unit = left.remove(0).unit();
+          refuse(
+              unit,
+              JobFailures.combine(failure.kind(), unit.directory() + ": ", List.of(failure)),
+              null,
+              List.of());
+        }
       }
       stopUnlessKeepGoing();
       return List.of();
@@ -212,7 +247,7 @@ final class BatchRunner implements AutoCloseable {
     report.addRowsRead(unit.planned().rows());
     List<BoundJoin> joins = unit.counters().joins();
     Figures figures = unit.counters().figures();
-    Set<String> filled = unit.filledColumns();
+
     for (int position = 0; position < joins.size(); position++) {
       BoundJoin join = joins.get(position);
       JoinTotals totals = totals(position);
@@ -221,7 +256,11 @@ final class BatchRunner implements AutoCloseable {
           unit.counters().of(any -> true).get(position).badCells());
       if (figures.rowsWritten() > 0) {
         join.results()
-            .forEach(result -> totals.addColumn(result.name(), filled.contains(result.name())));
+            .forEach(
+                result ->
+                    totals.addColumn(
+                        result.name(),
+                        figures.rowsWithValue().getOrDefault(result.name(), 0L) > 0));
       }
     }
   }

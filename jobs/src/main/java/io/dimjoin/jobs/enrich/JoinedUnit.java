@@ -3,12 +3,17 @@ package io.dimjoin.jobs.enrich;
 import io.dimjoin.jobs.config.ValueParsers;
 import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
 import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * A unit whose rows have been joined and counted, and that waits for its checks.
@@ -37,8 +42,11 @@ record JoinedUnit(
   private static JoinedUnit written(PlannedUnit planned, TypedJob job, List<EnrichedFile> files) {
     UnitCounters counters = new UnitCounters(job.bound().joins());
     for (EnrichedFile file : files) {
-      file.parts()
-          .forEach(part -> counters.add(file.source().partition().directory(), part.joins()));
+      String partition = file.source().partition().directory();
+      for (WriteTask.WrittenPart part : file.parts()) {
+        counters.add(partition, part.joins());
+        counters.addValues(partition, part.rowsWithValue());
+      }
     }
     return new JoinedUnit(planned, job, counters, files);
   }
@@ -52,26 +60,49 @@ record JoinedUnit(
     return new JoinedUnit(planned, job, counters.scaledTo(planned.rows()), files);
   }
 
-  /** The added columns that have a value in some written row. */
-  Set<String> filledColumns() {
-    Set<String> filled = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    files.forEach(file -> file.parts().forEach(part -> filled.addAll(part.filledColumns())));
-    return filled;
+  /** The output's columns and struct fields that neither a join nor any of these files has. */
+  List<String> columnsNotWritten(StructType output) {
+    return missingFrom(output, planned.files(), column -> true);
   }
 
-  /** The output's columns that get their values from this unit's files or from a join. */
-  Set<String> writtenColumns() {
+  /** Those that the partition's files lack, or in which they have only nulls. */
+  List<String> columnsWithoutValues(StructType output, FactPartition partition) {
+    List<FactFile> own =
+        planned.files().stream()
+            .filter(file -> file.partition().equals(partition) && file.footer().rows() > 0)
+            .toList();
+    return own.isEmpty()
+        ? List.of()
+        : missingFrom(output, own, column -> !TableSchema.hasOnlyNulls(column));
+  }
+
+  private List<String> missingFrom(
+      StructType output, List<FactFile> sources, Predicate<StructField> counts) {
     Set<String> kept = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     kept.addAll(job.bound().keptColumns());
+    Stream<StructField> copied =
+        sources.stream()
+            .map(file -> file.footer().traits())
+            .distinct()
+            .flatMap(traits -> Stream.of(traits.schema().fields()))
+            .filter(column -> kept.contains(column.name()) && counts.test(column));
     Set<String> written = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    written.addAll(List.of(job.results().fieldNames()));
-    planned.files().stream()
-        .map(file -> file.footer().traits().schema())
-        .distinct()
-        .flatMap(schema -> Stream.of(schema.fieldNames()))
-        .filter(kept::contains)
+    Stream.concat(copied, Stream.of(job.results().fields()))
+        .flatMap(JoinedUnit::paths)
         .forEach(written::add);
-    return written;
+    return Stream.of(output.fields())
+        .flatMap(JoinedUnit::paths)
+        .filter(path -> !written.contains(path))
+        .toList();
+  }
+
+  /** A column's name or, for a struct, those of its fields, such as {@code address.city}. */
+  private static Stream<String> paths(StructField column) {
+    return column.dataType() instanceof StructType struct
+        ? Stream.of(struct.fields())
+            .flatMap(JoinedUnit::paths)
+            .map(path -> column.name() + "." + path)
+        : Stream.of(column.name());
   }
 
   List<String> writers() {

@@ -16,7 +16,7 @@ final class LossRules {
   private static final int MATCHES_LOST = 1_000;
 
   // A day is compared with the day before only if that had at least this many keys or matches.
-  private static final int KEYS_BEFORE = 50;
+  static final int KEYS_BEFORE = 50;
   private static final int MATCHES_BEFORE = 10_000;
 
   /** A new unit is checked only if it has at least this many rows or keys. */
@@ -24,6 +24,9 @@ final class LossRules {
 
   private static final double LEAST_OF_ROWS = 1.0 / 5;
   private static final double LEAST_OF_KEYS = 3.0 / 4;
+
+  /** A share that falls by fewer standard errors than this may have fallen by chance. */
+  private static final double STANDARD_ERRORS = 3.5;
 
   private static final String SOURCE = "Source files are missing, empty or incomplete.";
   private static final String DIMENSION =
@@ -51,7 +54,7 @@ final class LossRules {
   private LossRules() {}
 
   /** Every figure that is lower than in the unit that is replaced, the likeliest cause first. */
-  static List<Loss> againstReplaced(Figures before, Figures now) {
+  static List<Loss> againstReplaced(Figures before, Figures now, double maxLoss) {
     List<Loss> all = new ArrayList<>();
     all.add(new Loss("rows", before.rows(), now.rows(), ROWS_LOST, SOURCE));
     now.joins()
@@ -72,7 +75,61 @@ final class LossRules {
               MATCHES_LOST,
               "A join drops more rows than it did."));
     }
+    now.rowsWithValue()
+        .forEach(
+            (column, values) ->
+                addValues(
+                    column, before.rowsWithValue().getOrDefault(column, 0L), values, maxLoss, all));
     return all.stream().filter(loss -> loss.now() < loss.before()).toList();
+  }
+
+  /**
+   * A column's values show what a join's figures do not: a join that was renamed, cells that have
+   * gone bad, or an expression that gives null. Only a large fall is listed, since the join's
+   * figures explain the small ones.
+   */
+  private static void addValues(
+      String column, long before, long now, double maxLoss, List<Loss> all) {
+    Loss loss = valuesOf(column, before, now);
+    if (loss.exceeds(maxLoss) && (before - now >= MATCHES_LOST || now < LEAST_OF_ROWS * before)) {
+      all.add(loss);
+    }
+  }
+
+  static Loss valuesOf(String column, long before, long now) {
+    return new Loss(
+        "rows with a value in column '%s'".formatted(column),
+        before,
+        now,
+        ROWS_LOST,
+        "The dimension is incomplete, or its cells or the job's expression have changed.");
+  }
+
+  /**
+   * The keys that one partition no longer finds, both in number and as a share of its keys. Rows
+   * that only move to another partition lower just the number.
+   */
+  static List<Loss> withinPartition(Figures before, Figures now, double maxLoss) {
+    List<Loss> losses = new ArrayList<>();
+    now.joins()
+        .forEach(
+            (name, join) -> {
+              Figures.Join old = before.joins().get(name);
+              if (old != null) {
+                Loss loss =
+                    new Loss(
+                        of("keys found", name),
+                        old.keysFound(),
+                        join.keysFound(),
+                        KEYS_LOST,
+                        DIMENSION);
+                if (loss.exceeds(maxLoss)
+                    && keysFellBelow(1 - maxLoss, loss, old.keys(), join.keys())) {
+                  losses.add(loss);
+                }
+              }
+            });
+    return losses;
   }
 
   private static void addJoin(String join, Figures.Join old, Figures.Join now, List<Loss> all) {
@@ -125,7 +182,7 @@ final class LossRules {
     Loss found = new Loss(of("keys found", join), old.keysFound(), now.keysFound(), 0, DIMENSION);
     if (!hasRate
         && now.keys() >= KEYS_BEFORE
-        && fellBelow(LEAST_OF_KEYS, found, old.keys(), now.keys())) {
+        && keysFellBelow(LEAST_OF_KEYS, found, old.keys(), now.keys())) {
       losses.add(found);
     }
     now.keysWithCell()
@@ -135,7 +192,7 @@ final class LossRules {
               Loss loss = new Loss(withCell(cell, join), before, keys, 0, DIMENSION);
               if (before >= KEYS_BEFORE
                   && now.keysFound() >= KEYS_BEFORE
-                  && fellBelow(LEAST_OF_KEYS, loss, old.keysFound(), now.keysFound())) {
+                  && keysFellBelow(LEAST_OF_KEYS, loss, old.keysFound(), now.keysFound())) {
                 losses.add(loss);
               }
             });
@@ -149,6 +206,18 @@ final class LossRules {
   private static boolean fellBelow(double least, Loss part, long wholeBefore, long wholeNow) {
     return part.now() < least * part.before()
         && (double) part.now() * wholeBefore < least * part.before() * wholeNow;
+  }
+
+  /**
+   * Other keys come each day, so a low match rate moves by chance: of 1,000 keys that match 5%, it
+   * is usual to find 57 on one day and 42 on the next. This is the z-test for two proportions.
+   */
+  private static boolean keysFellBelow(double least, Loss part, long keysBefore, long keysNow) {
+    double pooled = (double) (part.before() + part.now()) / (keysBefore + keysNow);
+    double standardError = Math.sqrt(pooled * (1 - pooled) * (1.0 / keysBefore + 1.0 / keysNow));
+    return fellBelow(least, part, keysBefore, keysNow)
+        && !((double) part.before() / keysBefore - (double) part.now() / keysNow
+            <= STANDARD_ERRORS * standardError);
   }
 
   private static String causeOfMisses(Figures.Join old, Figures.Join now) {

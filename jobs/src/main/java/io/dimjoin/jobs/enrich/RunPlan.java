@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -73,6 +74,7 @@ final class RunPlan {
   private long files;
   private long bytes;
   private int nextDay;
+  private boolean changesTypes;
   private @Nullable TypedJobCache jobs;
   private StructType outputSchema = new StructType();
 
@@ -127,9 +129,12 @@ final class RunPlan {
     if (!days.isEmpty()) {
       var facts = new FactReader(session.spark(), schema.schema(), source.partitionSchema());
       jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
-      Set<String> replaced =
-          directories.values().stream().flatMap(List::stream).collect(Collectors.toSet());
-      outputSchema = output.schemaWith(jobs.output(), replaced);
+      outputSchema = output.schemaWith(jobs.output(), Set.copyOf(directories()));
+      changesTypes =
+          output
+              .schema()
+              .filter(old -> !TableSchema.extend(old, outputSchema, "").conflicts().isEmpty())
+              .isPresent();
     }
   }
 
@@ -162,10 +167,12 @@ final class RunPlan {
 
   private List<PlannedUnit> plan(List<FactUnit> units) {
     List<FactUnit> wanted = new ArrayList<>();
+    List<FactUnit> skipped = new ArrayList<>();
     for (FactUnit unit : units) {
       if (unit.partitions().isEmpty() || isDone.test(unit)) {
         UnitState state = unit.partitions().isEmpty() ? UnitState.NO_SOURCE : UnitState.SKIPPED;
         report.setState(unit.directory(), unit.day(), state, 0);
+        skipped.add(unit);
       } else {
         wanted.add(unit);
       }
@@ -174,21 +181,39 @@ final class RunPlan {
         FactFile.readAll(partitionsOf(wanted), footers).stream()
             .collect(Collectors.toMap(FactFile::source, file -> file));
     List<PlannedUnit> planned = new ArrayList<>();
-    TableSchema ofDay =
-        schemaOf(wanted.stream().flatMap(unit -> unit.files().stream()).map(read::get).toList());
+    List<FactFile> ofOthers = wanted.isEmpty() ? List.of() : oneFileOfEach(skipped);
+    List<FactFile> ofWanted =
+        wanted.stream().flatMap(unit -> unit.files().stream()).map(read::get).toList();
+    TableSchema ofDay = schemaOf(Stream.concat(ofWanted.stream(), ofOthers.stream()).toList());
+    ofOthers.forEach(this::addToSchema);
     for (FactUnit unit : wanted) {
       List<FactFile> own = unit.files().stream().map(read::get).toList();
       PlannedUnit next = new PlannedUnit(unit, own, ofDay.narrowedTo(schemaOf(own)));
       unitSchemas.putIfAbsent(next.schema(), unit);
-      for (FactFile file : next.files()) {
-        if (merged.add(file.footer().traits())) {
-          schema = schema.with(file.footer().traits().schema(), file.path().toString());
-        }
-      }
+      next.files().forEach(this::addToSchema);
       report.setState(unit.directory(), unit.day(), UnitState.PLANNED, next.rows());
       planned.add(next);
     }
     return planned;
+  }
+
+  /** Skipped units still show which columns the day has, such as a key that a new app lacks. */
+  private List<FactFile> oneFileOfEach(List<FactUnit> units) {
+    List<FactPartition> firsts =
+        units.stream()
+            .flatMap(unit -> unit.partitions().stream().limit(1))
+            .map(
+                first ->
+                    new FactPartition(
+                        first.values(), first.directory(), first.files().subList(0, 1)))
+            .toList();
+    return FactFile.readAll(firsts, footers);
+  }
+
+  private void addToSchema(FactFile file) {
+    if (merged.add(file.footer().traits())) {
+      schema = schema.with(file.footer().traits().schema(), file.path().toString());
+    }
   }
 
   private TableSchema schemaOf(List<FactFile> some) {
@@ -305,6 +330,16 @@ final class RunPlan {
   /** The data columns of the output after this run. Every file that it writes has them all. */
   StructType outputSchema() {
     return outputSchema;
+  }
+
+  /** Whether files with the output's present types could not be read together with this run's. */
+  boolean changesTypes() {
+    return changesTypes;
+  }
+
+  /** Those of all planned units. */
+  List<String> directories() {
+    return directories.values().stream().flatMap(List::stream).toList();
   }
 
   LocalDate firstDay() {

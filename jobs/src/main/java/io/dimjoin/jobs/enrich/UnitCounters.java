@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class UnitCounters {
   private final List<BoundJoin> joins;
   private final Map<String, List<JoinCounter>> byPartition = new TreeMap<>();
+  private final Map<String, Map<String, Long>> valuesByPartition = new HashMap<>();
   private @Nullable List<JoinCounter> whole;
   private double scale = 1;
 
@@ -31,6 +33,15 @@ final class UnitCounters {
   void add(String partition, List<JoinCounter> counters) {
     JoinCounter.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), counters);
     whole = null;
+  }
+
+  /**
+   * @param rowsWithValue the written rows that are not null, for each added column
+   */
+  void addValues(String partition, Map<String, Long> rowsWithValue) {
+    Map<String, Long> sums =
+        valuesByPartition.computeIfAbsent(partition, unused -> new HashMap<>());
+    rowsWithValue.forEach((column, rows) -> sums.merge(column, rows, Long::sum));
   }
 
   /** For a sample: a copy whose figures are scaled up to this many source rows. */
@@ -70,17 +81,27 @@ final class UnitCounters {
   }
 
   Figures figures(Predicate<String> partitions) {
-    return figures(of(partitions));
+    Map<String, Long> values = new HashMap<>();
+    valuesByPartition.forEach(
+        (partition, own) -> {
+          if (partitions.test(partition)) {
+            own.forEach((column, rows) -> values.merge(column, rows, Long::sum));
+          }
+        });
+    return figures(of(partitions), values);
   }
 
   Map<String, Figures> figuresByPartition() {
     Map<String, Figures> figures = new TreeMap<>();
-    byPartition.forEach((partition, counters) -> figures.put(partition, figures(counters)));
+    byPartition.forEach(
+        (partition, counters) ->
+            figures.put(
+                partition, figures(counters, valuesByPartition.getOrDefault(partition, Map.of()))));
     return figures;
   }
 
   /** The rows that pass {@code where} reach the first join, and those of the last are written. */
-  private Figures figures(List<JoinCounter> counters) {
+  private Figures figures(List<JoinCounter> counters, Map<String, Long> rowsWithValue) {
     Map<String, Figures.Join> byName = new LinkedHashMap<>();
     long written = 0;
     for (int position = 0; position < joins.size(); position++) {
@@ -94,7 +115,8 @@ final class UnitCounters {
             case ANTI -> figures.rows() - figures.rowsMatched();
           };
     }
-    Figures counted = new Figures(byName.values().iterator().next().rows(), written, byName);
+    Figures counted =
+        new Figures(byName.values().iterator().next().rows(), written, rowsWithValue, byName);
     LongBinaryOperator scaled = (count, same) -> Math.round(count * scale);
     return counted.combine(counted, scaled, scaled);
   }

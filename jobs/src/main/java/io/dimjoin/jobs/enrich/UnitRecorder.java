@@ -104,9 +104,7 @@ final class UnitRecorder {
             whereFingerprint(job),
             lengths,
             acceptsLoss ? FigureHistory.of(total) : checked.before().followedBy(total),
-            FigureHistory.follow(
-                acceptsLoss ? Map.of() : checked.replaced().partitions(),
-                written.counters().figuresByPartition()));
+            written.counters().figuresByPartition());
     var record =
         new UnitRecord(
             attempt,
@@ -118,10 +116,12 @@ final class UnitRecorder {
     return new StagedUnit(unit.directory(), files, record);
   }
 
-  /** Empty for a job with no filter. White space does not count. */
+  /** Empty for a job with no filter. White space does not count, except in quotes. */
   static String whereFingerprint(Job job) {
     LocatedText where = job.fact().where();
-    return where == null ? "" : DigestUtils.sha256Hex(StringUtils.deleteWhitespace(where.text()));
+    return where == null
+        ? ""
+        : DigestUtils.sha256Hex(where.text().replaceAll("('[^']*'|\"[^\"]*\")|\\s", "$1"));
   }
 
   /**

@@ -8,13 +8,11 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.UUID;
-import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.broadcast.Broadcast;
@@ -76,8 +74,7 @@ record WriteTask(
     private final FactFileWriter writer;
     private final String name = UUID.randomUUID().toString();
     private final JoinCounter[] counters = JoinCounter.forJoins(cells).toArray(JoinCounter[]::new);
-    private final Set<String> filled = new HashSet<>();
-    private int[] unfilled;
+    private final long[] rowsWithValue;
     private long read;
     private long indexSum;
     private long written;
@@ -92,7 +89,7 @@ record WriteTask(
               new Path(URI.create(source.toString())),
               sourceLength,
               new Path(new Path(staging), name));
-      this.unfilled = IntStream.range(0, added.length).toArray();
+      this.rowsWithValue = new long[added.length];
     }
 
     void add(InternalRow row) throws IOException {
@@ -105,7 +102,9 @@ record WriteTask(
         writer.write(index, null);
         return;
       }
-      noteFilled(row);
+      for (int field = 0; field < control; field++) {
+        rowsWithValue[field] += row.isNullAt(field) ? 0 : 1;
+      }
       // Spark's encoder skips nulls, so this hides the other fields without copying the row.
       for (int field = control; field < row.numFields(); field++) {
         row.setNullAt(field);
@@ -114,19 +113,12 @@ record WriteTask(
       written++;
     }
 
-    private void noteFilled(InternalRow row) {
-      for (int field : unfilled) {
-        if (!row.isNullAt(field)) {
-          filled.add(added[field]);
-        }
-      }
-      if (unfilled.length + filled.size() > added.length) {
-        unfilled = Arrays.stream(unfilled).filter(row::isNullAt).toArray();
-      }
-    }
-
     WrittenPart finish() throws IOException {
       long bytes = writer.finish();
+      Map<String, Long> values = new HashMap<>();
+      for (int field = 0; field < added.length; field++) {
+        values.put(added[field], rowsWithValue[field]);
+      }
       return new WrittenPart(
           source.toString(),
           firstRow,
@@ -136,7 +128,7 @@ record WriteTask(
           written == 0 ? null : name,
           bytes,
           List.of(counters),
-          filled,
+          values,
           writer.writer());
     }
   }
@@ -148,7 +140,7 @@ record WriteTask(
    * @param indexSum of the rows read, which with their count shows that none was lost or doubled
    * @param file its name in the staging directory; null if no row was written
    * @param bytes the length of that file
-   * @param filledColumns the added columns that had a value in some written row
+   * @param rowsWithValue the written rows that are not null, for each added column
    * @param writer what was done with the facts' own columns
    */
   record WrittenPart(
@@ -160,7 +152,7 @@ record WriteTask(
       @Nullable String file,
       long bytes,
       List<JoinCounter> joins,
-      Set<String> filledColumns,
+      Map<String, Long> rowsWithValue,
       WritePlan.Writer writer)
       implements Serializable {}
 }

@@ -203,11 +203,8 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   }
 
   @Override
-  public final Optional<Map.Entry<LocalDate, PublishedUnit>> dayBefore(FactUnit unit) {
-    return daysOf(unit).headMap(unit.day(), false).descendingMap().entrySet().stream()
-        .map(day -> Map.entry(day.getKey(), unit(day.getValue())))
-        .filter(day -> day.getValue().exists())
-        .findFirst();
+  public final Map<LocalDate, String> daysBefore(FactUnit unit) {
+    return daysOf(unit).headMap(unit.day(), false).descendingMap();
   }
 
   private NavigableMap<LocalDate, String> daysOf(FactUnit unit) {

@@ -206,7 +206,7 @@ final class OutputDirectory {
       if (name.equals(OutputPaths.UNIT_RECORD)) {
         recorded.add(directory);
       }
-      if (PartitionName.isHidden(name)) {
+      if (PartitionName.isHidden(name) && !isHiddenData(entry)) {
         continue;
       }
       if (entry.isDirectory()) {
@@ -215,6 +215,15 @@ final class OutputDirectory {
         files.put(below(directory, entry), entry);
       }
     }
+  }
+
+  /** Such as {@code _audit.csv} or {@code _temporary}. Markers and checksum files hold no data. */
+  private static boolean isHiddenData(FileStatus entry) {
+    String name = entry.getPath().getName();
+    return name.startsWith("_")
+        && (entry.isDirectory() || entry.getLen() > 0)
+        && !name.equals(OutputPaths.UNIT_RECORD)
+        && !name.equals(OutputPaths.SUCCESS);
   }
 
   boolean exists(String unit) {

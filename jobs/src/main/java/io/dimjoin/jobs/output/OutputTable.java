@@ -80,8 +80,11 @@ public interface OutputTable {
   /** As {@link #unit}, but refuses files of other programs, unless they are taken over. */
   PublishedUnit replacedBy(FactUnit unit);
 
-  /** The same partition on the nearest earlier day that has it. Safe for use by several threads. */
-  Optional<Map.Entry<LocalDate, PublishedUnit>> dayBefore(FactUnit unit);
+  /**
+   * The directory that a unit's partition has, or would have, on each earlier day of the output,
+   * newest first. Safe for use by several threads.
+   */
+  Map<LocalDate, String> daysBefore(FactUnit unit);
 
   /** The published units of these days that the facts' filter asks for, with their days. */
   Map<String, LocalDate> unitsOn(List<LocalDate> days);

@@ -15,9 +15,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.LongBinaryOperator;
@@ -42,6 +40,7 @@ public final class PublishedUnit {
   private final NavigableMap<String, FileStatus> files;
   private final Map<String, UnitRecord> records;
   private final Function<FileStatus, FileCounts> footers;
+  private final Map<FileStatus, FileCounts> read = new ConcurrentHashMap<>();
 
   /**
    * @param files the visible files in and below the directory, by their paths under the root
@@ -55,8 +54,7 @@ public final class PublishedUnit {
     this.directory = directory;
     this.files = files;
     this.records = records;
-    Map<FileStatus, FileCounts> read = new ConcurrentHashMap<>();
-    this.footers = file -> read.computeIfAbsent(file, footers);
+    this.footers = footers;
   }
 
   /** The name of a unit's data file, by which {@link #OWN_NAME} knows it. */
@@ -131,25 +129,37 @@ public final class PublishedUnit {
         .anyMatch(contents -> !contents.where().equals(fingerprint));
   }
 
+  /** False if some of dimjoin's files have no record of format 2. */
+  public boolean hasAllFigures() {
+    return ownFiles().stream().allMatch(file -> contentsFor(OutputPaths.parent(file)) != null);
+  }
+
   /** True also if some of dimjoin's files have no recorded figures. */
   boolean mayHaveMatched(String join) {
-    return ownFiles().stream().anyMatch(file -> contentsFor(OutputPaths.parent(file)) == null)
+    return !hasAllFigures()
         || recordedPartitions().values().stream()
             .map(partition -> partition.highest().joins().get(join))
             .anyMatch(figures -> figures != null && figures.rowsMatched() > 0);
   }
 
   /**
-   * The columns that have a value in some file that dimjoin published. It reads the files' footers.
+   * How many values a column or struct field has in dimjoin's files below a directory. The first
+   * call reads the files' footers.
    */
-  public Set<String> columnsWithValues() {
-    Set<String> columns = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    countsOf(ownFiles()).forEach(counts -> columns.addAll(counts.columnsWithValues()));
-    return columns;
+  public long valuesIn(String below, String column) {
+    List<String> own =
+        files.subMap(below + "/", below + "0").keySet().stream().filter(this::isOurs).toList();
+    return countsOf(own).stream()
+        .mapToLong(counts -> counts.values().getOrDefault(column, 0L))
+        .sum();
   }
 
   private List<FileCounts> countsOf(List<String> some) {
-    return ParallelCalls.map(some.stream().map(files::get).toList(), footers);
+    List<FileStatus> statuses = some.stream().map(files::get).toList();
+    ParallelCalls.map(
+        statuses.stream().filter(file -> !read.containsKey(file)).toList(),
+        file -> read.put(file, footers.apply(file)));
+    return statuses.stream().map(read::get).toList();
   }
 
   /** The leaf partitions that have a record of format 2. */
@@ -163,7 +173,12 @@ public final class PublishedUnit {
             .forEach(
                 (partition, figures) -> {
                   if (holds(partition) && record.equals(recordFor(partition))) {
-                    partitions.put(partition, figures);
+                    // Only a whole unit has highest figures: rows may move between its partitions.
+                    partitions.put(
+                        partition,
+                        contents.partitions().size() == 1
+                            ? contents.total()
+                            : FigureHistory.of(figures));
                   }
                 });
       }
@@ -172,21 +187,24 @@ public final class PublishedUnit {
   }
 
   /**
-   * All leaf partitions that dimjoin published. For those of 0.1.0 the footers give the rows
-   * written, and at least as many passed {@code where}.
+   * All leaf partitions that dimjoin published. For those of 0.1.0 the footers give the rows and
+   * values written, and at least as many passed {@code where}.
    */
   public Map<String, FigureHistory> partitions() {
     Map<String, FigureHistory> partitions = recordedPartitions();
     List<String> old =
         ownFiles().stream().filter(f -> contentsFor(OutputPaths.parent(f)) == null).toList();
     List<FileCounts> counts = countsOf(old);
-    Map<String, Long> rows = new HashMap<>();
+    Map<String, Figures> fromFooters = new HashMap<>();
     for (int i = 0; i < old.size(); i++) {
-      rows.merge(OutputPaths.parent(old.get(i)), counts.get(i).rows(), Long::sum);
+      FileCounts file = counts.get(i);
+      fromFooters.merge(
+          OutputPaths.parent(old.get(i)),
+          new Figures(file.rows(), file.rows(), file.values(), Map.of()),
+          (a, b) -> a.combine(b, Long::sum, Long::sum));
     }
-    rows.forEach(
-        (partition, count) ->
-            partitions.put(partition, FigureHistory.of(new Figures(count, count, Map.of()))));
+    fromFooters.forEach(
+        (partition, figures) -> partitions.put(partition, FigureHistory.of(figures)));
     return partitions;
   }
 
@@ -207,9 +225,24 @@ public final class PublishedUnit {
       return whole.total();
     }
     Collection<FigureHistory> parts = chosen.values();
-    return new FigureHistory(
-        together(parts.stream().map(FigureHistory::latest).toList(), fresh, freshPartitions),
-        together(parts.stream().map(FigureHistory::highest).toList(), fresh, freshPartitions));
+    Figures latest =
+        together(parts.stream().map(FigureHistory::latest).toList(), fresh, freshPartitions);
+    Figures highest =
+        together(parts.stream().map(FigureHistory::highest).toList(), fresh, freshPartitions);
+    // What the unit had lost before some of its hours were published again still counts.
+    Contents own = contentsFor(directory);
+    if (own != null
+        && records.containsKey(directory)
+        && own.partitions().size() > 1
+        && chosen.keySet().containsAll(own.partitions().keySet())) {
+      LongBinaryOperator minus = (a, b) -> a - b;
+      highest =
+          highest.combine(
+              own.total().highest().combine(own.total().latest(), minus, minus),
+              Long::sum,
+              Long::sum);
+    }
+    return new FigureHistory(latest, highest);
   }
 
   private static Figures together(
@@ -219,7 +252,7 @@ public final class PublishedUnit {
     }
     LongBinaryOperator keep = (own, other) -> own;
     return fold(partitions, fresh, Long::sum)
-        .combine(fresh, keep, (sum, distinct) -> sum * distinct)
+        .combine(fresh, keep, (sum, distinct) -> sum * Math.max(1, distinct))
         .combine(fold(freshPartitions, fresh, Long::sum), keep, (n, sum) -> n / Math.max(1, sum))
         .combine(fold(partitions, fresh, Math::max), keep, Math::max);
   }

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.annotation.Nulls;
 import io.dimjoin.jobs.Figures;
 import java.time.Instant;
 import java.util.Map;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,15 +28,14 @@ public record UnitRecord(
    * @param hiveDimensions the fingerprint of the dimensions that the metastore defines
    * @param where the fingerprint of {@code fact.where}; empty for none
    * @param files the length of each data file
-   * @param partitions each leaf partition, including those that were removed since the last
-   *     accepted loss
+   * @param partitions each leaf partition
    */
   public record Contents(
       String hiveDimensions,
       String where,
       Map<String, Long> files,
       FigureHistory total,
-      Map<String, FigureHistory> partitions) {}
+      Map<String, Figures> partitions) {}
 
   /**
    * @param highest each figure's highest value since the last {@code --accept-loss}
@@ -45,23 +43,6 @@ public record UnitRecord(
   public record FigureHistory(Figures latest, Figures highest) {
     public static FigureHistory of(Figures figures) {
       return new FigureHistory(figures, figures);
-    }
-
-    /**
-     * The histories of a unit's partitions after it is published again. A removed partition keeps
-     * its highest figures, so that the losses of several runs are still added up.
-     */
-    public static Map<String, FigureHistory> follow(
-        Map<String, FigureHistory> before, Map<String, Figures> next) {
-      Map<String, FigureHistory> after = new TreeMap<>();
-      before.forEach(
-          (partition, old) ->
-              after.put(partition, new FigureHistory(new Figures(0, 0, Map.of()), old.highest)));
-      next.forEach(
-          (partition, figures) ->
-              after.put(
-                  partition, before.getOrDefault(partition, of(figures)).followedBy(figures)));
-      return after;
     }
 
     public FigureHistory followedBy(Figures next) {

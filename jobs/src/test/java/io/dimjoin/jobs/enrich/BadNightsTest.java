@@ -11,6 +11,7 @@ import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -104,15 +105,151 @@ class BadNightsTest {
   }
 
   @Test
+  void aColumnThatLosesItsValuesIsRefusedWhateverTheCause() throws IOException {
+    Scene scene = new Scene(200);
+    String facts = "select format_string('u%%05d', id) uid, %s from range(200)";
+    String good = "id as revenue, named_struct('a', 1, 'b', 2) s";
+    scene.box.addFacts(DAY + "/hour=00", facts.formatted(good));
+    scene.box.addFacts(DAY + "/hour=01", facts.formatted(good));
+    scene.run(1).exits(0);
+    String blanked = "rows with a value in column 'city' fell from 400 to 0";
+
+    assertThat(
+            refused(
+                    scene,
+                    1,
+                    "--set=joins.users.select=[\"string(try_cast(city as int)) as city\"]")
+                .err())
+        .contains(blanked);
+    for (String worse :
+        List.of(
+            "bigint(null) as revenue, named_struct('a', 1, 'b', 2) s",
+            "named_struct('a', 1, 'b', 2) s",
+            "id as revenue, named_struct('a', 1) s")) {
+      scene.removeFacts(DAY + "/hour=01");
+      scene.box.addFacts(DAY + "/hour=01", facts.formatted(worse));
+      assertThat(refused(scene, 1).err()).contains("fell from 200 to 0 in " + DAY + "/hour=01");
+    }
+
+    // With a new name or with no record, the join itself has no figures to be compared with.
+    scene.removeUsers(IntStream.range(0, 190));
+    String hour = "--partition=hour=00";
+    assertThat(refused(scene, 1, hour, "--set=joins.users.as=people").err())
+        .contains("'city' fell from 200 to 10");
+    assertThat(refused(scene, 1, hour, "--set=joins.users.as=Users").err())
+        .contains("keys found of join 'Users'");
+    scene.fs.delete(new Path(scene.output, DAY + "/_dimjoin.json"), false);
+    assertThat(refused(scene, 1, hour).err()).contains("'city' fell from 200 to 10");
+  }
+
+  @Test
+  void aNewHourDoesNotHideTheLostMatchesOfAnOldOne() throws IOException {
+    Scene scene = new Scene(1_000);
+    scene.add(DAY, 0, 0, 500);
+    scene.run(1).exits(0);
+    scene.add(DAY, 1, 500, 1_000);
+    scene.removeUsers(IntStream.range(0, 500));
+
+    assertThat(refused(scene, 1).err()).contains("fell from 500 to 0 in " + DAY + "/hour=00");
+  }
+
+  @Test
+  void appsBelowTheDayAreCheckedSeparately() throws IOException {
+    Scene scene = new Scene(2_000);
+    scene.add("day=20180301/app_id=1", 0, 0, 2_000);
+    scene.add("day=20180301/app_id=2", 0, 0, 100);
+    scene.add("day=20180302/app_id=1", 0, 0, 2_000);
+    scene.add("day=20180302/app_id=2", 0, 1_950, 2_050);
+    scene.add("day=20180302/app_id=3", 0, 3_000, 3_100);
+    scene.run(1).exits(0);
+
+    assertThat(refused(scene, 2).err()).contains("in app_id=3: join 'users': none of its 100 keys");
+    scene.removeFacts("day=20180302/app_id=3");
+    assertThat(refused(scene, 2).err())
+        .contains("fell from 100 to 50 in app_id=2 since 2018-03-01");
+    scene.removeFacts("day=20180301/app_id=2");
+    assertThat(refused(scene, 1).err()).contains("rows fell from 100 to 0 in app_id=2");
+  }
+
+  @Test
+  void theDayBeforeMayBeOlderThanATinyDayAndPublishedByHours() throws IOException {
+    Scene scene = new Scene(120);
+    for (int hour = 0; hour < 3; hour++) {
+      scene.add(DAY, hour, 40 * hour, 40 * hour + 40);
+    }
+    scene.add(unit(1, 2), 0, 0, 3);
+    scene.add(unit(1, 3), 0, 120, row -> null);
+    scene.run(1, "--partition=hour=00,01,02").exits(0);
+    scene.run(2).exits(0);
+
+    assertThat(refused(scene, 3).err()).contains("fell from 120 to 0 since 2018-03-01");
+  }
+
+  @Test
+  void aBackfillThatChangesATypePublishesAllOrNothing() throws IOException {
+    Scene scene = new Scene(0);
+    scene.job("spark { \"spark.dimjoin.batch-size\" = 1 }");
+    for (int day = 1; day <= 2; day++) {
+      scene.box.addFacts(unit(1, day) + "/hour=00", "select 'u' uid, int(id) n from range(200)");
+    }
+    scene.backfill(1, 2).exits(0);
+    Map<Path, String> before = scene.digests(".");
+    scene.removeFacts("app_id=1");
+    for (int day = 1; day <= 2; day++) {
+      scene.box.addFacts(
+          unit(1, day) + "/hour=00", "select 'u' uid, id n from range(%d)".formatted(200 / day));
+    }
+
+    scene.backfill(1, 2, "--keep-going").exits(5);
+    assertThat(scene.digests(".")).isEqualTo(before);
+
+    scene.backfill(1, 2, "--accept-loss").exits(0);
+    assertThat(scene.box.rows("count(*)", "typeof(max(n))")).containsExactly("300|bigint");
+  }
+
+  @Test
+  void keepingGoingRefusesOnlyTheUnitOnWhoseRowsAnExpressionFails() throws IOException {
+    Scene scene = new Scene(10);
+    for (int day = 1; day <= 3; day++) {
+      scene.add(unit(1, day), 0, day, day + 1);
+    }
+
+    JobRun run =
+        scene
+            .backfill(
+                1,
+                3,
+                "--keep-going",
+                "--set=joins.users.select=[city, \"1 / (int(substr(uid, 2)) - 2) as x\"]")
+            .exits(5);
+
+    assertThat(run.err()).contains(unit(1, 2) + ": ", "failed on a row");
+    assertThat(scene.published()).containsOnlyKeys(DAY, unit(1, 3));
+  }
+
+  @Test
+  void aHiddenFileWithDataIsNotDeletedButAMarkerIs() throws IOException {
+    Scene scene = new Scene(1);
+    scene.add(DAY, 0, 0, 1);
+    scene.run(1).exits(0);
+    Files.createFile(scene.box.output.resolve(DAY + "/_READY"));
+    scene.run(1).exits(0);
+
+    Files.writeString(scene.box.output.resolve(DAY + "/_audit.csv"), "checked");
+    assertThat(scene.run(1).exits(2).err()).contains("_audit.csv");
+  }
+
+  @Test
   void smallLossesAreNamedAndDoNotAddUp() throws IOException {
     Scene scene = goodDay(Store.LOCAL);
-    scene.removeUsers(IntStream.range(0, 60));
+    scene.removeUsers(IntStream.range(0, 60).map(user -> 16 * user));
     JobRun first = scene.run(1).exits(0);
     assertThat(first.out())
         .contains("lost    " + DAY + ": keys found of join 'users' fell from 1,000 to 940");
     assertThat(first.report().at("/units/0/losses/0").asText()).contains("1,000 to 940");
 
-    scene.removeUsers(IntStream.range(60, 120));
+    scene.run(1, "--partition=hour=01").exits(0);
+    scene.removeUsers(IntStream.range(0, 60).map(user -> 16 * user + 1));
     assertThat(refused(scene, 1).err()).contains("from 1,000 to 880 over several runs");
   }
 

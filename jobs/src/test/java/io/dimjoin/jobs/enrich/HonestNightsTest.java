@@ -19,8 +19,9 @@ class HonestNightsTest {
   void lowRatesOptionalKeysHolidaysAndBots() throws IOException {
     Random random = new Random(1);
     for (int day = 1; day <= 5; day++) {
-      // 1,000 keys of which 5% match.
-      scene.add(unit(1, day), 0, 2_950, 3_950);
+      // 1,000 keys of which about 5% match.
+      int found = day % 2 == 0 ? 42 : 57;
+      scene.add(unit(1, day), 0, 3_000 - found, 4_000 - found);
       // A key that most rows lack.
       scene.add(
           unit(2, day),
@@ -42,6 +43,24 @@ class HonestNightsTest {
     scene.run(6).exits(0);
 
     scene.assertAllPublished();
+  }
+
+  @Test
+  void rowsThatMoveBetweenHoursAndALateAppWithNoKeyColumn() throws IOException {
+    scene.add(unit(1, 1), 0, 0, 200);
+    scene.add(unit(1, 1), 1, 200, 400);
+    scene.run(1).exits(0);
+
+    scene.removeFacts(unit(1, 1));
+    scene.add(unit(1, 1), 0, 0, 100);
+    scene.add(unit(1, 1), 1, 100, 400);
+    scene.run(1).exits(0);
+    scene.run(1, "--partition=hour=00").exits(0);
+    scene.run(1).exits(0);
+
+    scene.box.addFacts(unit(2, 1) + "/hour=00", "select id from range(200)");
+    scene.run(1, "--only-changed").exits(0);
+    assertThat(scene.box.rows("count(*)", "count(city)")).containsExactly("600|400");
   }
 
   @Test

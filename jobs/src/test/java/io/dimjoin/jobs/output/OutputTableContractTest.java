@@ -2,6 +2,7 @@ package io.dimjoin.jobs.output;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.entry;
 
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.config.TableLocation;
@@ -85,10 +86,11 @@ class OutputTableContractTest {
       throws IOException {
     Map<Path, String> files = new HashMap<>();
     Map<String, Long> lengths = new HashMap<>();
-    Map<String, FigureHistory> partitions = new HashMap<>();
+    Map<String, Figures> partitions = new HashMap<>();
     FigureHistory figures =
         FigureHistory.of(
-            new Figures(1, 1, Map.of("users", new Figures.Join(1, 1, 1, 1, 1, Map.of()))));
+            new Figures(
+                1, 1, Map.of(), Map.of("users", new Figures.Join(1, 1, 1, 1, 1, Map.of()))));
     for (String hour : hours) {
       Path staged = new Path(transaction.stagingDirectory(), hour);
       try (OutputStream out = OutputTable.fileSystem(staged, new Configuration()).create(staged)) {
@@ -97,7 +99,7 @@ class OutputTableContractTest {
             Files.copy(java.nio.file.Path.of(unit.files().get(0).uri()), out));
       }
       files.put(staged, "hour=" + hour + "/data.parquet");
-      partitions.put(unit.directory() + "/hour=" + hour, figures);
+      partitions.put(unit.directory() + "/hour=" + hour, figures.latest());
     }
     var contents = new UnitRecord.Contents("", "", lengths, figures, partitions);
     return new StagedUnit(
@@ -142,8 +144,8 @@ class OutputTableContractTest {
     assertThat(output.replacedBy(unit(2)).isIntact()).isTrue();
     assertThat(output.unit(unit(2).directory()).record().orElseThrow().source())
         .isEqualTo(unit(2).fingerprint());
-    assertThat(output.dayBefore(unit(2)).orElseThrow().getKey()).isEqualTo(FIRST);
-    assertThat(output.dayBefore(unit(0))).isEmpty();
+    assertThat(output.daysBefore(unit(2))).containsExactly(entry(FIRST, unit(0).directory()));
+    assertThat(output.daysBefore(unit(0))).isEmpty();
     assertThat(output.unitsOn(List.of(FIRST))).containsOnlyKeys(unit(0).directory());
     assertThat(output.hasNeverMatched("users")).isFalse();
     assertThat(output.hasNeverMatched("other")).isTrue();
