@@ -5,25 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.TextRows;
 import java.util.List;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** In GBK, 北京 is B1 B1 BE A9, and 億 is 83 7C, whose second byte is also a |. */
 class JobCharsetTest {
-  private static final String BEIJING = "\\xB1\\xB1\\xBE\\xA9";
-  private static String table;
+  private final String table =
+      TextRows.table(
+          "%1$s city=%1$s %1$s=entry list=\\x83||a".formatted("\\xB1\\xB1\\xBE\\xA9"),
+          "? city=wrong",
+          "a city=Xian");
 
-  @BeforeAll
-  static void fill() {
-    table =
-        TextRows.table(
-            BEIJING + " city=%1$s %1$s=entry list=\\x83|".formatted(BEIJING) + "|a",
-            "? city=wrong",
-            "a city=Xian",
-            "cut city=\\xB1");
-  }
-
-  private static Sandbox job(String dimension, String join) {
+  private Sandbox job(String dimension, String join) {
     Sandbox job = new Sandbox();
     job.addFacts("app_id=1/day=20180303/hour=01", "select explode(array('北京', '😀', 'a')) id");
     job.job(
