@@ -14,7 +14,11 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.JobFailedException;
 import io.dimjoin.jobs.Report;
+import io.dimjoin.testing.Shared;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -60,6 +64,19 @@ class ArchitectureTest {
   @Test
   void everyPackageHasItsPlace() {
     assertThat(SOURCE.stream().map(JavaClass::getPackageName).distinct()).hasSameElementsAs(ORDER);
+  }
+
+  @Test
+  void theArchitecturePageNamesOnlyClassesThatExist() throws IOException {
+    String page = Files.readString(Shared.PROJECT.resolve("docs/architecture.md"));
+    assertThat(SOURCE.stream().map(JavaClass::getSimpleName))
+        .containsAll(
+            Pattern.compile("`(?:[a-z]+\\.)*((?:[A-Z][a-z]*){2,})[.`]")
+                .matcher(page)
+                .results()
+                .map(name -> name.group(1))
+                .filter(name -> !name.matches(".*Test|[A-Z]+"))
+                .toList());
   }
 
   @Test

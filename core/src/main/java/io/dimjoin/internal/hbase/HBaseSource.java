@@ -63,12 +63,12 @@ public final class HBaseSource implements DimensionSource {
 
   private final HBaseCalls calls;
   private final RowStore store;
-  private HBaseTableHandle source;
+  private HBaseTableHandle handle;
 
-  private HBaseSource(HBaseTableHandle source) {
-    this.source = source;
-    this.calls = source.calls();
-    this.store = source.open(calls);
+  private HBaseSource(HBaseTableHandle handle) {
+    this.handle = handle;
+    this.calls = handle.calls();
+    this.store = handle.open(calls);
   }
 
   /** Opens live tables and snapshots, as each dimension says. */
@@ -95,18 +95,18 @@ public final class HBaseSource implements DimensionSource {
 
   private static HBaseSource open(HBaseClientConfig cluster, Dimension dimension) {
     dimension.columns().forEach(RowDecoder::check);
-    HBaseSource table = new HBaseSource(new HBaseTableHandle(cluster, dimension, null, Map.of()));
+    HBaseSource source = new HBaseSource(new HBaseTableHandle(cluster, dimension, null, Map.of()));
     try {
-      table.source = table.calls.run(table::prepare);
-      return table;
+      source.handle = source.calls.run(source::prepare);
+      return source;
     } catch (RuntimeException e) {
-      table.close();
+      source.close();
       throw e;
     }
   }
 
   private HBaseTableHandle prepare() throws IOException {
-    HBaseClientConfig cluster = source.cluster();
+    HBaseClientConfig cluster = handle.cluster();
     if (store instanceof SnapshotFiles snapshot) {
       snapshot.check();
       return checked(cluster, snapshot.descriptor(), snapshot.taken());
@@ -115,17 +115,17 @@ public final class HBaseSource implements DimensionSource {
     if (live.lacksKerberosSettings()) {
       throw DimjoinException.invalid(
           "%s needs Kerberos, which this job's settings do not say. Give it the cluster's hbase-site.xml, and submit with --principal and --keytab."
-              .formatted(source.cluster()));
+              .formatted(handle.cluster()));
     }
     live.locate();
     if (live.isSecured()) {
       // A missing permission is then found once, and not by every attempt of every task.
-      live.get(CellRequest.existence(source.dimension()).gets(List.of(new byte[1])), 1);
+      live.get(CellRequest.existence(handle.dimension()).gets(List.of(new byte[1])), 1);
       cluster = cluster.with(live.tokenForExecutors());
     }
     // Only as-of needs the master, which reads do without.
     return checked(
-        cluster, source.dimension().asOf() == null ? null : live.descriptor().orElse(null), null);
+        cluster, handle.dimension().asOf() == null ? null : live.descriptor().orElse(null), null);
   }
 
   private HBaseTableHandle checked(
@@ -135,21 +135,21 @@ public final class HBaseSource implements DimensionSource {
     if (descriptor != null) {
       check(descriptor);
     }
-    Instant asOf = source.dimension().asOf();
+    Instant asOf = handle.dimension().asOf();
     Instant present = snapshotTaken == null ? Instant.now() : snapshotTaken;
     return new HBaseTableHandle(
         cluster,
-        source.dimension(),
+        handle.dimension(),
         snapshotTaken,
         asOf == null
             ? Map.of()
             : AsOfChecks.keptVersions(
-                source.dimension(), descriptor, Duration.between(asOf, present)));
+                handle.dimension(), descriptor, Duration.between(asOf, present)));
   }
 
   private void check(TableDescriptor descriptor) {
-    Dimension dimension = source.dimension();
-    if (!descriptor.getTableName().equals(source.tableName())) {
+    Dimension dimension = handle.dimension();
+    if (!descriptor.getTableName().equals(handle.tableName())) {
       throw DimjoinException.invalid(
           "Snapshot '%s' is of table '%s', not '%s'. Correct the table or the snapshot."
               .formatted(dimension.snapshot(), descriptor.getTableName(), dimension.table()));
@@ -165,18 +165,18 @@ public final class HBaseSource implements DimensionSource {
   }
 
   HBaseTableHandle handle() {
-    return source;
+    return handle;
   }
 
   @Override
   public Dimension dimension() {
-    return source.dimension();
+    return handle.dimension();
   }
 
   @Override
   public <T> JavaRDD<T> read(
       List<DimensionColumn> selected, KeySet.Ranges ranges, RangeTask<T> task) {
-    int tasks = Math.min(Math.min(ranges.count(), MOST_READERS), source.mostReaders());
+    int tasks = Math.min(Math.min(ranges.count(), MOST_READERS), handle.mostReaders());
     Opener<Reader> readers = keyReaders(selected, tasks, ranges.keys().context());
     JavaRDD<T> results = ranges.keys().flatMap(keys -> task.run(keys, readers.open()));
     return tasks < ranges.count() ? results.coalesce(tasks) : results;
@@ -187,7 +187,7 @@ public final class HBaseSource implements DimensionSource {
    */
   public Opener<Reader> keyReaders(
       List<DimensionColumn> selected, int tasks, SparkContext context) {
-    HBaseTableHandle handle = source;
+    HBaseTableHandle handle = this.handle;
     double rate = handle.rateOfEach(tasks, context);
     return () -> new HBaseKeyReader(handle, selected, rate);
   }
@@ -203,7 +203,7 @@ public final class HBaseSource implements DimensionSource {
     }
     parts.add(rest);
     parts.removeIf(KeyRanges.NONE::equals);
-    HBaseTableHandle handle = source;
+    HBaseTableHandle handle = this.handle;
     double rate = handle.rateOfEach(parts.size(), context);
     return parts.stream()
         .<Opener<RangeReader>>map(part -> () -> new HBaseRangeReader(handle, selected, part, rate))
@@ -220,7 +220,7 @@ public final class HBaseSource implements DimensionSource {
       calls.run(store::regionStarts).stream().filter(keys::contains).forEach(cuts::add);
     }
     List<byte[]> all = List.copyOf(cuts);
-    int tasks = source.mostReaders();
+    int tasks = handle.mostReaders();
     return all.size() < tasks
         ? all
         : IntStream.range(1, tasks)
@@ -231,7 +231,7 @@ public final class HBaseSource implements DimensionSource {
   @Override
   public Optional<List<byte[]>> allKeysIfSmall(long mostMegabytes, int mostRows) {
     if (dimension().read() == Dimension.Read.GET
-        || source.rateLimit() > 0
+        || handle.rateLimit() > 0
         || !(store instanceof LiveTable live)
         || calls.run(live::megabytes).orElse(Long.MAX_VALUE) > mostMegabytes) {
       return Optional.empty();
@@ -257,7 +257,7 @@ public final class HBaseSource implements DimensionSource {
 
   private List<byte[]> keys(Scan scan, int most) throws IOException {
     List<byte[]> keys = new ArrayList<>();
-    ReadRateLimiter pace = new ReadRateLimiter(source.rateLimit());
+    ReadRateLimiter pace = new ReadRateLimiter(handle.rateLimit());
     while (keys.size() < most) {
       int wanted = keys.size() + Math.min(most - keys.size(), pace.largestRequest());
       pace.await(wanted - keys.size());

@@ -58,8 +58,8 @@ public final class Analyzer {
                 mistakes)
             .resolve();
     mistakes.throwIfAny();
-    BoundJob typed = new TypeResolver(spark, data, partitions, mistakes).resolve(names, dimensions);
+    BoundJob bound = new TypeResolver(spark, data, partitions, mistakes).resolve(names, dimensions);
     mistakes.throwIfAny();
-    return typed;
+    return bound;
   }
 }

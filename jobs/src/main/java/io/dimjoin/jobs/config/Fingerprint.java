@@ -75,6 +75,8 @@ final class Fingerprint {
       add("table", table.database(), table.name());
     } else if (fact.location() instanceof TableLocation.Directory directory) {
       add("path", directory.path());
+    } else {
+      throw new IllegalStateException("No fingerprint for " + fact.location());
     }
     add(
         fact.partitionBy(),

@@ -85,7 +85,7 @@ final class BatchRunner implements AutoCloseable {
       claim(plan.directories());
     }
     while (plan.hasNextBatch()) {
-      run(report.steps().time("plan", plan::nextBatch), progress);
+      runBatch(report.steps().time("plan", plan::nextBatch), progress);
     }
     failIfAnyRefused();
     report.steps().run("publish", () -> commit(heldBack));
@@ -96,7 +96,7 @@ final class BatchRunner implements AutoCloseable {
     report.steps().run("publish", () -> transaction.claim(directories));
   }
 
-  private void run(RunPlan.Batch batch, ProgressLog progress) {
+  private void runBatch(RunPlan.Batch batch, ProgressLog progress) {
     if (!plan.changesTypes()) {
       claim(batch.units().stream().map(unit -> unit.unit().directory()).toList());
     }

@@ -60,43 +60,22 @@ final class DimensionLoads implements AutoCloseable {
   boolean load(List<FactFile> files, @Nullable DimensionLoads previous, @Nullable Path staging) {
     long rows = files.stream().mapToLong(file -> file.footer().rows()).sum();
     Oversize oversize = staging == null ? Oversize.GIVE_UP : Oversize.KEEP;
-    return load(
+    return loadAllJoins(
         () -> job.facts().read(files, job.usedColumns()),
         rows,
         new LoadOptions(previous, oversize, staging));
   }
 
-  void loadSample(Dataset<Row> facts) {
-    load(() -> facts, 0, new LoadOptions(null, Oversize.KEEP, null));
-  }
-
-  /** The key that a join makes of a single fact row, loading only what that takes. */
-  Optional<ByteString> keyOfOnlyRow(Dataset<Row> row, int join) {
-    for (int earlier : new TreeSet<>(needs(join))) {
-      if (!loaded.containsKey(earlier)) {
-        List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
-        List<ByteString> listed = listedKeys(earlier);
-        load(
-            earlier,
-            loader.listKeys(listed != null ? listed : key),
-            new LoadOptions(null, Oversize.KEEP, null));
-      }
-    }
-    Dataset<Row> key = keys(row, List.of(join));
-    Row bytes = key.select(key.col(key.columns()[0]).cast(DataTypes.BinaryType)).first();
-    return Optional.ofNullable((byte[]) bytes.get(0)).map(ByteString::copyOf);
-  }
-
   private record LoadOptions(
       @Nullable DimensionLoads previous, Oversize oversize, @Nullable Path staging) {}
 
-  private boolean load(Supplier<Dataset<Row>> facts, long rows, LoadOptions options) {
+  private boolean loadAllJoins(Supplier<Dataset<Row>> facts, long rows, LoadOptions options) {
     List<Integer> waiting = new ArrayList<>();
     for (int join = 0; join < joins().size(); join++) {
       Optional<KeySet> known = keysWithoutAPass(join, rows, options.previous());
       if (known.isEmpty()) {
         waiting.add(join);
-      } else if (!load(join, known.get(), options)) {
+      } else if (!loadJoin(join, known.get(), options)) {
         return false;
       }
     }
@@ -106,7 +85,7 @@ final class DimensionLoads implements AutoCloseable {
       try (KeySet.Columns keys =
           steps.time("collect keys", () -> loader.collectKeys(keys(facts.get(), ready)))) {
         for (int column = 0; column < ready.size(); column++) {
-          if (!load(ready.get(column), keys.column(column), options)) {
+          if (!loadJoin(ready.get(column), keys.column(column), options)) {
             return false;
           }
         }
@@ -137,7 +116,7 @@ final class DimensionLoads implements AutoCloseable {
     return all;
   }
 
-  private boolean load(int join, KeySet keys, LoadOptions options) {
+  private boolean loadJoin(int join, KeySet keys, LoadOptions options) {
     DimensionLoads previous = options.previous();
     Path staging = options.staging();
     Lookup lookup = new Lookup(dimension(join), joins().get(join).cells());
@@ -159,6 +138,28 @@ final class DimensionLoads implements AutoCloseable {
           }
           return options.oversize() == Oversize.KEEP || rows.isBroadcast();
         });
+  }
+
+  /** For rows that are not planned files: a sample, or a caller's Dataset. */
+  void loadFor(Dataset<Row> facts) {
+    loadAllJoins(() -> facts, 0, new LoadOptions(null, Oversize.KEEP, null));
+  }
+
+  /** The key that a join makes of a single fact row, loading only what that takes. */
+  Optional<ByteString> keyOfOnlyRow(Dataset<Row> row, int join) {
+    for (int earlier : new TreeSet<>(needs(join))) {
+      if (!loaded.containsKey(earlier)) {
+        List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
+        List<ByteString> listed = listedKeys(earlier);
+        loadJoin(
+            earlier,
+            loader.listKeys(listed != null ? listed : key),
+            new LoadOptions(null, Oversize.KEEP, null));
+      }
+    }
+    Dataset<Row> key = keys(row, List.of(join));
+    Row bytes = key.select(key.col(key.columns()[0]).cast(DataTypes.BinaryType)).first();
+    return Optional.ofNullable((byte[]) bytes.get(0)).map(ByteString::copyOf);
   }
 
   /** A column of keys for each of these joins. All that they {@link #needs need} must be loaded. */

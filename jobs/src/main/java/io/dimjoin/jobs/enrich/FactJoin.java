@@ -25,8 +25,8 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataTypes;
 
 /**
- * The facts joined to some of the job's dimensions: key collection and both writers all use this
- * one join. Every join is a left join and no row is filtered out. Rows that the job drops are only
+ * The facts joined to some of the job's dimensions: key collection and writing all use this one
+ * join. Every join is a left join and no row is filtered out. Rows that the job drops are only
  * marked, so that each source row is counted exactly once.
  */
 final class FactJoin {
@@ -110,7 +110,7 @@ final class FactJoin {
 
   /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
   static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, DimensionLoads loads) {
-    loads.loadSample(facts);
+    loads.loadFor(facts);
     FactJoin joined = new FactJoin(job, facts, loads.byJoin());
     Column kept = joined.kept;
     for (Map.Entry<Integer, LoadedDimension> load : loads.byJoin().entrySet()) {

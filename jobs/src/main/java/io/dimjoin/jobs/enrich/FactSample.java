@@ -49,7 +49,7 @@ final class FactSample {
         job.facts()
             .read(spread, job.usedColumns())
             .where(column(FactReader.ROW).lt(isWhole ? ALL_ROWS : ROWS / count));
-    loads.loadSample(rows);
+    loads.loadFor(rows);
   }
 
   /** Whether a sample of these files has all their rows. */

@@ -55,13 +55,14 @@ public final class JobRunner {
   /**
    * The arguments are suppliers so that their mistakes, too, end in a report.
    *
-   * @param requests checks the days and partitions, and gives the request for the job's time zone
+   * @param parseRequest checks the days and partitions, and gives the request for the job's time
+   *     zone
    * @throws JobFailedException for any failure
    */
   public Report run(
-      Supplier<Job> jobs,
-      Function<Job, SparkApplication> sparks,
-      Supplier<Function<ZoneId, RunRequest>> requests) {
+      Supplier<Job> readJob,
+      Function<Job, SparkApplication> startSpark,
+      Supplier<Function<ZoneId, RunRequest>> parseRequest) {
     DimjoinException failure = null;
     try {
       ReportFile target = reportName == null ? null : new ReportFile(reportName);
@@ -69,9 +70,9 @@ public final class JobRunner {
         target.clearIfLocal();
         reportFile = target;
       }
-      Function<ZoneId, RunRequest> request = requests.get();
-      Job job = read(jobs);
-      try (SparkApplication spark = sparks.apply(job);
+      Function<ZoneId, RunRequest> request = parseRequest.get();
+      Job job = read(readJob);
+      try (SparkApplication spark = startSpark.apply(job);
           JobSession session = new JobSession(job, spark.session())) {
         prepareReportFile(session);
         report.steps().endStart(session.spark(), job.file());
@@ -88,8 +89,8 @@ public final class JobRunner {
     return result;
   }
 
-  private Job read(Supplier<Job> jobs) {
-    Job job = jobs.get();
+  private Job read(Supplier<Job> readJob) {
+    Job job = readJob.get();
     secrets = job.secrets();
     report.mask(secrets);
     if (!job.file().equals(file)) {

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A row holds the plan's added columns, then the file, its length, the row's index and whether
  * it is kept, then {@link JoinCounter#FIELDS} fields for each join.
  *
- * @param cells how many each join selects
+ * @param cells the number of cells that each join reads
  */
 record WriteTask(
     WritePlan plan, List<Integer> cells, URI staging, Broadcast<SerializableConfiguration> conf)
