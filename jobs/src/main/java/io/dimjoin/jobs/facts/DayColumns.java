@@ -51,6 +51,14 @@ final class DayColumns {
       List.of("dd-MM-yyyy", "MM-dd-yyyy", "dd.MM.yyyy", "dd/MM/yyyy", "MM/dd/yyyy", "yyMMdd");
 
   private static final List<String> SPREAD = List.of("yyyy/MM/dd", "yyyyMM/dd", "yyyy-MM/dd");
+
+  /** The formats in which a day is recognized if it does not have the job's format. */
+  private static final List<DateTimeFormatter> OTHER_FORMATS =
+      Stream.of(YEAR_FIRST, SPREAD, List.of("yyyy-M-d"))
+          .flatMap(List::stream)
+          .map(DayColumns::formatter)
+          .toList();
+
   private static final Pattern LEADING_ZEROS = Pattern.compile("(?<!\\d)0+(?=\\d)");
   private static final LocalDateTime SAMPLE_TIME = LocalDateTime.of(2018, 12, 31, 13, 0);
 
@@ -256,6 +264,23 @@ final class DayColumns {
 
   Optional<LocalDate> day(List<String> partition) {
     return time(partition).map(LocalDateTime::toLocalDate);
+  }
+
+  /** As {@link #day}, but values that do not fit the format may be in another known one. */
+  Optional<LocalDate> dayInAnyFormat(List<String> partition) {
+    return day(partition)
+        .or(
+            () ->
+                OTHER_FORMATS.stream()
+                    .flatMap(other -> new DayColumns(schema, levels, other).day(partition).stream())
+                    .findFirst());
+  }
+
+  /** Whether two partitions of one day, down to {@link #lastLevel}, are for the same rows. */
+  boolean overlap(List<String> a, List<String> b) {
+    return IntStream.range(0, lastLevel())
+            .allMatch(level -> includes(level) || a.get(level).equals(b.get(level)))
+        && (time(a).equals(time(b)) || time(a).isEmpty() || time(b).isEmpty());
   }
 
   /** Such as {@code day=20180303}, for messages. */

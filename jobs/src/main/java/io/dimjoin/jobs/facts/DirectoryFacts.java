@@ -125,7 +125,9 @@ final class DirectoryFacts extends PartitionedFacts {
 
   private synchronized List<Branch> directoriesOf(LocalDate day) {
     dayDirectories();
-    return byDay.getOrDefault(day, List.of());
+    return byDay.getOrDefault(day, List.of()).stream()
+        .filter(b -> checkFormat(b.values()))
+        .toList();
   }
 
   /** The directories of every day. Their parents are listed once. */

@@ -101,6 +101,7 @@ final class HiveFacts extends PartitionedFacts {
     }
     return valuesByDay.getOrDefault(day, List.of()).stream()
         .filter(partitioning::wants)
+        .filter(this::checkFormat)
         .map(columns::valuesIn)
         .distinct()
         .toList();

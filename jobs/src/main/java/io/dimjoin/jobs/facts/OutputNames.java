@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * Gives each unit its directory in the output. One value can have several names, such as {@code
@@ -45,6 +46,31 @@ final class OutputNames {
               .formatted(existing.get(0), existing.get(1)));
     }
     return existing.get(0);
+  }
+
+  /** The values of the output's directories at a depth, below those whose values pass the test. */
+  List<List<String>> existing(int depth, Predicate<List<String>> test) {
+    List<String> directories = List.of("");
+    for (int level = 0; level < depth; level++) {
+      int current = level;
+      directories =
+          directories.stream()
+              .flatMap(parent -> byValue(parent, current).values().stream())
+              .flatMap(List::stream)
+              .filter(child -> test.test(values(child)))
+              .toList();
+    }
+    return directories.stream().map(this::values).toList();
+  }
+
+  private List<String> values(String directory) {
+    return PartitionName.values(columns, directory).orElseThrow();
+  }
+
+  /** Whether the output has a directory for these values. */
+  boolean has(List<String> unit) {
+    return !existing(unit.size(), values -> values.equals(unit.subList(0, values.size())))
+        .isEmpty();
   }
 
   /** Adds names for the values from this level on to a directory of the levels above. */

@@ -23,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
@@ -54,6 +55,7 @@ abstract class PartitionedFacts implements FactSource {
   private final Map<LocalDate, List<String>> faults = new ConcurrentHashMap<>();
 
   private volatile OutputNames names;
+  private @Nullable Map<LocalDate, List<List<String>>> outputByDay;
   private @Nullable String formatAdvice;
 
   PartitionedFacts(FactSpec spec, PartitionLevels partitioning, FactStorage storage, Path root) {
@@ -71,7 +73,10 @@ abstract class PartitionedFacts implements FactSource {
   /** The values of the partitions of all days, at least down to the day's deepest level. */
   abstract List<List<String>> valuesDownToTheDay();
 
-  /** Groups by day, and leaves out what has none. Each distinct value is parsed once. */
+  /**
+   * Groups by the day in any known format, and leaves out what has none. Each distinct value is
+   * parsed once.
+   */
   final <T> Map<LocalDate, List<T>> byDay(List<T> items, Function<T, List<String>> values) {
     DayColumns columns = partitioning.day();
     Map<List<String>, Optional<LocalDate>> parsed = new HashMap<>();
@@ -79,10 +84,29 @@ abstract class PartitionedFacts implements FactSource {
     for (T item : items) {
       List<String> own = values.apply(item);
       parsed
-          .computeIfAbsent(columns.valuesIn(own), unused -> columns.day(own))
+          .computeIfAbsent(columns.valuesIn(own), unused -> columns.dayInAnyFormat(own))
           .ifPresent(day -> byDay.computeIfAbsent(day, unused -> new ArrayList<>()).add(item));
     }
     return byDay;
+  }
+
+  /**
+   * Refuses a wanted day's partition in another format, whose rows would be left out. It is only
+   * skipped if no day has the job's format, which {@link #shortfalls} then reports.
+   */
+  final boolean checkFormat(List<String> values) {
+    boolean fits = partitioning.day().day(values).isPresent();
+    if (!fits && anyDayFits()) {
+      throw DimjoinException.invalid(
+          "%s has %s, which is a day of this run in another format than fact.day-format. Its rows would be left out. Give all days one format, or move it out of the table."
+              .formatted(identity(), PartitionName.directory(partitioning.columns(), values)));
+    }
+    return fits;
+  }
+
+  private boolean anyDayFits() {
+    return valuesDownToTheDay().stream()
+        .anyMatch(values -> partitioning.day().day(values).isPresent());
   }
 
   /** The first and last few, which are enough to show a format. */
@@ -135,8 +159,9 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
-  public final void nameUnitsAsIn(Function<String, List<String>> children) {
+  public final synchronized void nameUnitsAsIn(Function<String, List<String>> children) {
     names = new OutputNames(partitioning.columns(), children);
+    outputByDay = null;
   }
 
   @Override
@@ -150,6 +175,12 @@ abstract class PartitionedFacts implements FactSource {
         dayFaults.add(each.fault());
       }
     }
+    refuseRenamed(
+        day,
+        files.entrySet().stream()
+            .filter(partition -> !partition.getValue().isEmpty())
+            .map(partition -> partition.getKey().subList(0, unitDepth()))
+            .collect(Collectors.toSet()));
     Collections.sort(dayFaults);
     Map<String, List<FactPartition>> byUnit = new TreeMap<>();
     files.forEach(
@@ -172,6 +203,35 @@ abstract class PartitionedFacts implements FactSource {
         .toList();
   }
 
+  /** Refuses a unit that the output has under a name of its day which the facts no longer use. */
+  private void refuseRenamed(LocalDate day, Set<List<String>> units) {
+    int depth = partitioning.dayLevel() + 1;
+    Set<List<String>> dayNames =
+        units.stream().map(partitioning.day()::valuesIn).collect(Collectors.toSet());
+    for (List<String> published : outputOn(day)) {
+      if (dayNames.equals(Set.of(partitioning.day().valuesIn(published)))) {
+        continue;
+      }
+      for (List<String> unit : units) {
+        List<String> old = Stream.concat(published.stream(), unit.stream().skip(depth)).toList();
+        if (!units.contains(old) && partitioning.day().overlap(old, unit) && names.has(old)) {
+          throw DimjoinException.invalid(
+              "The facts have %s, and the output has that day as %s. Publishing would double its rows. Move the old directory out of the output, drop its partitions if the output is a Hive table, and run again."
+                  .formatted(names.directory(unit), names.directory(old)));
+        }
+      }
+    }
+  }
+
+  /** The values of the output's directories of a day. */
+  private synchronized List<List<String>> outputOn(LocalDate day) {
+    if (outputByDay == null) {
+      outputByDay =
+          byDay(names.existing(partitioning.dayLevel() + 1, partitioning::wants), values -> values);
+    }
+    return outputByDay.getOrDefault(day, List.of());
+  }
+
   @Override
   public final List<String> shortfalls(LocalDate day, List<FactUnit> units) {
     String none = "%s has no files for %s".formatted(identity(), partitioning.day().describe(day));
@@ -190,7 +250,7 @@ abstract class PartitionedFacts implements FactSource {
     if (formatAdvice == null) {
       List<List<String>> partitions = valuesDownToTheDay();
       formatAdvice =
-          partitions.isEmpty() || !daysNewestFirst().isEmpty()
+          partitions.isEmpty() || anyDayFits()
               ? ""
               : ". Its days are written like %s, which does not fit fact.day-format. %s"
                   .formatted(
