@@ -169,9 +169,8 @@ final class DirectoryFacts extends PartitionedFacts {
       String name = entry.getPath().getName();
       Optional<String> value = PartitionName.value(column, name);
       if (!entry.isDirectory() || value.isEmpty()) {
-        throw misplaced(entry, "directories named " + column + "=VALUE");
-      }
-      if (partitioning.wants(level, value.get())) {
+        refuseIfRows(entry, "directories named " + column + "=VALUE");
+      } else if (partitioning.wants(level, value.get())) {
         children.add(
             new Branch(
                 Stream.concat(parent.values().stream(), value.stream()).toList(),
@@ -187,14 +186,18 @@ final class DirectoryFacts extends PartitionedFacts {
     for (FileStatus entry : listing.directories()) {
       // Its rows would lose that column.
       if (PartitionName.column(entry.getPath().getName()).isPresent()) {
-        throw misplaced(entry, "data files");
+        refuseIfRows(entry, "data files");
       }
     }
     return partition(branch.values(), branch.directory(), filesUnder(listing), marked);
   }
 
-  private DimjoinException misplaced(FileStatus entry, String expected) {
-    return DimjoinException.invalid(
+  /** For an entry that does not fit the layout. */
+  private void refuseIfRows(FileStatus entry, String expected) {
+    if (!storage.mayHoldRows(entry)) {
+      return;
+    }
+    throw DimjoinException.invalid(
         ("%s is %s, where only %s belong: the facts are taken to be partitioned by %s. If that is"
                 + " wrong, %s fact.partition-by. Otherwise move it into a partition, or out of the"
                 + " table if it holds none of its rows.")

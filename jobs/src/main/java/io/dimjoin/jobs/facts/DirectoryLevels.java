@@ -36,6 +36,12 @@ final class DirectoryLevels {
   private final PartitionFilter filter;
   private final Map<Path, DirectoryListing> listings = new HashMap<>();
   private final List<Sample> samples = new ArrayList<>();
+
+  /**
+   * Directories with only files of other formats. They count if there is no Parquet file at all.
+   */
+  private final List<Sample> others = new ArrayList<>();
+
   private @Nullable DimjoinException failure;
 
   DirectoryLevels(
@@ -46,6 +52,9 @@ final class DirectoryLevels {
     listings.put(root, rootListing);
     search(root, List.of(), Comparator.reverseOrder());
     search(root, List.of(), Comparator.naturalOrder());
+    if (samples.isEmpty() && failure == null) {
+      samples.addAll(others);
+    }
   }
 
   /**
@@ -107,13 +116,25 @@ final class DirectoryLevels {
       List<String> below = Stream.concat(names.stream(), Stream.of(partitions.get(i))).toList();
       found = search(new Path(directory + "/" + partitions.get(i)), below, order);
     }
-    boolean hasData = listing.visible().size() > partitions.size();
     // A stray file beside empty partitions does not show the levels.
-    if (hasData && (found || partitions.isEmpty())) {
+    if (found
+        ? listing.visible().size() > partitions.size()
+        : partitions.isEmpty() && hasRows(listing)) {
       samples.add(new Sample(names));
       return true;
     }
+    if (partitions.isEmpty() && !listing.files().isEmpty()) {
+      others.add(new Sample(names));
+    }
     return found;
+  }
+
+  private boolean hasRows(DirectoryListing listing) {
+    try {
+      return listing.visible().stream().anyMatch(storage::mayHoldRows);
+    } catch (DimjoinException reportedByARunThatNeedsIt) {
+      return true;
+    }
   }
 
   private boolean isWanted(String name) {

@@ -6,8 +6,10 @@ import io.dimjoin.jobs.metastore.PartitionName;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URI;
 import java.net.UnknownHostException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
@@ -69,6 +71,26 @@ final class FactStorage {
                     "%s has vanished since the run began. Run again when the facts have stopped changing."
                         .formatted(directory),
                     null));
+  }
+
+  /**
+   * True for a Parquet file, even one that is cut short, and a directory with any file below it.
+   */
+  boolean mayHoldRows(FileStatus entry) {
+    Path path = entry.getPath();
+    if (entry.isDirectory()) {
+      return listKnown(path).visible().stream()
+          .anyMatch(below -> !below.isDirectory() || mayHoldRows(below));
+    }
+    if (path.getName().endsWith(".parquet")) {
+      return true;
+    }
+    try (InputStream in = fileSystem(path).open(path)) {
+      // An encrypted file starts with PARE.
+      return new String(in.readNBytes(4), StandardCharsets.US_ASCII).matches("PAR[1E]");
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    }
   }
 
   /** Hadoop also says "not found" of a broken link, and of a path that it may not look at. */

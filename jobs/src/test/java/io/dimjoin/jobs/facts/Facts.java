@@ -35,11 +35,11 @@ final class Facts {
         null);
   }
 
-  /** Listing never opens a file, so any bytes will do. */
+  /** Listing reads no more than the bytes with which a Parquet file starts. */
   static void write(Path root, String... files) throws IOException {
     for (String file : files) {
       Files.createDirectories(root.resolve(file).getParent());
-      Files.writeString(root.resolve(file), file.endsWith("_SUCCESS") ? "" : "rows");
+      Files.writeString(root.resolve(file), file.endsWith("_SUCCESS") ? "" : "PAR1");
     }
   }
 
