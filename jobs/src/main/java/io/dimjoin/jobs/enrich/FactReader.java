@@ -58,13 +58,15 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     return (StructType) TableSchema.forExpressions(data);
   }
 
+  private record StoredColumn(String name, DataType type, DataType castFrom) {}
+
   /**
    * Files that Spark can read together, because they agree on the wanted columns.
    *
    * @param stored by the table's name, each wanted column that the files have, as they have it
    */
   private record Scan(
-      Map<String, StructField> stored, Map<String, String> options, boolean needsRowReader) {}
+      Map<String, StoredColumn> stored, Map<String, String> options, boolean needsRowReader) {}
 
   /**
    * These columns, and those that give each row's file and position. There must be at least one
@@ -95,7 +97,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     FileTraits traits = file.footer().traits();
     Map<String, StructField> inFile = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     Stream.of(traits.schema().fields()).forEach(field -> inFile.put(field.name(), field));
-    Map<String, StructField> stored = new LinkedHashMap<>();
+    Map<String, StoredColumn> stored = new LinkedHashMap<>();
     boolean needsRowReader = false;
     for (StructField field : wanted) {
       StructField own = inFile.get(field.name());
@@ -108,7 +110,14 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
       traits.requireReadable(own.name(), file.path());
       needsRowReader |= traits.rowReaderColumns().contains(own.name());
       String name = traits.storedNames().getOrDefault(own.name(), own.name());
-      stored.put(field.name(), DataTypes.createStructField(name, own.dataType(), true));
+      stored.put(
+          field.name(),
+          new StoredColumn(
+              name,
+              own.dataType(),
+              TableSchema.sameLayout(own.dataType(), field.dataType())
+                  ? own.dataType()
+                  : TableSchema.withoutGuesses(own)));
     }
     return new Scan(stored, traits.readOptions(), needsRowReader);
   }
@@ -119,14 +128,13 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     List<Column> columns = new ArrayList<>();
     for (StructField field : wanted) {
       DataType type = TableSchema.forExpressions(field.dataType());
-      StructField stored = scan.stored().get(field.name());
+      StoredColumn stored = scan.stored().get(field.name());
       if (stored == null) {
         columns.add(lit(null).cast(type).as(field.name()));
       } else {
         asked.add(
-            DataTypes.createStructField(
-                stored.name(), TableSchema.toRead(stored.dataType()), true));
-        columns.add(TableSchema.conform(stored.name(), stored.dataType(), type).as(field.name()));
+            DataTypes.createStructField(stored.name(), TableSchema.toRead(stored.type()), true));
+        columns.add(TableSchema.conform(stored.name(), stored.castFrom(), type).as(field.name()));
       }
     }
     // Spark chooses the reader by the settings of the session that made the scan.

@@ -127,7 +127,7 @@ final class RunPlan {
     }
     reportUnitsWithoutSource();
     if (!days.isEmpty()) {
-      var facts = new FactReader(session.spark(), schema.schema(), source.partitionSchema());
+      var facts = new FactReader(session.spark(), typed(schema).schema(), source.partitionSchema());
       jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
       outputSchema = output.schemaWith(jobs.output(), Set.copyOf(directories()));
       changesTypes =
@@ -220,7 +220,11 @@ final class RunPlan {
     Map<FileTraits, FactFile> kinds = new LinkedHashMap<>();
     some.forEach(file -> kinds.putIfAbsent(file.footer().traits(), file));
     return schemasOfKinds.computeIfAbsent(
-        Set.copyOf(kinds.keySet()), unused -> FactFile.merge(declared, kinds.values()));
+        Set.copyOf(kinds.keySet()), unused -> typed(FactFile.merge(declared, kinds.values())));
+  }
+
+  private TableSchema typed(TableSchema ofFiles) {
+    return output.schema().map(ofFiles::typedAs).orElse(ofFiles);
   }
 
   /** Refuses a file that is in two of the partitions. */

@@ -50,7 +50,7 @@ final class TypedJobCache {
       }
       all = all.with(job.results(), "the results of " + kind.getValue().directory());
     }
-    this.output = all.schema();
+    this.output = all.withoutDefaultTypes();
   }
 
   /** The job on the types that hold all of the plan's files. */

@@ -60,6 +60,7 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
   /** Walks a source column and the output's type together, and changes only what differs. */
   static final class Builder {
     private final WritePlan plan;
+    private final ThriftFooter source;
     private final SparkTypes types;
     private final FileCalendar calendar;
     private final ZoneId zone;
@@ -68,8 +69,10 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
     /**
      * @param zone in which a timestamp without a zone becomes an instant, for Hive
      */
-    Builder(WritePlan plan, SparkTypes types, FileCalendar calendar, ZoneId zone) {
+    Builder(
+        WritePlan plan, ThriftFooter source, SparkTypes types, FileCalendar calendar, ZoneId zone) {
       this.plan = plan;
+      this.source = source;
       this.types = types;
       this.calendar = calendar;
       this.zone = zone;
@@ -142,6 +145,11 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
       DataType type = Objects.requireNonNullElse(wanted, own);
       if (own.equals(DataTypes.NullType) && wanted != null) {
         return absent(field.name(), wanted, parent, plan, leaves);
+      }
+      if (!TableSchema.sameLayout(own, type) && source.hasOnlyNulls(at)) {
+        // A map's key must stay required, and the element of an old list repeated.
+        return absent(field.name(), type, parent, plan, leaves)
+            .edited(copy -> copy.setRepetition_type(field.element().repetition_type));
       }
       boolean toInt96 =
           plan.forHive()

@@ -96,7 +96,9 @@ public final class FactFooterReader {
         storedNames.put(name, field.name());
         field = DataTypes.createStructField(name, field.dataType(), true);
       }
-      fields.add(footer.hasOnlyNulls(placed.get(i)) ? TableSchema.withOnlyNulls(field) : field);
+      fields.add(
+          TableSchema.withOnlyNulls(
+              field, placed.get(i).leaves().stream().map(footer::hasOnlyNulls).toList()));
       for (Placed leaf : placed.get(i).leaves()) {
         for (RowGroup group : footer.metadata().row_groups) {
           ColumnMetaData chunk = group.columns.get(leaf.firstChunk()).meta_data;

@@ -84,6 +84,7 @@ final class FileLayout {
           || at < 0
           || at >= placed.size()
           || (!TableSchema.sameLayout(sourceColumns.get(at).dataType(), wanted.dataType())
+              && placed.get(at).repetition() == 0
               && source.hasOnlyNulls(placed.get(at)))) {
         columns.add(new OutputColumn(wanted, ColumnLayout.absent(wanted, root, plan), -1));
       } else {
@@ -91,7 +92,7 @@ final class FileLayout {
         // UTC.
         ZoneId zone = TableSchema.hasLocalTimestamp(own.dataType()) ? plan.zone() : ZoneOffset.UTC;
         DataType inFile = sourceColumns.get(at).dataType();
-        var builder = new ColumnLayout.Builder(plan, types, sourceCalendar, zone);
+        var builder = new ColumnLayout.Builder(plan, source, types, sourceCalendar, zone);
         columns.add(
             new OutputColumn(wanted, builder.build(root, placed.get(at), inFile, wanted), at));
         hasDates |= FileCalendar.appliesTo(inFile) || FileCalendar.appliesTo(wanted.dataType());

@@ -133,10 +133,9 @@ record ThriftFooter(FileMetaData metadata, ParquetField schema) {
     return createdBy().startsWith("parquet-mr");
   }
 
-  /** Whether the statistics prove that a top-level column has no value in any row. */
+  /** Whether the statistics prove that a field is a leaf with no value in any row. */
   boolean hasOnlyNulls(ParquetField.Placed column) {
     return column.field().isLeaf()
-        && column.repetition() == 0
         && metadata.row_groups.stream()
             .allMatch(group -> hasOnlyNulls(group.columns.get(column.firstChunk())));
   }

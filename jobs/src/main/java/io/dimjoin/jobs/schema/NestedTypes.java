@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.CharType;
 import org.apache.spark.sql.types.DataType;
@@ -54,6 +55,24 @@ final class NestedTypes {
           mapLeaves(map.keyType(), change), mapLeaves(map.valueType(), change));
     }
     return change.apply(type);
+  }
+
+  /**
+   * Each type that has no parts, with the {@link #key} of its path, in the order of Parquet's
+   * leaves.
+   */
+  static Stream<Map.Entry<String, DataType>> leaves(String path, DataType type) {
+    if (type instanceof StructType struct && ParquetOnlyType.of(struct).isEmpty()) {
+      return Stream.of(struct.fields()).flatMap(f -> leaves(child(path, f), f.dataType()));
+    }
+    if (type instanceof ArrayType array) {
+      return leaves(path + ".element", array.elementType());
+    }
+    if (type instanceof MapType map) {
+      return Stream.concat(
+          leaves(path + ".key", map.keyType()), leaves(path + ".value", map.valueType()));
+    }
+    return Stream.of(Map.entry(key(path), type));
   }
 
   /** For messages. */

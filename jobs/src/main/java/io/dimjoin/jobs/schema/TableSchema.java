@@ -4,12 +4,15 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SqlNames;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.types.DataType;
@@ -25,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Names match in any letter case, at any depth; the first file decides their letter case and
  * order. Everything is nullable. A top-level column's metadata says only what this class puts
- * there: its position, that it has only nulls, or why it cannot be read.
+ * there: its position, which of its leaves have only nulls, or why it cannot be read.
  */
 public final class TableSchema {
   /**
@@ -38,7 +41,10 @@ public final class TableSchema {
   private record FileSchema(StructType schema, String file) {}
 
   private static final String POSITION = "dimjoin.position";
-  private static final String ONLY_NULLS = "dimjoin.onlyNulls";
+
+  /** Followed by a leaf's path. Writers guess the type of a leaf that has no values. */
+  private static final String ONLY_NULLS = "dimjoin.onlyNulls ";
+
   private static final String FAULT = "dimjoin.fault";
 
   private final StructType schema;
@@ -120,9 +126,7 @@ public final class TableSchema {
             union,
             declaringTable,
             mayBeUnused,
-            Stream.concat(
-                    fileSchemas.stream(),
-                    Stream.of(new FileSchema(NestedTypes.plain(fileSchema), file)))
+            Stream.concat(fileSchemas.stream(), Stream.of(new FileSchema(fileSchema, file)))
                 .toList());
   }
 
@@ -130,55 +134,78 @@ public final class TableSchema {
     if (known.equals(field) || known.metadata().contains(FAULT)) {
       return known;
     }
-    DataType type;
-    try {
-      type =
-          NestedTypes.union(
-              known.name(),
-              known.dataType(),
-              field.dataType(),
-              (path, a, b) -> {
-                if (declaringTable == null) {
-                  return TypeWidening.common(a, b).orElseThrow(() -> conflict(field, file));
-                }
-                if (!TypeWidening.declares(a, b)) {
-                  throw refusal(path, a, "table " + declaringTable, b, file);
-                }
+    DataType type =
+        NestedTypes.union(
+            known.name(),
+            known.dataType(),
+            field.dataType(),
+            (path, a, b) -> {
+              if (isGuess(field, path) && !a.equals(DataTypes.NullType)) {
                 return a;
-              });
-    } catch (DimjoinException e) {
-      // Writers guess the type of a column that has no values.
-      if (!hasOnlyNulls(known) && !hasOnlyNulls(field)) {
-        throw e;
-      }
-      type = hasOnlyNulls(field) ? known.dataType() : field.dataType();
-    }
+              }
+              if (declaringTable == null) {
+                return isGuess(known, path) && !b.equals(DataTypes.NullType)
+                    ? b
+                    : TypeWidening.common(a, b).orElseThrow(() -> conflict(field, file));
+              }
+              if (!TypeWidening.declares(a, b)) {
+                throw refusal(path, a, "table " + declaringTable, b, file);
+              }
+              return a;
+            });
     return declaringTable != null
         ? known
-        : new StructField(
-            known.name(), type, true, hasOnlyNulls(field) ? known.metadata() : Metadata.empty());
+        : withValuesOnlyIn(
+            NestedTypes.field(known.name(), type),
+            Stream.concat(leavesWithValues(known), leavesWithValues(field)));
   }
 
   /** These columns and nested fields, each in the type that some of the files give it, if any. */
   public StructType narrowedTo(TableSchema some) {
-    return NestedTypes.union(
-        NestedTypes.plain(schema),
-        withoutGuesses(some.schema, schema),
-        (path, wide, own) -> own.equals(DataTypes.NullType) ? wide : own);
+    Predicate<String> guessed = guesses(some.schema);
+    StructType narrowed =
+        NestedTypes.union(
+            NestedTypes.plain(schema),
+            NestedTypes.plain(some.schema),
+            (path, wide, own) -> guessed.test(path) || own.equals(DataTypes.NullType) ? wide : own);
+    return untyped(narrowed, column -> hasOnlyNulls(schema.apply(column.name())));
   }
 
-  /** Removes the type of each column that has only nulls, if the other schema has that column. */
-  private static StructType withoutGuesses(StructType columns, StructType other) {
-    Set<String> known = NestedTypes.byName(other).keySet();
+  /** The columns, with an output's type for each leaf that has only nulls here. */
+  public TableSchema typedAs(StructType published) {
+    Map<String, StructField> known = NestedTypes.byName(published);
+    List<StructField> columns = new ArrayList<>();
+    for (StructField own : schema.fields()) {
+      StructField other = known.get(NestedTypes.key(own.name()));
+      // The output's column is a join's result if the job drops the facts' column of that name.
+      DataType type =
+          other == null || mayBeUnused.test(own.name())
+              ? own.dataType()
+              : NestedTypes.union(
+                  own.name(),
+                  own.dataType(),
+                  NestedTypes.plain(other.dataType()),
+                  (path, a, b) -> isGuess(own, path) && !b.equals(DataTypes.NullType) ? b : a);
+      boolean hasGuess = leaves(own).anyMatch(leaf -> isGuess(own, leaf.getKey()));
+      columns.add(hasGuess ? new StructField(own.name(), type, true, own.metadata()) : own);
+    }
+    return new TableSchema(
+        DataTypes.createStructType(columns), declaringTable, mayBeUnused, fileSchemas);
+  }
+
+  /**
+   * The columns to publish. pandas writes a column without values as double, and DuckDB as int.
+   * Such a column gets no type yet, so that later days may have any.
+   */
+  public StructType withoutDefaultTypes() {
+    Set<DataType> defaults = Set.of(DataTypes.DoubleType, DataTypes.IntegerType);
+    return untyped(schema, column -> hasOnlyNulls(column) && defaults.contains(column.dataType()));
+  }
+
+  private static StructType untyped(StructType columns, Predicate<StructField> which) {
     return DataTypes.createStructType(
         Stream.of(columns.fields())
-            .map(
-                f ->
-                    NestedTypes.field(
-                        f.name(),
-                        hasOnlyNulls(f) && known.contains(NestedTypes.key(f.name()))
-                            ? DataTypes.NullType
-                            : NestedTypes.plain(f.dataType())))
+            .map(f -> which.test(f) ? NestedTypes.field(f.name(), DataTypes.NullType) : f)
             .toList());
   }
 
@@ -194,13 +221,63 @@ public final class TableSchema {
         : Optional.empty();
   }
 
-  /** Marks a file's column as having no values, so that any other file's type replaces its type. */
-  public static StructField withOnlyNulls(StructField column) {
-    return marked(column, marks -> marks.putBoolean(ONLY_NULLS, true));
+  /**
+   * Marks the leaves of a file's column that have no values, so that any other file's type replaces
+   * theirs.
+   *
+   * @param onlyNulls for each of the column's Parquet leaves
+   */
+  public static StructField withOnlyNulls(StructField column, List<Boolean> onlyNulls) {
+    if (!onlyNulls.contains(true)) {
+      return column;
+    }
+    List<String> paths = leaves(column).map(Map.Entry::getKey).toList();
+    // One leaf here, such as a variant, can be several in Parquet.
+    return paths.size() != onlyNulls.size()
+        ? column
+        : withValuesOnlyIn(
+            column,
+            IntStream.range(0, paths.size()).filter(i -> !onlyNulls.get(i)).mapToObj(paths::get));
+  }
+
+  private static StructField withValuesOnlyIn(StructField column, Stream<String> paths) {
+    Set<String> withValues = paths.collect(Collectors.toSet());
+    return marked(
+        column,
+        marks -> {
+          leaves(column)
+              .filter(leaf -> !withValues.contains(leaf.getKey()))
+              .forEach(leaf -> marks.putBoolean(ONLY_NULLS + leaf.getKey(), true));
+          return marks;
+        });
+  }
+
+  private static Stream<Map.Entry<String, DataType>> leaves(StructField column) {
+    return NestedTypes.leaves(column.name(), column.dataType());
+  }
+
+  private static Stream<String> leavesWithValues(StructField column) {
+    return leaves(column)
+        .filter(leaf -> !leaf.getValue().equals(DataTypes.NullType))
+        .map(Map.Entry::getKey)
+        .filter(path -> !isGuess(column, path));
+  }
+
+  private static boolean isGuess(StructField column, String path) {
+    return column.metadata().contains(ONLY_NULLS + NestedTypes.key(path));
+  }
+
+  /** Names may hold dots, so several leaves can have one path. None of them may have values. */
+  private static Predicate<String> guesses(StructType columns) {
+    return path ->
+        Stream.of(columns.fields()).anyMatch(column -> isGuess(column, path))
+            && Stream.of(columns.fields())
+                .flatMap(TableSchema::leavesWithValues)
+                .noneMatch(NestedTypes.key(path)::equals);
   }
 
   public static boolean hasOnlyNulls(StructField column) {
-    return column.metadata().contains(ONLY_NULLS) || column.dataType().equals(DataTypes.NullType);
+    return isGuess(column, column.name()) || column.dataType().equals(DataTypes.NullType);
   }
 
   /** Refuses a {@link #tolerating tolerated} column on which the files disagree. */
@@ -218,7 +295,8 @@ public final class TableSchema {
   private static StructField plain(StructField column) {
     StructField bare = NestedTypes.field(column.name(), NestedTypes.plain(column.dataType()));
     StructField placed = position(column).map(position -> atPosition(bare, position)).orElse(bare);
-    return column.metadata().contains(ONLY_NULLS) ? withOnlyNulls(placed) : placed;
+    return withOnlyNulls(
+        placed, leaves(column).map(leaf -> isGuess(column, leaf.getKey())).toList());
   }
 
   /** A type that Spark can read the stored values in. A column without a type yet is a string. */
@@ -307,6 +385,14 @@ public final class TableSchema {
         SqlNames.column(column), NestedTypes.plain(inFile), NestedTypes.plain(wanted));
   }
 
+  /** A file's type for {@link #conform}: a guessed leaf may have no cast to the wanted type. */
+  public static DataType withoutGuesses(StructField inFile) {
+    Iterator<Map.Entry<String, DataType>> leaves = leaves(inFile).toList().iterator();
+    return NestedTypes.mapLeaves(
+        inFile.dataType(),
+        leaf -> isGuess(inFile, leaves.next().getKey()) ? DataTypes.NullType : leaf);
+  }
+
   /** Equal but for nullability and metadata, so that a column's bytes can be copied. */
   public static boolean sameLayout(DataType a, DataType b) {
     return a.equals(b) || NestedTypes.plain(a).equals(NestedTypes.plain(b));
@@ -325,9 +411,9 @@ public final class TableSchema {
     StructType union =
         NestedTypes.union(
             NestedTypes.plain(published),
-            withoutGuesses(wanted, published),
+            NestedTypes.plain(wanted),
             (path, old, now) -> {
-              if (TypeWidening.holds(old, now)) {
+              if (guesses(wanted).test(path) || TypeWidening.holds(old, now)) {
                 return old;
               }
               if (!TypeWidening.readsAs(now, old)) {
@@ -356,10 +442,12 @@ public final class TableSchema {
     List<DimjoinException> found = new ArrayList<>();
     for (FileSchema earlier : fileSchemas) {
       NestedTypes.union(
-          earlier.schema(),
+          NestedTypes.plain(earlier.schema()),
           new StructType().add(added),
           (path, a, b) -> {
-            if (TypeWidening.common(a, b).isEmpty()) {
+            if (TypeWidening.common(a, b).isEmpty()
+                && !isGuess(added, path)
+                && !guesses(earlier.schema()).test(path)) {
               found.add(refusal(path, a, earlier.file(), b, file));
             }
             return a;
