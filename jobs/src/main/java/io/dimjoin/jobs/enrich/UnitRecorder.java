@@ -39,8 +39,8 @@ final class UnitRecorder {
   }
 
   /**
-   * The unit's record, if this job made it from the source's present files and no published file
-   * has changed since.
+   * The unit's record, if this job made it from the source's present files and no published file or
+   * partition has changed since.
    */
   Optional<UnitRecord> current(FactUnit unit) {
     StructType schema = output.schema().orElse(null);
@@ -54,7 +54,7 @@ final class UnitRecorder {
             record ->
                 record.contents() == null
                     || record.contents().hiveDimensions().equals(hiveDimensions))
-        .filter(record -> published.isIntact());
+        .filter(record -> published.isIntact() && output.isRegistered(published));
   }
 
   /** Whether the output has this unit, but not from exactly these source files. */

@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
@@ -36,6 +38,20 @@ public final class HiveTableUpdater {
   /** The table's data columns, if it exists. */
   public Optional<StructType> schema() {
     return metastore.table().map(HiveTable::dataSchema);
+  }
+
+  /** Tells whether the table has, at this moment, a partition with a directory's values. */
+  public Predicate<String> registeredDirectories() {
+    HiveTable table = metastore.table().orElse(null);
+    if (table == null) {
+      return directory -> false;
+    }
+    Set<List<String>> partitions = Set.copyOf(table.partitionValues());
+    return directory ->
+        PartitionName.values(table.partitionColumns(), directory)
+                .filter(partitions::contains)
+                .isPresent()
+            || partitions.contains(PartitionName.valuesAsHiveReadsThem(directory));
   }
 
   /** Refuses an existing table that could not show what will be published. */

@@ -189,6 +189,11 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   }
 
   @Override
+  public boolean isRegistered(PublishedUnit unit) {
+    return true;
+  }
+
+  @Override
   public final PublishedUnit replacedBy(FactUnit unit) {
     // The run's later days may need this one as their day before.
     daysOf(unit).put(unit.day(), unit.directory());

@@ -9,9 +9,11 @@ import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** A directory output whose columns and partitions are also registered in a Hive metastore. */
 final class HiveOutput extends DirectoryOutput {
@@ -20,6 +22,9 @@ final class HiveOutput extends DirectoryOutput {
 
   /** The table's columns when the run was planned. */
   private Optional<StructType> planned = Optional.empty();
+
+  /** Read on first use, and once for all days. */
+  private @Nullable Predicate<String> registered;
 
   private HiveOutput(
       TableLocation.Table name,
@@ -69,6 +74,14 @@ final class HiveOutput extends DirectoryOutput {
   @Override
   public boolean needsHiveTypes() {
     return true;
+  }
+
+  @Override
+  public synchronized boolean isRegistered(PublishedUnit unit) {
+    if (registered == null) {
+      registered = table.registeredDirectories();
+    }
+    return unit.directoriesWithFiles().stream().allMatch(registered);
   }
 
   @Override

@@ -77,6 +77,9 @@ public interface OutputTable {
   /** What is published in a unit's place. Safe for use by several threads. */
   PublishedUnit unit(String directory);
 
+  /** Whether a metastore, if there is one, has all of a published unit's partitions. */
+  boolean isRegistered(PublishedUnit unit);
+
   /** As {@link #unit}, but refuses files of other programs, unless they are taken over. */
   PublishedUnit replacedBy(FactUnit unit);
 

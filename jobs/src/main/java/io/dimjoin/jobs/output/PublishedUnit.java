@@ -100,6 +100,10 @@ public final class PublishedUnit {
         : Objects.equals(contents.files().get(file), requireNonNull(files.get(file)).getLen());
   }
 
+  List<String> directoriesWithFiles() {
+    return ownFiles().stream().map(OutputPaths::parent).distinct().toList();
+  }
+
   private List<String> ownFiles() {
     return files.keySet().stream().filter(this::isOurs).toList();
   }
