@@ -175,7 +175,14 @@ public final class JobSession implements AutoCloseable {
   }
 
   public OutputTable output(FactSource source, boolean takeOver) {
-    return OutputTable.open(job.output(), source, spark, takeOver);
+    // The identity is normalized, so a secret in it may no longer be recognized.
+    String written =
+        job.fact().location() instanceof TableLocation.Directory directory
+            ? directory.path()
+            : job.fact().location().toString();
+    String masked = job.secrets().mask(written);
+    String factName = masked.equals(written) ? source.identity() : masked;
+    return OutputTable.open(job.output(), source, factName, spark, takeOver);
   }
 
   FactFooterReader footers(FactSource source) {

@@ -31,6 +31,7 @@ import org.apache.spark.sql.types.StructType;
 sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   final OutputDirectory directory;
   final FactSource facts;
+  final String factName;
   final boolean takeOver;
   final Optional<TableRecord> recorded;
   private final SparkSession spark;
@@ -39,11 +40,13 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   /** For each partition, its directory on each day. It is listed once for a whole backfill. */
   private final Map<String, NavigableMap<LocalDate, String>> daysOf = new ConcurrentHashMap<>();
 
-  DirectoryOutput(Path root, FactSource facts, SparkSession spark, boolean takeOver) {
+  DirectoryOutput(
+      Path root, FactSource facts, String factName, SparkSession spark, boolean takeOver) {
     this.spark = spark;
     this.hadoop = spark.sessionState().newHadoopConf();
     this.directory = OutputDirectory.at(root, hadoop);
     this.facts = facts;
+    this.factName = factName;
     this.takeOver = takeOver;
     facts.nameUnitsAsIn(this::children);
     checkApartFrom(List.of());

@@ -85,19 +85,20 @@ final class DirectoryTransaction implements OutputTable.Transaction {
    * refuses must not stay in it.
    */
   private TableRecord addColumns(Optional<TableRecord> now) {
-    String fact = output.facts.identity();
+    String fact = TableRecord.hash(output.facts.identity());
     StructType merged = schema;
     if (now.isPresent() && !now.equals(output.recorded)) {
-      String owner = now.get().fact();
-      if (!owner.equals(fact) && output.recorded.filter(r -> r.fact().equals(owner)).isEmpty()) {
+      String owner = now.get().factHash();
+      if (!owner.equals(fact)
+          && output.recorded.filter(r -> r.factHash().equals(owner)).isEmpty()) {
         throw DimjoinException.invalid(
             "Another job has begun to write %s, from the fact table %s. Name another output."
-                .formatted(output, owner));
+                .formatted(output, now.get().fact()));
       }
       merged = merge(now.get().schema(), schema, output);
     }
     output.registerColumns(schema);
-    return new TableRecord(fact, output.partitionColumns(), merged);
+    return new TableRecord(output.factName, fact, output.partitionColumns(), merged);
   }
 
   /** Refuses columns of another run that cannot be in one table with those of this run's files. */

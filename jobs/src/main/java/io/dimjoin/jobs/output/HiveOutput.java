@@ -30,16 +30,22 @@ final class HiveOutput extends DirectoryOutput {
       TableLocation.Table name,
       HiveTableUpdater table,
       FactSource facts,
+      String factName,
       SparkSession spark,
       boolean takeOver) {
-    super(table.location(), facts, spark, takeOver);
+    super(table.location(), facts, factName, spark, takeOver);
     this.name = name;
     this.table = table;
   }
 
   static HiveOutput open(
-      TableLocation.Table name, FactSource facts, SparkSession spark, boolean takeOver) {
-    return new HiveOutput(name, new HiveTableUpdater(spark, name), facts, spark, takeOver);
+      TableLocation.Table name,
+      FactSource facts,
+      String factName,
+      SparkSession spark,
+      boolean takeOver) {
+    return new HiveOutput(
+        name, new HiveTableUpdater(spark, name), facts, factName, spark, takeOver);
   }
 
   @Override

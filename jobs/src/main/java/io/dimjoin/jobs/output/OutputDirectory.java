@@ -85,8 +85,9 @@ final class OutputDirectory {
     } else if (data.isPresent() && takeOver && !columnsOf(data.get()).isEmpty()) {
       checkColumns(columnsOf(data.get()), partitionColumns);
     }
+    boolean isOwner = table.filter(t -> t.factHash().equals(TableRecord.hash(fact))).isPresent();
     Optional<String> owner = table.map(TableRecord::fact);
-    if (data.isPresent() && !takeOver && !owner.equals(Optional.of(fact))) {
+    if (data.isPresent() && !takeOver && !isOwner) {
       String origin =
           owner
               .map(

@@ -32,14 +32,23 @@ public interface OutputTable {
   /**
    * Refuses an output that overlaps the facts.
    *
+   * @param factName names the facts in the output's records, so it must hold no secret
    * @param takeOver whether data that dimjoin did not publish from these facts may be replaced
    */
   static OutputTable open(
-      TableLocation location, FactSource facts, SparkSession spark, boolean takeOver) {
+      TableLocation location,
+      FactSource facts,
+      String factName,
+      SparkSession spark,
+      boolean takeOver) {
     return location instanceof TableLocation.Table table
-        ? HiveOutput.open(table, facts, spark, takeOver)
+        ? HiveOutput.open(table, facts, factName, spark, takeOver)
         : new DirectoryOutput(
-            new Path(((TableLocation.Directory) location).path()), facts, spark, takeOver);
+            new Path(((TableLocation.Directory) location).path()),
+            facts,
+            factName,
+            spark,
+            takeOver);
   }
 
   /** The file system with which to create an output's files, on executors too. Do not close it. */

@@ -65,8 +65,9 @@ final class RecordJson {
                 .formatted(file, version, VERSION));
       }
       if (version == 1 && tree instanceof ObjectNode fields) {
-        // The one difference of format 1: a unit's record has no files and figures.
+        // In format 1, a unit's record has no files and figures, and a table's has no hash.
         fields.putNull("contents");
+        fields.put("factHash", TableRecord.hash(fields.path("fact").asText()));
       }
       return MAPPER.treeToValue(tree, type);
     } catch (IOException | IllegalArgumentException | DateTimeException e) {

@@ -224,7 +224,11 @@ class OutputDirectoryTest {
   }
 
   private static TableRecord with(Optional<TableRecord> table, String column) {
-    return new TableRecord("facts", COLUMNS, table.orElse(Site.TABLE).schema().add(column, "int"));
+    return new TableRecord(
+        "facts",
+        TableRecord.hash("facts"),
+        COLUMNS,
+        table.orElse(Site.TABLE).schema().add(column, "int"));
   }
 
   private static void assertInvalid(ThrowingCallable call, String... words) {

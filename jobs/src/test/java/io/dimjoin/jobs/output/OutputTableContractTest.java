@@ -64,7 +64,8 @@ class OutputTableContractTest {
   }
 
   private OutputTable open() {
-    OutputTable output = OutputTable.open(location, facts, box.spark, /* takeOver= */ false);
+    OutputTable output =
+        OutputTable.open(location, facts, facts.identity(), box.spark, /* takeOver= */ false);
     output.checkOwner();
     return output;
   }

@@ -23,7 +23,11 @@ import org.apache.spark.sql.types.StructType;
  */
 record Site(FileSystem fs, Path root) {
   static final TableRecord TABLE =
-      new TableRecord("facts", List.of("app", "day", "hour"), StructType.fromDDL("id string"));
+      new TableRecord(
+          "facts",
+          TableRecord.hash("facts"),
+          List.of("app", "day", "hour"),
+          StructType.fromDDL("id string"));
 
   /** No beat in the background, so that a run makes the same calls every time. */
   static final RunHeartbeat.Timing STILL =
