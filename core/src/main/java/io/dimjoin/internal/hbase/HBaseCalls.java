@@ -175,12 +175,16 @@ final class HBaseCalls {
           "A setting of the HBase client is not a plain number (%s). Check hbase.properties and hbase-site.xml."
               .formatted(wrong.getMessage()));
     }
-    String reason = has(cause, TableNotEnabledException.class) ? "the table is disabled" : root;
+    boolean disabled = has(cause, TableNotEnabledException.class);
+    Throwable rootCause = ExceptionUtils.getRootCause(cause);
+    String reason = disabled ? "the table is disabled" : rootCause.getClass().getSimpleName();
     // The batch exception holds rows and is not serializable, so it could not leave an executor.
     return DimjoinException.unavailable(
-        "%s could not read table '%s': %s. Try again once it is back."
-            .formatted(server, table, reason),
-        ExceptionUtils.getRootCause(cause));
+            "%s could not read table '%s': %s. Try again once it is back."
+                .formatted(server, table, reason),
+            rootCause)
+        // HBase's own text may quote a row key.
+        .withSample(disabled ? "" : root);
   }
 
   static DimjoinException noSuchFamily(String table, String family, List<String> families) {
