@@ -133,14 +133,17 @@ final class BatchRunner implements AutoCloseable {
       List<PlannedUnit> left, Map<String, Dimension> dimensions) {
     TypedJob job;
     try {
-      job = plan.jobs().of(left.get(0));
+      job = plan.typedJobs().of(left.get(0));
     } catch (DimjoinException e) {
       refuse(left.remove(0).unit(), e, null, List.of());
       stopUnlessKeepGoing();
       return List.of();
     }
     List<PlannedUnit> alike =
-        left.stream().filter(unit -> plan.jobs().isTypedAs(unit, job)).limit(mostUnits).toList();
+        left.stream()
+            .filter(unit -> plan.typedJobs().isTypedAs(unit, job))
+            .limit(mostUnits)
+            .toList();
     try {
       List<JoinedUnit> written = writeGroup(job, alike, dimensions);
       Set<String> done =

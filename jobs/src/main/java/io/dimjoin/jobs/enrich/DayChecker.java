@@ -35,7 +35,7 @@ final class DayChecker {
             unit -> false);
     plan.listDays(output::checkApartFrom);
     List<PlannedUnit> units = plan.nextBatch().units();
-    TypedJobCache jobs = plan.jobs();
+    TypedJobCache jobs = plan.typedJobs();
     out.accept(
         String.format(
             Locale.ROOT,

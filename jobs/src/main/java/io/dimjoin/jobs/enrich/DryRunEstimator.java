@@ -15,7 +15,7 @@ final class DryRunEstimator {
   private DryRunEstimator() {}
 
   static void estimate(JobSession session, RunPlan plan, ReportBuilder report) {
-    TypedJob job = plan.jobs().widest();
+    TypedJob job = plan.typedJobs().widest();
     RunPlan.Batch batch = plan.nextBatch();
     List<FactFile> files = PlannedUnit.filesOf(batch.units());
     if (files.isEmpty()) {

@@ -114,7 +114,7 @@ final class RunPlan {
         completeDays.add(day);
         // If the run will fail anyway, the other days' footers are not read.
         if (shortfalls.isEmpty() || request.has(Option.SKIP_MISSING)) {
-          add(day, plan(units));
+          addDay(day, planUnits(units));
         }
       }
     }
@@ -150,22 +150,7 @@ final class RunPlan {
             });
   }
 
-  private void add(LocalDate day, List<PlannedUnit> units) {
-    if (units.isEmpty()) {
-      return;
-    }
-    days.add(day);
-    directories.put(day, units.stream().map(unit -> unit.unit().directory()).toList());
-    for (PlannedUnit unit : units) {
-      files += unit.files().size();
-      bytes += unit.bytes();
-    }
-    if (files <= FILES_KEPT || kept.isEmpty()) {
-      kept.put(day, units);
-    }
-  }
-
-  private List<PlannedUnit> plan(List<FactUnit> units) {
+  private List<PlannedUnit> planUnits(List<FactUnit> units) {
     List<FactUnit> wanted = new ArrayList<>();
     List<FactUnit> skipped = new ArrayList<>();
     for (FactUnit unit : units) {
@@ -195,6 +180,21 @@ final class RunPlan {
       planned.add(next);
     }
     return planned;
+  }
+
+  private void addDay(LocalDate day, List<PlannedUnit> units) {
+    if (units.isEmpty()) {
+      return;
+    }
+    days.add(day);
+    directories.put(day, units.stream().map(unit -> unit.unit().directory()).toList());
+    for (PlannedUnit unit : units) {
+      files += unit.files().size();
+      bytes += unit.bytes();
+    }
+    if (files <= FILES_KEPT || kept.isEmpty()) {
+      kept.put(day, units);
+    }
   }
 
   /** Skipped units still show which columns the day has, such as a key that a new app lacks. */
@@ -309,7 +309,7 @@ final class RunPlan {
   private List<PlannedUnit> planAgain(
       LocalDate day, List<FactUnit> listed, Predicate<FactUnit> wanted) {
     TableSchema before = schema;
-    List<PlannedUnit> units = plan(listed.stream().filter(wanted).toList());
+    List<PlannedUnit> units = planUnits(listed.stream().filter(wanted).toList());
     Set<String> present =
         listed.stream()
             .filter(unit -> !unit.partitions().isEmpty())
@@ -327,7 +327,7 @@ final class RunPlan {
   }
 
   /** Only for a plan that has a batch. */
-  TypedJobCache jobs() {
+  TypedJobCache typedJobs() {
     return requireNonNull(jobs);
   }
 
@@ -341,7 +341,7 @@ final class RunPlan {
     return changesTypes;
   }
 
-  /** Those of all planned units. */
+  /** The directories of all planned units. */
   List<String> directories() {
     return directories.values().stream().flatMap(List::stream).toList();
   }

@@ -50,7 +50,7 @@ final class TypedJobCache {
       }
       all = all.with(job.results(), "the results of " + kind.getValue().directory());
     }
-    this.output = all.withoutDefaultTypes();
+    this.output = all.schema();
   }
 
   /** The job on the types that hold all of the plan's files. */

@@ -168,7 +168,14 @@ public final class TableSchema {
             NestedTypes.plain(schema),
             NestedTypes.plain(some.schema),
             (path, wide, own) -> guessed.test(path) || own.equals(DataTypes.NullType) ? wide : own);
-    return untyped(narrowed, column -> hasOnlyNulls(schema.apply(column.name())));
+    return DataTypes.createStructType(
+        Stream.of(narrowed.fields())
+            .map(
+                f ->
+                    hasOnlyNulls(schema.apply(f.name()))
+                        ? NestedTypes.field(f.name(), DataTypes.NullType)
+                        : f)
+            .toList());
   }
 
   /** The columns, with an output's type for each leaf that has only nulls here. */
@@ -191,22 +198,6 @@ public final class TableSchema {
     }
     return new TableSchema(
         DataTypes.createStructType(columns), declaringTable, mayBeUnused, fileSchemas);
-  }
-
-  /**
-   * The columns to publish. pandas writes a column without values as double, and DuckDB as int.
-   * Such a column gets no type yet, so that later days may have any.
-   */
-  public StructType withoutDefaultTypes() {
-    Set<DataType> defaults = Set.of(DataTypes.DoubleType, DataTypes.IntegerType);
-    return untyped(schema, column -> hasOnlyNulls(column) && defaults.contains(column.dataType()));
-  }
-
-  private static StructType untyped(StructType columns, Predicate<StructField> which) {
-    return DataTypes.createStructType(
-        Stream.of(columns.fields())
-            .map(f -> which.test(f) ? NestedTypes.field(f.name(), DataTypes.NullType) : f)
-            .toList());
   }
 
   /** Marks a table's column as the one at this position in every file, whatever its name there. */

@@ -19,13 +19,14 @@ class NullColumnsTest {
   }
 
   @Test
-  void aLaterDayGivesTheType() {
+  void aTypeThatIsPublishedStaysUntilABackfillGivesAnother() {
     add(1, 0, "double(null)");
     add(2, 0, "'x'");
 
     scene.run(1).exits(0);
-    assertThat(scene.box.rows("typeof(c)", "c")).containsExactly("string|null");
-    scene.run(2).exits(0);
+    assertThat(scene.box.rows("typeof(c)", "c")).containsExactly("double|null");
+    assertThat(scene.run(2).exits(5).err()).contains("backfill all published days");
+    scene.backfill(1, 2).exits(0);
     scene.run(1).exits(0);
 
     assertThat(scene.box.rows("c")).containsExactly("null", "x");
