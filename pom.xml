@@ -28,6 +28,8 @@
     <!-- JUnit tags that are left out. The profiles "corpus" and "platforms" let them in. -->
     <excluded.corpus>corpus</excluded.corpus>
     <excluded.platforms>platforms</excluded.platforms>
+    <!-- Much of a test is planning on one thread, so two JVMs keep two cores busy. -->
+    <forkCount>2</forkCount>
     <test.jvm>@${maven.multiModuleProjectDirectory}/scripts/jvm.options -Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m</test.jvm>
   </properties>
 

@@ -26,6 +26,7 @@ import org.apache.hadoop.hbase.client.RegionLocator;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.hadoop.hdfs.protocol.HdfsConstants;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -158,6 +159,7 @@ class DisturbanceTest {
 
   /** One HBase of its own stops under two runs at once, since it is slow to start. */
   @Test
+  @Tag("platforms")
   void anHBaseThatStopsIsNeverAMiss() throws Exception {
     List<Scene> scenes = List.of(published(Store.LOCAL), published(Store.HDFS));
     LocalHBase hbase = LocalHBase.start(Shared.folder("doomed"));

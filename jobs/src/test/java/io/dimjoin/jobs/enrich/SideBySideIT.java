@@ -8,10 +8,12 @@ import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Submitted;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Two processes on one output: one of the shipped jar, held in its read of HBase, and this one. */
+@Tag("platforms")
 class SideBySideIT {
   private static Scene scene(Store store) throws IOException {
     Scene scene = new Scene(store, 10);

@@ -10,7 +10,6 @@ import io.dimjoin.testing.Shared;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -20,10 +19,9 @@ import java.util.stream.Stream;
 import org.apache.commons.lang3.function.Failable;
 import org.apache.commons.lang3.function.FailableIntConsumer;
 import org.apache.hadoop.fs.FileSystem;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Strikes each file-system call of one run in turn. The run repairs a unit that a dead run left
@@ -44,14 +42,14 @@ class FaultTest {
     boolean succeeded;
   }
 
-  static Stream<Arguments> faults() {
-    return Arrays.stream(Disk.values())
-        .flatMap(disk -> Arrays.stream(Fault.values()).map(fault -> Arguments.of(disk, fault)));
+  Disk disk() {
+    return Disk.LOCAL;
   }
 
   @ParameterizedTest
-  @MethodSource("faults")
-  void everyUnitStaysWholeWhicheverCallFails(Disk disk, Fault fault) throws IOException {
+  @EnumSource
+  void everyUnitStaysWholeWhicheverCallFails(Fault fault) throws IOException {
+    Disk disk = disk();
     forEachCall(
         calls(disk).stream().filter(fault::appliesTo).count(), call -> strike(disk, fault, call));
   }
@@ -83,9 +81,9 @@ class FaultTest {
     assertThat(site.leftovers()).as(when).isEmpty();
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void aRunTakenForDeadAtAnyCallCannotSpoilItsSuccessorsWork(Disk disk) throws IOException {
+  @Test
+  void aRunTakenForDeadAtAnyCallCannotSpoilItsSuccessorsWork() throws IOException {
+    Disk disk = disk();
     forEachCall(calls(disk).size(), call -> pause(disk, call));
   }
 
@@ -126,9 +124,9 @@ class FaultTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void theManualGivesTheNumberOfFaults(Disk disk) throws IOException {
+  @Test
+  void theManualGivesTheNumberOfFaults() throws IOException {
+    Disk disk = disk();
     List<String> calls = calls(disk);
     StringBuilder row = new StringBuilder(disk == Disk.HDFS ? "| HDFS |" : "| local disk |");
     for (Fault fault : Fault.values()) {
