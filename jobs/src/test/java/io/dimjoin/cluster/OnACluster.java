@@ -180,7 +180,9 @@ abstract class OnACluster {
     JsonNode report = report(root + "/refused.json");
     assertThat(report.get("verdict").asText()).isEqualTo("data-refused");
     assertThat(report.get("exitCode").asInt()).isEqualTo(5);
-    assertThat(report.get("message").asText()).contains("odd", "seven");
+    // A report is kept and passed on, so the values of rows go to stderr only.
+    assertThat(report.get("message").asText()).contains("bad cells").doesNotContain("seven");
+    assertThat(driver.err()).contains("odd", "seven");
     Events.assertEnriched(root + "/refused", 1);
   }
 
