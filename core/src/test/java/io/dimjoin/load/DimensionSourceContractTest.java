@@ -16,6 +16,8 @@ import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -191,10 +193,19 @@ class DimensionSourceContractTest {
   @ParameterizedTest
   @EnumSource
   void leavesTheJvmAsItWas(SourceKind kind) {
-    try (DimensionLoader loader = kind.loader()) {
-      loader.load(kind.dimension(), List.of("a")).close();
+    // A stream of its own, since a call that timed out in another test may still be running.
+    PrintStream shared = System.err;
+    PrintStream own = new PrintStream(shared, true, StandardCharsets.UTF_8);
+    System.setErr(own);
+    try {
+      try (DimensionLoader loader = kind.loader()) {
+        loader.load(kind.dimension(), List.of("a")).close();
+      }
+      assertThat(System.err).isSameAs(own);
+    } finally {
+      System.setErr(shared);
     }
-    assertThat(List.of(System.err, EnvironmentEdgeManager.getDelegate()))
-        .noneMatch(hook -> hook.getClass().getName().startsWith("io.dimjoin"));
+    assertThat(EnvironmentEdgeManager.getDelegate().getClass().getName())
+        .doesNotStartWith("io.dimjoin");
   }
 }

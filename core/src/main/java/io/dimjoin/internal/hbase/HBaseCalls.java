@@ -122,11 +122,11 @@ final class HBaseCalls {
   private static <T> Callable<T> asCaller(Call<T> call) {
     UserGroupInformation caller = HBaseLogin.current();
     return () -> {
-      StackTraceFilter.enter();
+      StackTraceFilter filter = StackTraceFilter.enter();
       try {
         return caller.doAs((PrivilegedExceptionAction<T>) call::run);
       } finally {
-        StackTraceFilter.leave();
+        StackTraceFilter.leave(filter);
       }
     };
   }
@@ -204,27 +204,30 @@ final class HBaseCalls {
    * the caller.
    */
   private static final class StackTraceFilter extends PrintStream {
-    private static int running;
-    private static @Nullable StackTraceFilter installed;
-
     private final PrintStream original;
+
+    /** Counted for each filter, because a call that timed out may run on for a long time. */
+    private int calls;
 
     StackTraceFilter(PrintStream original) {
       super(original, true);
       this.original = original;
     }
 
-    static synchronized void enter() {
-      if (running++ == 0) {
-        installed = new StackTraceFilter(System.err);
-        System.setErr(installed);
-      }
+    static synchronized StackTraceFilter enter() {
+      StackTraceFilter filter =
+          System.err instanceof StackTraceFilter installed
+              ? installed
+              : new StackTraceFilter(System.err);
+      filter.calls++;
+      System.setErr(filter);
+      return filter;
     }
 
     /** Leaves alone a stream that someone else has set in the meantime. */
-    static synchronized void leave() {
-      if (--running == 0 && installed != null && installed.equals(System.err)) {
-        System.setErr(installed.original);
+    static synchronized void leave(StackTraceFilter filter) {
+      if (--filter.calls == 0 && filter.equals(System.err)) {
+        System.setErr(filter.original);
       }
     }
 
