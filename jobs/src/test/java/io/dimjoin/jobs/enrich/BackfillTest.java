@@ -11,6 +11,7 @@ import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +59,9 @@ class BackfillTest {
   void looksOnlyIntoTheDirectoriesAskedFor() throws IOException {
     addDays(1, 2);
     for (String stray : List.of(unit(1, 2) + "/stray", "app_id=2/stray")) {
-      scene.fs.mkdirs(new Path(scene.facts, stray));
+      try (OutputStream file = scene.fs.create(new Path(scene.facts, stray + "/000000_0"))) {
+        file.write(1);
+      }
     }
 
     scene.backfill(1, 1, "--partition=app_id=1").exits(0);
