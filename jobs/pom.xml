@@ -25,6 +25,13 @@
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
     </dependency>
+    <!-- The oldest release that dimjoin runs on. Users bring their own, and only for Iceberg tables. -->
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
+      <version>1.7.1</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
@@ -100,7 +107,7 @@
             <configuration>
               <!-- Not "provided": libraries that both Spark and HBase use have compile scope. -->
               <includeScope>compile</includeScope>
-              <excludeGroupIds>io.dimjoin,org.apache.hbase,io.opentelemetry,org.jruby,org.apache.tomcat,com.github.ben-manes,org.agrona,org.jamon,com.lmax,javax.servlet,com.typesafe,info.picocli,org.jspecify</excludeGroupIds>
+              <excludeGroupIds>io.dimjoin,org.apache.hbase,org.apache.iceberg,io.opentelemetry,org.jruby,org.apache.tomcat,com.github.ben-manes,org.agrona,org.jamon,com.lmax,javax.servlet,com.typesafe,info.picocli,org.jspecify</excludeGroupIds>
               <outputFile>${project.build.directory}/spark.classpath</outputFile>
             </configuration>
           </execution>

@@ -1,0 +1,71 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.dimjoin</groupId>
+    <artifactId>dimjoin-parent</artifactId>
+    <version>0.1.0</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+  <artifactId>dimjoin-spark41-for-tests</artifactId>
+  <packaging>pom</packaging>
+  <description>Lists the jars of Spark 4.1, the newest that Iceberg runs on, and copies the newest Iceberg, for the integration tests. It builds nothing.</description>
+
+  <properties>
+    <!-- These turn the parent's dependencies on Spark into ones on Spark 4. -->
+    <scala.binary.version>2.13</scala.binary.version>
+    <spark.version>4.1.2</spark.version>
+    <newest.iceberg.version>1.12.0</newest.iceberg.version>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
+  <profiles>
+    <profile>
+      <id>platforms</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <!-- After "package", so that building the jar downloads no second Spark. -->
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <includeScope>compile</includeScope>
+                  <outputFile>${project.build.directory}/spark.classpath</outputFile>
+                </configuration>
+              </execution>
+              <execution>
+                <id>iceberg</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.iceberg</groupId>
+                      <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
+                      <version>${newest.iceberg.version}</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.iceberg</groupId>
+                      <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+                      <version>${newest.iceberg.version}</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <stripVersion>true</stripVersion>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
+</project>
