@@ -29,6 +29,7 @@ class ArchitectureTest {
               "",
               ".hbase",
               ".internal",
+              ".internal.packed",
               ".internal.source",
               ".internal.hbase",
               ".key",

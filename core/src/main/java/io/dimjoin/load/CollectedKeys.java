@@ -1,6 +1,9 @@
 package io.dimjoin.load;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.packed.BatchIterator;
+import io.dimjoin.internal.packed.DistinctKeys;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.RowKeys;
 import java.util.Iterator;

@@ -7,6 +7,7 @@ import io.dimjoin.HBaseSettings;
 import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.SqlNames;
 import io.dimjoin.internal.hbase.HBaseSource;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.Lookup;

@@ -2,6 +2,8 @@ package io.dimjoin.load;
 
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.packed.DistinctKeys;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.RowKeys;
 import java.io.Serializable;
 import java.nio.charset.Charset;

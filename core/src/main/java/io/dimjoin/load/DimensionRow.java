@@ -3,6 +3,7 @@ package io.dimjoin.load;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.dimjoin.Dimension;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.RowLayout;
 import java.math.BigDecimal;
 import java.util.Arrays;

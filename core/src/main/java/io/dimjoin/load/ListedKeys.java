@@ -2,6 +2,8 @@ package io.dimjoin.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.dimjoin.internal.packed.DistinctKeys;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.RowKeys;
 import java.nio.charset.Charset;

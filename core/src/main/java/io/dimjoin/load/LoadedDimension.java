@@ -6,6 +6,7 @@ import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.internal.source.RowKeys;
 import io.dimjoin.internal.source.RowLayout;

@@ -2,6 +2,8 @@ package io.dimjoin.load;
 
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.packed.BatchIterator;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.RowLayout;
 import java.util.ArrayList;

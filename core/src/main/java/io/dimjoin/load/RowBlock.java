@@ -1,6 +1,7 @@
 package io.dimjoin.load;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.packed.PackedEntries;
 import java.io.Serializable;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,5 +1,6 @@
 package io.dimjoin.load;
 
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.RowLayout;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;

@@ -1,5 +1,6 @@
 package io.dimjoin.load;
 
+import io.dimjoin.internal.packed.BatchIterator;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Iterator;

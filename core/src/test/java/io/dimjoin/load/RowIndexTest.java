@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.RowLayout;
 import java.util.HashMap;
 import java.util.List;

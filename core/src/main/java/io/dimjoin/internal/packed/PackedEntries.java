@@ -1,4 +1,4 @@
-package io.dimjoin.load;
+package io.dimjoin.internal.packed;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
  * Packs byte strings into one array, each after its length. Keys and rows are sent and cached in
  * such blocks, to cut serialization and GC cost.
  */
-final class PackedEntries {
+public final class PackedEntries {
   /** The size at which a block is full. Much larger arrays would be humongous objects for G1. */
-  static final int BLOCK_BYTES = 256 << 10;
+  public static final int BLOCK_BYTES = 256 << 10;
 
   private static final int HEADER = Integer.BYTES;
 
@@ -23,7 +23,7 @@ final class PackedEntries {
   private int size;
 
   /** Returns the entry's position. */
-  int add(@Nullable Object base, long address, int length) {
+  public int add(@Nullable Object base, long address, int length) {
     int position = size;
     size = Math.addExact(size, HEADER + length);
     if (size > bytes.length) {
@@ -34,40 +34,44 @@ final class PackedEntries {
     return position;
   }
 
-  void add(byte[] entry) {
+  public void add(byte[] entry) {
     add(entry, Platform.BYTE_ARRAY_OFFSET, entry.length);
   }
 
-  void addFrom(byte[] block, int position) {
+  public void addFrom(byte[] block, int position) {
     add(block, address(position), length(block, position));
   }
 
-  int size() {
+  public int size() {
     return size;
   }
 
   /** The entries so far, in an array that the next addition may replace. */
-  byte[] array() {
+  public byte[] array() {
     return bytes;
   }
 
+  public void clear() {
+    size = 0;
+  }
+
   /** Returns the block and starts an empty one. */
-  byte[] take() {
+  public byte[] take() {
     byte[] block = Arrays.copyOf(bytes, size);
     size = 0;
     return block;
   }
 
-  static int length(byte[] block, int position) {
+  public static int length(byte[] block, int position) {
     return Platform.getInt(block, Platform.BYTE_ARRAY_OFFSET + (long) position);
   }
 
   /** Where an entry's bytes start, as Spark's {@link Platform} counts. */
-  static long address(int position) {
+  public static long address(int position) {
     return Platform.BYTE_ARRAY_OFFSET + (long) position + HEADER;
   }
 
-  static int next(byte[] block, int position) {
+  public static int next(byte[] block, int position) {
     return position + HEADER + length(block, position);
   }
 
@@ -76,7 +80,7 @@ final class PackedEntries {
   }
 
   /** The entries in the first {@code size} bytes of a block. */
-  static List<byte[]> copies(byte[] block, int size) {
+  public static List<byte[]> copies(byte[] block, int size) {
     List<byte[]> entries = new ArrayList<>();
     for (int at = 0; at < size; at = next(block, at)) {
       entries.add(copy(block, at));
@@ -85,13 +89,13 @@ final class PackedEntries {
   }
 
   /** An entry that is an unsafe row of so many fields, in place. */
-  static UnsafeRow row(byte[] block, int position, int fields) {
+  public static UnsafeRow row(byte[] block, int position, int fields) {
     UnsafeRow row = new UnsafeRow(fields);
     row.pointTo(block, address(position), length(block, position));
     return row;
   }
 
-  static Iterator<InternalRow> rows(byte[] block, int fields) {
+  public static Iterator<InternalRow> rows(byte[] block, int fields) {
     List<InternalRow> rows = new ArrayList<>();
     for (int at = 0; at < block.length; at = next(block, at)) {
       rows.add(row(block, at, fields));
@@ -99,7 +103,7 @@ final class PackedEntries {
     return rows.iterator();
   }
 
-  static int compare(byte[] block, int position, byte[] other) {
+  public static int compare(byte[] block, int position, byte[] other) {
     return Arrays.compareUnsigned(
         block, position + HEADER, next(block, position), other, 0, other.length);
   }

@@ -1,4 +1,4 @@
-package io.dimjoin.load;
+package io.dimjoin.internal.packed;
 
 import java.util.Collections;
 import java.util.Iterator;
@@ -10,12 +10,12 @@ import java.util.function.Supplier;
  * Iterates over the batches that a supplier returns, until it returns an empty one. A stream's
  * {@code flatMap} would hold a whole inner stream in memory.
  */
-final class BatchIterator<T> implements Iterator<T> {
+public final class BatchIterator<T> implements Iterator<T> {
   private final Supplier<List<T>> more;
   private Iterator<T> batch = Collections.emptyIterator();
   private boolean ended;
 
-  BatchIterator(Supplier<List<T>> more) {
+  public BatchIterator(Supplier<List<T>> more) {
     this.more = more;
   }
 
