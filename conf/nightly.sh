@@ -12,6 +12,7 @@
 #   DIMJOIN_PAUSE        seconds between them (600)
 set -euo pipefail
 
+FAILED=1
 WRONG_CALL=2
 UNAVAILABLE=4
 
@@ -22,34 +23,85 @@ refuse() {
 
 (($# >= 2)) || refuse "give the job file and the day."
 [[ -n ${DIMJOIN_JAR:-} && -n ${DIMJOIN_REPORTS:-} ]] || refuse "set DIMJOIN_JAR and DIMJOIN_REPORTS."
-job=$1 day=$2 mode=${DIMJOIN_MODE:-client}
+job=$1 day=$2 mode=${DIMJOIN_MODE:-client} tries=${DIMJOIN_TRIES:-3} pause=${DIMJOIN_PAUSE:-600}
 shift 2
 read -ra options <<< "--deploy-mode $mode ${DIMJOIN_SUBMIT_OPTS:-}"
+
+# With this, "yesterday" is the same day in every try, wherever and whenever the driver starts.
+options+=(--conf "spark.dimjoin.called-at=$(date -Iseconds)")
+call=$(date -u +%Y%m%dT%H%M%S)-$$
+tag=dimjoin-${call/T/-}-$RANDOM
 
 if [[ $mode == cluster ]]; then
   [[ $DIMJOIN_REPORTS == *:/* ]] || refuse "in cluster mode DIMJOIN_REPORTS is a URI: the driver runs elsewhere."
   command -v hadoop > /dev/null || refuse "in cluster mode the hadoop command must be on the PATH, to read the report."
   # YARN would repeat a refused run. A standalone master is waited for only if asked, and not over REST.
-  options+=(--conf spark.yarn.maxAppAttempts=1
+  options+=(--conf spark.yarn.maxAppAttempts=1 --conf "spark.yarn.tags=$tag"
     --conf spark.standalone.submit.waitAppCompletion=true --conf spark.master.rest.enabled=false)
 fi
 
+# In cluster mode the application would go on without spark-submit.
+stop() {
+  trap '' TERM INT HUP
+  for child in $(jobs -p); do kill "$child" 2> /dev/null || true; done
+  wait
+  if [[ $mode == cluster ]]; then
+    if command -v yarn > /dev/null && found=$(yarn application -list -appTags "$tag"); then
+      for id in $(grep -o '^application_[0-9_]*' <<< "$found"); do yarn application -kill "$id" >&2; done
+    else
+      echo "nightly.sh: the application may still be running. Stop it in the cluster manager." >&2
+    fi
+  fi
+  exit $FAILED
+}
+trap stop TERM INT HUP
+
+# Runs a command in the background and waits, because only then does bash act on a signal at once.
+await() {
+  "$@" &
+  wait $!
+}
+
+# Sets $json to the report, or to nothing if there is none. If it cannot tell, it fails and says why.
+read_report() {
+  json=$(hadoop fs -cat "$report" 2>&1) && return
+  grep -q '^cat: .*No such file or directory$' <<< "$json" && json= && return
+  echo "nightly.sh: hadoop fs -cat cannot read $report: $json" >&2
+  return 1
+}
+
+# Sets $code to dimjoin's exit code for one try.
+submit() {
+  if [[ $mode == cluster ]] && ! read_report; then
+    [[ $json =~ ConnectException|NoRouteToHost|TimeoutException|StandbyException ]] ||
+      refuse "nothing was submitted. This user must be able to read DIMJOIN_REPORTS; with Kerberos, run kinit first."
+    code=$UNAVAILABLE
+    return
+  fi
+  code=0
+  await spark-submit "${options[@]}" "$DIMJOIN_JAR" run "$job" --day "$day" --report "$report" "$@" || code=$?
+  [[ $mode == cluster ]] || return 0
+
+  for ((reading = 1; ; reading++)); do
+    read_report && break
+    if ((reading >= tries)); then
+      echo "nightly.sh: the run has ended, but its verdict is unknown. Read that report." >&2
+      exit $FAILED
+    fi
+    await sleep "$pause"
+  done
+  grep -E '^  "(verdict|message)" :' <<< "$json" >&2 || echo "nightly.sh: no report at $report; see the driver's log." >&2
+  code=$(sed -n 's/^  "exitCode" : \([0-9]*\),$/\1/p' <<< "$json")
+  # The driver was lost or never started. Running a day again is always safe.
+  code=${code:-$UNAVAILABLE}
+}
+
 for ((try = 1; ; try++)); do
   # A name of its own, so that an earlier verdict is never taken for this one.
-  report=$DIMJOIN_REPORTS/$(basename "$job" .conf)-$day-$(date -u +%Y%m%dT%H%M%S)-$$-$try.json
-  code=0
-  spark-submit "${options[@]}" "$DIMJOIN_JAR" run "$job" --day "$day" --report "$report" "$@" || code=$?
-
-  if [[ $mode == cluster ]]; then
-    json=$(hadoop fs -cat "$report") || json=
-    grep -E '^  "(verdict|message)" :' <<< "$json" >&2 || echo "nightly.sh: no report at $report; see the driver's log." >&2
-    code=$(sed -n 's/^  "exitCode" : \([0-9]*\),$/\1/p' <<< "$json")
-    # The driver was lost or never started. Running a day again is always safe.
-    code=${code:-$UNAVAILABLE}
-  fi
-
-  if ((code != UNAVAILABLE || try >= ${DIMJOIN_TRIES:-3})); then
+  report=$DIMJOIN_REPORTS/$(basename "$job" .conf)-$day-$call-$try.json
+  submit "$@"
+  if ((code != UNAVAILABLE || try >= tries)); then
     exit "$code"
   fi
-  sleep "${DIMJOIN_PAUSE:-600}"
+  await sleep "$pause"
 done

@@ -5,12 +5,12 @@ import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.enrich.DatasetEnricher;
 import io.dimjoin.jobs.enrich.JobRunner;
+import io.dimjoin.jobs.enrich.JobSession;
 import io.dimjoin.jobs.enrich.RunRequest;
 import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import io.dimjoin.jobs.enrich.RunRequest.Option;
 import io.dimjoin.jobs.enrich.SparkApplication;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -47,7 +47,8 @@ public final class JobAction {
   }
 
   /**
-   * @param day such as {@code 20180303}, {@code 2018-03-03} or {@code yesterday}
+   * @param day such as {@code 20180303}, {@code 2018-03-03}, {@code yesterday} or {@code
+   *     yesterday-3}
    */
   public JobAction day(String day) {
     return from(day).to(day);
@@ -171,7 +172,7 @@ public final class JobAction {
   }
 
   /** Checks the options before Spark starts. Only the time zone has to wait for that. */
-  private Function<ZoneId, RunRequest> request() {
+  private Function<JobSession, RunRequest> request() {
     if (from == null || to == null) {
       throw DimjoinException.invalid("The run has no days. Call day(), or from() and to().");
     }
@@ -179,7 +180,7 @@ public final class JobAction {
     DayArgument first = DayArgument.parse(isOneDay ? "--day" : "--from", from);
     DayArgument last = isOneDay ? first : DayArgument.parse("--to", to);
     PartitionFilter filter = PartitionFilter.parse(partitions);
-    return zone -> new RunRequest(first.in(zone), last.in(zone), filter, options);
+    return session -> new RunRequest(session.day(first), session.day(last), filter, options);
   }
 
   private JobAction with(Option option) {

@@ -9,7 +9,7 @@ import picocli.CommandLine.Option;
     name = "backfill",
     description = "Enriches a range of days in one Spark application.",
     footer = {
-      "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331",
+      "  dimjoin backfill conf/app_hour.conf --from yesterday-3 --to yesterday --only-changed",
       "  dimjoin backfill conf/app_hour.conf --from 20180301 --to 20180331 --resume --skip-missing"
     })
 final class BackfillCommand extends EnrichCommand {

@@ -44,7 +44,7 @@ public final class DatasetEnricher {
     try (JobSession session = new JobSession(job, caller)) {
       StepTimer steps = new StepTimer();
       steps.endStart(caller, job.file());
-      LocalDate date = day == null ? anyDay(job) : day.in(session.zone());
+      LocalDate date = day == null ? anyDay(job) : session.day(day);
       TypedJob typed = session.type(columnsOf(facts, job.fact(), session.spark()), date);
       steps.run("read HBase", () -> session.connectToDimensions(date));
       // The keys are read in one pass and joined in another, so both must see the same rows.

@@ -7,7 +7,6 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import java.time.LocalDate;
-import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,18 +24,17 @@ import org.jspecify.annotations.Nullable;
 public record JobInspector(Job job, Consumer<String> out) {
   /** {@code check --day}: fails if a sample of the day's rows shows that a run would fail. */
   public void check(DayArgument day, PartitionFilter partitions) {
-    inSession(
-        session -> DayChecker.run(session, RunRequest.of(day.in(session.zone()), partitions), out));
+    inSession(session -> DayChecker.run(session, RunRequest.of(session.day(day), partitions), out));
   }
 
   /** {@code status}: shows which days are done, stale or missing. */
   public void status(DayArgument from, DayArgument to, PartitionFilter partitions) {
     inSession(
-        session -> {
-          ZoneId zone = session.zone();
-          StatusGrid.print(
-              session, new RunRequest(from.in(zone), to.in(zone), partitions, Set.of()), out);
-        });
+        session ->
+            StatusGrid.print(
+                session,
+                new RunRequest(session.day(from), session.day(to), partitions, Set.of()),
+                out));
   }
 
   /**
@@ -48,7 +46,7 @@ public record JobInspector(Job job, Consumer<String> out) {
       String dimension, DayArgument day, List<ByteString> keys, Map<String, String> fact) {
     inSession(
         session -> {
-          LocalDate date = day.in(session.zone());
+          LocalDate date = session.day(day);
           Dimension table = session.dimension(dimension, date);
           keys.forEach(key -> showKey(session, table, key));
           if (!fact.isEmpty()) {
@@ -67,8 +65,7 @@ public record JobInspector(Job job, Consumer<String> out) {
   public void sql(String query, @Nullable DayArgument day, Consumer<Dataset<Row>> printer) {
     try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
         JobSession session = JobSession.forQuery(job, spark.session())) {
-      printer.accept(
-          new QueryViews(session, day == null ? null : day.in(session.zone())).sql(query));
+      printer.accept(new QueryViews(session, day == null ? null : session.day(day)).sql(query));
     }
   }
 

@@ -14,7 +14,6 @@ import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
 import java.io.IOException;
-import java.time.ZoneId;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -62,7 +61,7 @@ public final class JobRunner {
   public Report run(
       Supplier<Job> readJob,
       Function<Job, SparkApplication> startSpark,
-      Supplier<Function<ZoneId, RunRequest>> parseRequest) {
+      Supplier<Function<JobSession, RunRequest>> parseRequest) {
     DimjoinException failure = null;
     try {
       ReportFile target = reportName == null ? null : new ReportFile(reportName);
@@ -70,13 +69,13 @@ public final class JobRunner {
         target.clearIfLocal();
         reportFile = target;
       }
-      Function<ZoneId, RunRequest> request = parseRequest.get();
+      Function<JobSession, RunRequest> request = parseRequest.get();
       Job job = read(readJob);
       try (SparkApplication spark = startSpark.apply(job);
           JobSession session = new JobSession(job, spark.session())) {
         prepareReportFile(session);
         report.steps().endStart(session.spark(), job.file());
-        enrich(session, request.apply(session.zone()));
+        enrich(session, request.apply(session));
       }
     } catch (Exception | VirtualMachineError | LinkageError e) {
       failure = secrets.mask(JobFailures.explain(e));

@@ -12,6 +12,7 @@ import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.ShippedFiles;
 import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import io.dimjoin.jobs.output.OutputTable;
@@ -20,9 +21,11 @@ import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.load.DimensionLoader;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -41,6 +44,9 @@ import scala.Option;
  */
 public final class JobSession implements AutoCloseable {
   private static final String ANSI = "spark.sql.ansi.enabled";
+
+  /** When a scheduler made the call, with the offset of its time zone. */
+  private static final String CALLED_AT = "spark.dimjoin.called-at";
 
   /** Used unless the job file or the cluster sets them. */
   private static final Map<String, String> DEFAULTS =
@@ -75,6 +81,7 @@ public final class JobSession implements AutoCloseable {
   private final SparkSession spark;
   private final Configuration hadoop;
   private final ZoneId zone;
+  private final Instant started = Instant.now();
   private final DimensionLoader loader;
   private final Map<TableLocation.Table, Dimension> hiveTables = new HashMap<>();
 
@@ -107,7 +114,7 @@ public final class JobSession implements AutoCloseable {
         new DimensionLoader(
             spark, HBaseSource.factory(spark, job.hbase()), limit, job.joins().size());
     KeyFunctions.register(spark);
-    JobExpression.register(spark, job.secrets(), ZonedDateTime.now(zone));
+    JobExpression.register(spark, job.secrets(), started.atZone(zone));
     // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
     SparkSession.setActiveSession(spark);
   }
@@ -164,6 +171,32 @@ public final class JobSession implements AutoCloseable {
 
   ZoneId zone() {
     return zone;
+  }
+
+  /** All relative days of a command count back from the same day. */
+  public LocalDate day(DayArgument day) {
+    return day.resolve(this::today);
+  }
+
+  private LocalDate today() {
+    boolean jobHasZone = job.timeZone() != null || job.spark().containsKey(SparkSettings.TIME_ZONE);
+    if (spark.sessionState().conf().contains(CALLED_AT)) {
+      String text = spark.conf().get(CALLED_AT);
+      try {
+        ZonedDateTime call = ZonedDateTime.parse(text);
+        return (jobHasZone ? call.withZoneSameInstant(zone) : call).toLocalDate();
+      } catch (DateTimeParseException e) {
+        throw DimjoinException.invalid(
+            "%s is '%s'. Write a time such as 2018-03-04T02:00:00+08:00."
+                .formatted(CALLED_AT, text));
+      }
+    }
+    if (spark.sparkContext().deployMode().equals("cluster")
+        && !spark.sessionState().conf().contains(SparkSettings.TIME_ZONE)) {
+      throw DimjoinException.invalid(
+          "In cluster mode the driver's time zone may not be yours, so 'yesterday' and 'today' could be the wrong day. Set time-zone in the job file, or give a date.");
+    }
+    return LocalDate.ofInstant(started, zone);
   }
 
   DimensionLoader loader() {

@@ -4,15 +4,15 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.ValueParsers;
 import io.dimjoin.jobs.facts.PartitionFilter;
-import java.time.Instant;
 import java.time.LocalDate;
-import java.time.ZoneId;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Which days and partitions to work on, and how. A nightly run is a backfill of one day. */
 public record RunRequest(
@@ -59,27 +59,33 @@ public record RunRequest(
     return from.datesUntil(to.plusDays(1)).toList();
   }
 
-  /** A day as a user gave it. What "yesterday" is depends on a zone that is known only later. */
-  public record DayArgument(Function<ZoneId, LocalDate> date) {
-    public static final String FORMS = "20180303, 2018-03-03 or yesterday";
+  /**
+   * A day as a user gave it.
+   *
+   * @param date null for a day that counts back from today, which depends on the job's time zone
+   */
+  public record DayArgument(@Nullable LocalDate date, int daysAgo) {
+    public static final String FORMS = "20180303, 2018-03-03, yesterday or yesterday-3";
+
+    private static final Pattern RELATIVE =
+        Pattern.compile("(?i)(?:today|(yesterday))(?: *- *(\\d{1,5}))?");
 
     public static DayArgument parse(String option, String typed) {
-      String text = typed.strip().toLowerCase(Locale.ROOT);
-      if (text.equals("yesterday") || text.equals("today")) {
-        Instant now = Instant.now();
-        return new DayArgument(
-            zone -> LocalDate.ofInstant(now, zone).minusDays(text.equals("today") ? 0 : 1));
+      Matcher relative = RELATIVE.matcher(typed.strip());
+      if (relative.matches()) {
+        int back = relative.group(2) == null ? 0 : Integer.parseInt(relative.group(2));
+        return new DayArgument(null, relative.group(1) == null ? back : back + 1);
       }
       try {
-        LocalDate date = ValueParsers.day(typed, FORMS);
-        return new DayArgument(zone -> date);
+        return new DayArgument(ValueParsers.day(typed, FORMS), 0);
       } catch (DimjoinException e) {
         throw DimjoinException.invalid(option + " " + e.getMessage());
       }
     }
 
-    public LocalDate in(ZoneId zone) {
-      return date.apply(zone);
+    /** Asks for today only if the day is relative. */
+    LocalDate resolve(Supplier<LocalDate> today) {
+      return date != null ? date : today.get().minusDays(daysAgo);
     }
   }
 }

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.parquet;
 import static io.dimjoin.jobs.parquet.TestFiles.HOUR;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.dimjoin.testing.Python;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -46,12 +47,11 @@ class PyArrowIT {
   }
 
   private static void python(Object... arguments) throws IOException, InterruptedException {
-    String python = System.getProperty("python");
-    assertThat(python).as("-Dpython, the path of a Python with pyarrow and pandas").isNotBlank();
+
     List<String> command =
         new ArrayList<>(
             List.of(
-                python,
+                Python.executable(),
                 Shared.PROJECT.resolve("jobs/src/test/resources/pyarrow/facts.py").toString()));
     Stream.of(arguments).map(String::valueOf).forEach(command::add);
     Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
