@@ -12,8 +12,11 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -27,7 +30,7 @@ import picocli.CommandLine.Spec;
     name = "scripts/bench",
     sortOptions = false,
     description = {
-      "Times dimjoin and hand-written Spark jobs on the same generated data.",
+      "Times dimjoin and its rivals on the same generated data.",
       "Data, logs and results are kept in $DIMJOIN_BENCH_DIR (default: jobs/target/bench)."
     })
 public final class Bench implements Callable<Integer> {
@@ -62,6 +65,12 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--no-extras", description = "Leaves out the 1 GB run and the connector.")
   boolean noExtras;
 
+  @Option(names = "--against", paramLabel = "JAR", description = "Also times another dimjoin.jar.")
+  Path otherJar;
+
+  @Option(names = "--no-archive", description = "Gives no contender a class-data archive.")
+  boolean noArchive;
+
   @Option(names = "--heap", paramLabel = "SIZE", description = "For all contenders (default: 6g).")
   String heap = "6g";
 
@@ -90,6 +99,9 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException, SQLException {
+    if (otherJar != null && !Files.isRegularFile(otherJar)) {
+      throw new ParameterException(spec.commandLine(), "--against: there is no file " + otherJar);
+    }
     if (runs < 1 || !(factor >= 0.001 && factor <= 100)) {
       throw new ParameterException(
           spec.commandLine(), "--runs starts at 1, and --scale goes from 0.001 to 100");
@@ -125,9 +137,9 @@ public final class Bench implements Callable<Integer> {
     List<String> known = all.stream().map(Workload::name).toList();
     List<Workload> chosen = new ArrayList<>();
     for (String name : names) {
-      // "sql" stands for sql-in, sql-join and sql-scan.
-      if (!chosen.addAll(
-          all.stream().filter(w -> (w.name() + "-").startsWith(name + "-")).toList())) {
+      // "sql" stands for sql-in, sql-join and sql-scan, but "wide" only for itself.
+      String pattern = Pattern.quote(name) + (known.contains(name) ? "" : "-.*");
+      if (!chosen.addAll(all.stream().filter(w -> w.name().matches(pattern)).toList())) {
         throw new ParameterException(
             spec.commandLine(),
             "No workload is called " + name + ". There are: " + String.join(", ", known));
@@ -143,6 +155,13 @@ public final class Bench implements Callable<Integer> {
         System.out.printf("%-16s %s%n", facts.name(), table.shape(Devices.at(scale)));
       }
     }
+    for (Workload workload : workloads) {
+      for (Contender contender : workload.contenders()) {
+        if (contender.platform() != Contender.Platform.SPARK) {
+          DuckDb.query(contender.task(), folders);
+        }
+      }
+    }
     HBaseProcess.start(folders, scale, tables(workloads)).close();
   }
 
@@ -151,9 +170,21 @@ public final class Bench implements Callable<Integer> {
       throws IOException, InterruptedException, SQLException {
     Results results = new Results(folders.results());
     boolean succeeded = true;
-    try (HBaseProcess hbase = HBaseProcess.start(folders, scale, tables(workloads))) {
-      Launcher launcher = new Launcher(folders, hbase.quorum(), heap, jvmOptions);
-      for (Workload workload : workloads) {
+    Path jar = otherJar == null ? null : otherJar.toAbsolutePath();
+    // Kept results of another jar must not be taken for this one's.
+    String jarName =
+        jar == null
+            ? null
+            : "other jar " + DigestUtils.sha256Hex(Files.readAllBytes(jar)).substring(0, 8);
+    Task training = noArchive ? null : Workload.tiny(scale);
+    Set<String> tables = new TreeSet<>(tables(workloads));
+    if (training != null) {
+      training.lookups().forEach(lookup -> tables.add(lookup.table()));
+    }
+    try (HBaseProcess hbase = HBaseProcess.start(folders, scale, tables)) {
+      Launcher launcher = new Launcher(folders, hbase.quorum(), heap, jvmOptions, jar, training);
+      for (Workload listed : workloads) {
+        Workload workload = jarName == null ? listed : listed.against(jarName);
         try {
           new Race(workload, launcher, results).run(starters(workload, results), runs);
         } catch (IOException e) {

@@ -8,9 +8,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Spark application that carries out a task and leaves its result as Parquet. One that times a
- * part of its work itself writes that time to the file {@code seconds} in its working directory,
- * and that part's memory to {@code megabytes}.
+ * A program that carries out a task and leaves its result as Parquet. One that times a part of its
+ * work itself writes that time to the file {@code seconds} in its working directory, and that
+ * part's memory to {@code megabytes}.
  *
  * @param heap null for the heap that all contenders share
  */
@@ -19,6 +19,7 @@ record Contender(
     Role role,
     Task task,
     @Nullable String heap,
+    Platform platform,
     String mainClass,
     Arguments arguments) {
   enum Role {
@@ -27,19 +28,46 @@ record Contender(
     VARIANT,
     /** A rival; the fastest one gives the workload's ratio. */
     BASELINE,
-    /** A rival that is shown for comparison only. */
-    REFERENCE;
+    /** A rival that is timed like a baseline, but does not give the workload's ratio. */
+    PEER,
+    /** A rival that is shown for comparison only, and runs once. */
+    REFERENCE,
+    /** The first contender, run with the jar of {@code --against}. */
+    OTHER_JAR;
 
     boolean isRival() {
-      return this == BASELINE || this == REFERENCE;
+      return this != DIMJOIN && this != VARIANT;
     }
   }
 
+  enum Platform {
+    /** Spark on the cores of this machine. */
+    SPARK,
+    /** Spark with two executor processes. The CPU time and peak heap are the driver's. */
+    CLUSTER,
+    /** A JVM without Spark. */
+    JVM
+  }
+
   /** Where one run finds things. Rivals also have the quorum in their {@code hbase-site.xml}. */
-  record Setting(String quorum, Path facts, Path output, Path workingDirectory) {}
+  record Setting(String quorum, Path facts, Path output, Folders folders) {
+    Path workingDirectory() {
+      return folders.run();
+    }
+  }
 
   interface Arguments {
     List<String> in(Setting setting) throws IOException;
+  }
+
+  Contender(
+      String name,
+      Role role,
+      Task task,
+      @Nullable String heap,
+      String mainClass,
+      Arguments arguments) {
+    this(name, role, task, heap, Platform.SPARK, mainClass, arguments);
   }
 
   static Contender dimjoin(Task task) {
@@ -63,7 +91,11 @@ record Contender(
   static Contender handWritten(String name, HandWritten.Way way, Task task) {
     return new Contender(
         name,
-        way == HandWritten.Way.CONNECTOR ? Role.REFERENCE : Role.BASELINE,
+        switch (way) {
+          case CONNECTOR -> Role.REFERENCE;
+          case DIMJOIN_SQL -> Role.VARIANT;
+          default -> Role.BASELINE;
+        },
         task,
         null,
         HandWritten.class.getName(),
@@ -79,11 +111,32 @@ record Contender(
   }
 
   Contender variant(String name, @Nullable String heap) {
-    return new Contender(name, Role.VARIANT, task, heap, mainClass, arguments);
+    return new Contender(name, Role.VARIANT, task, heap, platform, mainClass, arguments);
+  }
+
+  Contender withOtherJar(String name) {
+    return new Contender(name, Role.OTHER_JAR, task, heap, platform, mainClass, arguments);
+  }
+
+  /** The command line on a cluster, with a broadcast limit. */
+  static Contender onCluster(String name, Role role, Task task, long broadcastBytes) {
+    Contender local = dimjoin(task);
+    return new Contender(
+        name,
+        role,
+        task,
+        null,
+        Platform.CLUSTER,
+        local.mainClass,
+        setting -> {
+          List<String> arguments = new ArrayList<>(local.arguments.in(setting));
+          arguments.add("--set=broadcast.max-size=" + Math.max(1, broadcastBytes >> 10) + "k");
+          return arguments;
+        });
   }
 
   /** Those that are shown only for comparison, or only to finish, run once. */
   boolean isRepeated() {
-    return role != Role.REFERENCE && heap == null;
+    return role != Role.REFERENCE && (role != Role.VARIANT || heap == null);
   }
 }

@@ -49,29 +49,33 @@ record DimensionTable(
   private static final byte[] FAMILY = Bytes.toBytes(Lookup.FAMILY);
   private static final long WRITTEN_AT = 1_514_764_800_000L;
 
-  static List<DimensionTable> all(Scale scale) {
+  static DimensionTable named(String name, Scale scale) {
     Devices devices = Devices.at(scale);
     int accounts = scale.of(500_000);
-    return List.of(
-        devices(DEVICE, devices, 1, accounts),
-        devices(DEVICE_TENTH, devices, 10, accounts),
-        new Oversize(scale).table(),
-        new DimensionTable(
-            ACCOUNT,
-            accounts,
-            4,
-            DimensionTable::accountKey,
-            new TreeMap<>(
-                Map.of(
-                    "tier", row -> "tier-" + pick(row, 40, 5),
-                    "points", row -> Integer.toString(pick(row, 41, 100_000)),
-                    "email", row -> Devices.hex(row, 42, 12) + "@example.com"))),
-        new DimensionTable(
-            CHANNEL,
-            CHANNELS,
-            1,
-            DimensionTable::channelKey,
-            new TreeMap<>(Map.of("channel_name", row -> "store " + Devices.hex(row, 43, 6)))));
+    return switch (name) {
+      case DEVICE -> devices(DEVICE, devices, 1, accounts);
+      case DEVICE_TENTH -> devices(DEVICE_TENTH, devices, 10, accounts);
+      case Oversize.TABLE -> new Oversize(scale).table();
+      case ACCOUNT ->
+          new DimensionTable(
+              ACCOUNT,
+              accounts,
+              4,
+              DimensionTable::accountKey,
+              new TreeMap<>(
+                  Map.of(
+                      "tier", row -> "tier-" + pick(row, 40, 5),
+                      "points", row -> Integer.toString(pick(row, 41, 100_000)),
+                      "email", row -> Devices.hex(row, 42, 12) + "@example.com")));
+      case CHANNEL ->
+          new DimensionTable(
+              CHANNEL,
+              CHANNELS,
+              1,
+              DimensionTable::channelKey,
+              new TreeMap<>(Map.of("channel_name", row -> "store " + Devices.hex(row, 43, 6))));
+      default -> new OtherShapes(scale).table(name);
+    };
   }
 
   static String channelKey(int channel) {

@@ -5,7 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Where the benchmark keeps things. */
-record Folders(Path root) {
+record Folders(Path root, Scale scale) {
   static final Path PROJECT = Path.of(System.getProperty("project.root"));
   static final Path TARGET = PROJECT.resolve("jobs/target");
 
@@ -15,7 +15,7 @@ record Folders(Path root) {
     Path base = chosen == null ? TARGET.resolve("bench") : Path.of(chosen).toAbsolutePath();
     Path root = scale.factor() == 1 ? base : base.resolve("scale-" + scale.factor());
     Files.createDirectories(root.resolve("logs"));
-    return new Folders(root);
+    return new Folders(root, scale);
   }
 
   Path hbase() {
@@ -24,6 +24,12 @@ record Folders(Path root) {
 
   Path facts(String table) {
     return root.resolve("facts").resolve(table);
+  }
+
+  /** The Parquet file that stands for a join's HBase table. */
+  Path dimension(Lookup lookup) {
+    String cells = Integer.toHexString(lookup.cells().hashCode());
+    return root.resolve("dimensions").resolve(lookup.table() + "-" + cells + ".parquet");
   }
 
   /** The working directory of one process, emptied before each. */

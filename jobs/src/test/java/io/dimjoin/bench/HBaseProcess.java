@@ -74,13 +74,12 @@ final class HBaseProcess implements AutoCloseable {
     List<String> wanted = List.of(args).subList(2, args.length);
     int exitCode = 0;
     try (LocalHBase hbase = LocalHBase.start(Files.createDirectories(folder))) {
-      for (DimensionTable table : DimensionTable.all(new Scale(Double.parseDouble(args[1])))) {
-        if (wanted.contains(table.name())) {
-          table.load(hbase.connection(), folder);
-          PageCache.fill(folder.resolve("root/data/default").resolve(table.name()));
-          try (Table handle = hbase.connection().getTable(TableName.valueOf(table.name()))) {
-            warm(handle, table);
-          }
+      for (String name : wanted) {
+        DimensionTable table = DimensionTable.named(name, new Scale(Double.parseDouble(args[1])));
+        table.load(hbase.connection(), folder);
+        PageCache.fill(folder.resolve("root/data/default").resolve(name));
+        try (Table handle = hbase.connection().getTable(TableName.valueOf(name))) {
+          warm(handle, table);
         }
       }
       System.out.println(hbase.quorum());

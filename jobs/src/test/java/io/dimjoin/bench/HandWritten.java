@@ -3,7 +3,9 @@ package io.dimjoin.bench;
 import static java.util.stream.Collectors.joining;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 
+import io.dimjoin.sql.DimjoinExtensions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -22,7 +24,9 @@ public final class HandWritten {
     /** A scan of the whole dimension. */
     FULL_SCAN,
     /** The hbase-spark connector. */
-    CONNECTOR
+    CONNECTOR,
+    /** No rival: a plain SQL join to a dimjoin table, which dimjoin's extension plans. */
+    DIMJOIN_SQL
   }
 
   private final SparkSession spark;
@@ -38,8 +42,12 @@ public final class HandWritten {
     Way way = Way.valueOf(args[0]);
     List<String> days = List.of(args[3].split(","));
     List<Lookup> lookups = Stream.of(args).skip(4).map(Lookup::parse).toList();
+    SparkSession.Builder builder = SparkSession.builder();
+    if (way == Way.DIMJOIN_SQL) {
+      builder.config("spark.sql.extensions", DimjoinExtensions.class.getName());
+    }
     try (SparkSession spark =
-        SparkSession.builder()
+        builder
             .config("spark.sql.sources.partitionColumnTypeInference.enabled", false)
             .config("spark.sql.sources.partitionOverwriteMode", "dynamic")
             .config("spark.sql.shuffle.partitions", 2L * Launcher.CORES)
@@ -70,20 +78,26 @@ public final class HandWritten {
           keySources.stream()
               .filter(source -> List.of(source.columns()).contains(lookup.key()))
               .findFirst()
-              .orElseThrow();
+              .orElse(facts);
       Dataset<Row> dimension = typed(read(lookup, keySource), lookup);
       if (lookups.stream().anyMatch(later -> lookup.cells().contains(later.key()))) {
         keySources.add(dimension.cache());
       }
       enriched =
           enriched
-              .join(broadcast(dimension), col(lookup.key()).equalTo(col("row_key")), lookup.type())
+              .join(
+                  way == Way.DIMJOIN_SQL ? dimension : broadcast(dimension),
+                  expr(lookup.key()).equalTo(col("row_key")),
+                  lookup.type())
               .drop("row_key");
     }
     return enriched;
   }
 
   private Dataset<Row> read(Lookup lookup, Dataset<Row> keySource) throws Exception {
+    if (way == Way.DIMJOIN_SQL) {
+      return dimjoinTable(lookup);
+    }
     if (way == Way.CONNECTOR) {
       return connector(spark, lookup);
     }
@@ -91,6 +105,22 @@ public final class HandWritten {
       return HandWrittenReads.scan(spark, lookup);
     }
     return HandWrittenReads.get(keySource, lookup);
+  }
+
+  private Dataset<Row> dimjoinTable(Lookup lookup) {
+    StringBuilder schema = new StringBuilder("row_key " + lookup.keyType());
+    StringBuilder mapping = new StringBuilder(":key");
+    for (String cell : lookup.cells()) {
+      schema.append(", ").append(cell).append(' ').append(Lookup.sqlType(cell));
+      mapping.append(',').append(Lookup.FAMILY).append(':').append(cell);
+    }
+    return spark
+        .read()
+        .format("dimjoin")
+        .schema(schema.toString())
+        .option("table", lookup.table())
+        .option("hbase.columns.mapping", mapping.toString())
+        .load();
   }
 
   /** The table's {@code row_key} and cells as strings, by the hbase-spark connector. */
@@ -114,7 +144,11 @@ public final class HandWritten {
   private static Dataset<Row> typed(Dataset<Row> text, Lookup lookup) {
     return text.select(
         Stream.concat(Stream.of("row_key"), lookup.cells().stream())
-            .map(name -> col(name).cast(Lookup.sqlType(name)).as(name))
+            .map(
+                name ->
+                    col(name)
+                        .cast(name.equals("row_key") ? lookup.keyType() : Lookup.sqlType(name))
+                        .as(name))
             .toArray(Column[]::new));
   }
 }

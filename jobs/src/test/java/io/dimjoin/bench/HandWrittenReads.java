@@ -1,6 +1,7 @@
 package io.dimjoin.bench;
 
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 
 import java.io.IOException;
 import java.util.ArrayList;
@@ -42,10 +43,11 @@ final class HandWrittenReads {
 
   static Dataset<Row> get(Dataset<Row> keySource, Lookup lookup) {
     return keySource
-        .select(lookup.key())
-        .where(col(lookup.key()).isNotNull())
+        .select(expr(lookup.key()).as("key"))
+        .where(col("key").isNotNull())
         .distinct()
-        .sortWithinPartitions(lookup.key())
+        .select(col("key").cast("string").as("key"))
+        .sortWithinPartitions("key")
         .as(Encoders.STRING())
         .mapPartitions(
             (MapPartitionsFunction<String, Row>) keys -> getAll(keys, lookup),

@@ -6,7 +6,7 @@ import java.util.List;
 /**
  * One join, which every contender carries out in its own way.
  *
- * @param key the column that holds the row key
+ * @param key the column that holds the row key, or SQL for it that Spark and DuckDB both read
  * @param cells the qualifiers to add as columns
  * @param type {@code left} or {@code inner}
  */
@@ -18,7 +18,11 @@ record Lookup(String table, String key, List<String> cells, String type) impleme
   }
 
   static String sqlType(String cell) {
-    return cell.equals("score") || cell.equals("points") ? "bigint" : "string";
+    return cell.equals("score") || cell.startsWith("points") ? "bigint" : "string";
+  }
+
+  String keyType() {
+    return table.equals(OtherShapes.NUMBERED) ? "bigint" : "string";
   }
 
   static Lookup parse(String argument) {

@@ -16,12 +16,18 @@ record Measurement(
     String heap,
     List<String> jvmOptions,
     List<Double> seconds,
+    List<Double> cpuSeconds,
     long peakMegabytes,
+    long outputBytes,
     ParquetTable.Checksum checksum) {
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   double median() {
-    List<Double> sorted = seconds.stream().sorted().toList();
+    return median(seconds);
+  }
+
+  static double median(List<Double> values) {
+    List<Double> sorted = values.stream().sorted().toList();
     return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
   }
 }

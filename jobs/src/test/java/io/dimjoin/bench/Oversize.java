@@ -23,7 +23,7 @@ import org.duckdb.DuckDBConnection;
  * the facts, and works out what the output must be from the rule that makes the cells.
  */
 record Oversize(Scale scale) {
-  private static final String TABLE = "bulky";
+  static final String TABLE = "bulky";
   private static final int DIGESTS_IN_TEXT = 62;
 
   /** A different 2 kB for each key, which neither a dictionary nor a codec's window can shrink. */
@@ -88,7 +88,7 @@ record Oversize(Scale scale) {
     return new Workload(
         facts.name(),
         List.of(small),
-        table -> {
+        (table, ownTask, folders) -> {
           addDimension(table.duckDb());
           return table.checksumOf(
               "select tmp_id, event, %s, app_id, day, hour from source left join (%s) on tmp_id = key"
@@ -133,14 +133,14 @@ record Oversize(Scale scale) {
               copy (select coalesce(key, md5(wanted::text)) as tmp_id, n as event
                     from (select n, %s as wanted from range(%s, %s, %s) events(n))
                     left join dimension on device = wanted order by hash(n))
-              to '%s' (row_group_size %s)
+              to %s (row_group_size %s)
               """
                   .formatted(
                       device,
                       file,
                       rows,
                       rowGroups.size(),
-                      hour.resolve("part-" + file + ".parquet").toString().replace("'", "''"),
+                      DuckDb.quote(hour.resolve("part-" + file + ".parquet")),
                       rowGroups.get(file)));
         }
       } catch (SQLException e) {

@@ -42,7 +42,7 @@ final class ParquetTable implements AutoCloseable {
     }
     from =
         files.stream()
-            .map(file -> "'" + file.toString().replace("'", "''") + "'")
+            .map(DuckDb::quote)
             .collect(
                 joining(
                     ", ",
@@ -54,6 +54,10 @@ final class ParquetTable implements AutoCloseable {
 
   Connection duckDb() {
     return duckDb;
+  }
+
+  long bytes() {
+    return files.stream().mapToLong(file -> file.toFile().length()).sum();
   }
 
   Checksum checksum() throws SQLException {
@@ -73,6 +77,9 @@ final class ParquetTable implements AutoCloseable {
 
   /** The measures of a fact table, in a line. */
   String shape(Devices devices) throws SQLException {
+    if (!columns(from).contains("tmp_id VARCHAR")) {
+      return String.format(Locale.ROOT, "%,d files, %,d MB", files.size(), bytes() / 1_000_000);
+    }
     long rows = 0;
     long keys = 0;
     long knownRows = 0;
@@ -94,7 +101,7 @@ final class ParquetTable implements AutoCloseable {
         rows,
         columns(from).size() - 3,
         files.size(),
-        files.stream().mapToLong(file -> file.toFile().length()).sum() / 1_000_000,
+        bytes() / 1_000_000,
         keys,
         knownKeys,
         100.0 * knownRows / rows);

@@ -61,6 +61,14 @@ final class Race {
     Measurement before = measurements.get(contender);
     List<Double> seconds = new ArrayList<>(before == null ? List.of() : before.seconds());
     seconds.add(run.seconds());
+    List<Double> cpuSeconds = new ArrayList<>(before == null ? List.of() : before.cpuSeconds());
+    cpuSeconds.add(run.cpuSeconds());
+    Checksum checksum;
+    long bytes;
+    try (ParquetTable output = new ParquetTable(run.output())) {
+      checksum = before == null ? output.checksum() : before.checksum();
+      bytes = output.bytes();
+    }
     measurements.put(
         contender,
         new Measurement(
@@ -70,16 +78,12 @@ final class Race {
             contender.name(),
             contender.role(),
             launcher.heap(),
-            launcher.jvmOptions(),
+            launcher.unusualOptions(),
             seconds,
+            cpuSeconds,
             Math.max(run.peakMegabytes(), before == null ? 0 : before.peakMegabytes()),
-            before == null ? checksum(run) : before.checksum()));
-  }
-
-  private static Checksum checksum(Launcher.Run run) throws IOException, SQLException {
-    try (ParquetTable output = new ParquetTable(run.output())) {
-      return output.checksum();
-    }
+            bytes,
+            checksum));
   }
 
   /** Returns how many outputs had an earlier one to be compared with. */
@@ -111,7 +115,7 @@ final class Race {
     for (Contender contender : finishers) {
       Checksum own = measurements.get(contender).checksum();
       try (var facts = new ParquetTable(contender.task().facts().prepare(launcher.folders()))) {
-        Checksum expected = workload.judge().expected(facts);
+        Checksum expected = workload.judge().expected(facts, contender.task(), launcher.folders());
         if (!expected.equals(own)) {
           throw new IOException(
               "the output has %s, and DuckDB expects %s".formatted(own, expected));
@@ -124,22 +128,26 @@ final class Race {
   private void print(List<Contender> finishers, List<Contender> starters, int compared) {
     Measurement dimjoin = measurements.get(workload.contenders().get(0));
     System.out.printf(
-        "%n%-30s %9s %7s %9s %12s%n", workload.name(), "seconds", "ratio", "peak MB", "rows");
+        "%n%-30s %9s %7s %7s %9s %10s %12s%n",
+        workload.name(), "seconds", "ratio", "CPU, s", "peak MB", "output MB", "rows");
     for (Contender contender : finishers) {
       Measurement own = measurements.get(contender);
       System.out.printf(
           Locale.ROOT,
-          "  %-28s %9.1f %7s %,9d %,12d  %s%n",
+          "  %-28s %9.1f %7s %7.1f %,9d %,10.1f %,12d  %s%n",
           contender.name(),
           own.median(),
           dimjoin == null
               ? ""
               : String.format(Locale.ROOT, "%.2fx", own.median() / dimjoin.median()),
+          Measurement.median(own.cpuSeconds()),
           own.peakMegabytes(),
+          own.outputBytes() / 1e6,
           own.checksum().rows(),
           starters.contains(contender) ? runs(own) : "kept from " + own.at());
     }
     System.out.println(compared > 0 ? "  The outputs are equal." : "  No outputs were compared.");
+    System.out.println("  Target: " + workload.target() + ".");
   }
 
   private static String runs(Measurement measurement) {

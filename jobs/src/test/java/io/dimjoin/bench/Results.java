@@ -22,9 +22,11 @@ record Results(Path file) {
     Measurement latest = null;
     if (Files.exists(file)) {
       for (String line : Files.readAllLines(file)) {
+        if (JSON.readTree(line).path("version").asInt() != Measurement.VERSION) {
+          continue;
+        }
         Measurement kept = JSON.readValue(line, Measurement.class);
-        if (kept.version() == Measurement.VERSION
-            && kept.workload().equals(workload)
+        if (kept.workload().equals(workload)
             && kept.contender().equals(contender)
             && kept.heap().equals(heap)
             && kept.jvmOptions().isEmpty()) {

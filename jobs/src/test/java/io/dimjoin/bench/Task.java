@@ -47,6 +47,7 @@ record Task(Facts facts, List<Lookup> lookups) {
 
   private static String join(Lookup lookup) {
     return "  { dimension = %s, key = %s, select = %s, type = %s }\n"
-        .formatted(lookup.table(), lookup.key(), lookup.cells(), lookup.type());
+        .formatted(
+            lookup.table(), ConfigUtil.quoteString(lookup.key()), lookup.cells(), lookup.type());
   }
 }

@@ -3,12 +3,15 @@ package io.dimjoin.bench;
 import static io.dimjoin.bench.Contender.dimjoin;
 import static io.dimjoin.bench.Contender.handWritten;
 
+import io.dimjoin.bench.Contender.Role;
 import io.dimjoin.bench.GeneratedFacts.AppDay;
 import io.dimjoin.bench.HandWritten.Way;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 record Workload(String name, List<Contender> contenders, @Nullable Judge judge) {
   /** Works out from the facts what the output must be, for a workload that has no rival. */
   interface Judge {
-    ParquetTable.Checksum expected(ParquetTable facts) throws SQLException;
+    ParquetTable.Checksum expected(ParquetTable facts, Task task, Folders folders)
+        throws IOException, SQLException;
   }
 
   private static final int APP = 6069;
@@ -38,6 +42,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
     Devices devices = Devices.at(scale);
     List<AppDay> wideDay = day(scale, 3_000_000, KEYS);
     Task wide = task("wide", WIDE, devices, wideDay);
+    Task narrow = task("narrow", NARROW, devices, day(scale, 12_000_000, KEYS));
     Task backfill = task("backfill", WIDE, devices, tenDays(scale));
     // With one key in 25 unknown, these name 60% of the dimension.
     Task dense = task("dense", NARROW, devices, day(scale, 12_000_000, 3_125_000));
@@ -45,46 +50,101 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
     Facts inBothTables =
         new GeneratedFacts(
             "scale-dimension", NARROW, devices, 10, UNKNOWN_EVERY, day(scale, 1_000_000, 50_000));
-    return List.of(
-        of(
-            "wide",
-            dimjoin(wide),
-            handWritten("hand-written", Way.GETS, wide),
-            dimjoin(wide).variant("dimjoin, 1 GB heap", "1g"),
-            handWritten("hbase-spark, broadcast hint", Way.CONNECTOR, wide)),
-        overDays("backfill", backfill),
-        overDays("many-small", task("many-small", WIDE, devices, manyApps(scale))),
-        pair("narrow", task("narrow", NARROW, devices, day(scale, 12_000_000, KEYS))),
-        of(
-            "dense",
-            dimjoin(dense),
-            handWritten("hand-written", Way.GETS, dense),
-            handWritten("hand-written full scan", Way.FULL_SCAN, dense)),
-        pair("star", new Task(wide.facts(), STAR)),
-        pair("filtered", task(halfKnown, Lookup.device(DimensionTable.DEVICE, "inner"))),
-        pair("tiny", task("tiny", WIDE, devices, day(scale, 10_000, 2000))),
-        pair("many-keys", task("many-keys", 40, devices, day(scale, 2_000_000, 800_000))),
-        pair("few-keys", task("few-keys", 25, devices, day(scale, 3_000_000, 1000))),
-        // A million known keys, and so as many rows.
-        MapLookups.workload(
-            task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),
-        SqlQueries.in(wide.facts(), devices),
-        SqlQueries.join(wide.facts(), devices),
-        SqlQueries.scan(wide.facts(), devices),
-        new Oversize(scale).largeRows(),
-        new Oversize(scale).hotKey(),
-        of(
-            "scale-facts",
-            dimjoin(task(new LinkedFacts("scale-facts-1", backfill.facts(), 1), DEVICE)),
-            dimjoin(task(new LinkedFacts("scale-facts-10", backfill.facts(), 10), DEVICE))
-                .variant("dimjoin, 10x the facts", null)),
-        of(
-            "scale-dimension",
-            dimjoin(task(inBothTables, Lookup.device(DimensionTable.DEVICE_TENTH, "left"))),
-            dimjoin(task(inBothTables, DEVICE)).variant("dimjoin, 10x the dimension", null)));
+    List<Workload> tuned =
+        List.of(
+            of(
+                "wide",
+                dimjoin(wide),
+                handWritten("hand-written", Way.GETS, wide),
+                DuckDb.contender(Role.PEER, wide),
+                dimjoin(wide).variant("dimjoin, 1 GB heap", "1g"),
+                handWritten("hbase-spark, broadcast hint", Way.CONNECTOR, wide)),
+            fourApps(wide),
+            overDays("backfill", backfill),
+            overDays("many-small", task("many-small", WIDE, devices, manyApps(scale))),
+            of(
+                "narrow",
+                dimjoin(narrow),
+                handWritten("hand-written", Way.GETS, narrow),
+                DuckDb.contender(Role.PEER, narrow)),
+            fourApps(narrow),
+            of(
+                "dense",
+                dimjoin(dense),
+                handWritten("hand-written", Way.GETS, dense),
+                handWritten("hand-written full scan", Way.FULL_SCAN, dense)),
+            pair("star", new Task(wide.facts(), STAR)),
+            pair("filtered", task(halfKnown, Lookup.device(DimensionTable.DEVICE, "inner"))),
+            pair("tiny", tiny(scale)),
+            pair("many-keys", task("many-keys", 40, devices, day(scale, 2_000_000, 800_000))),
+            pair("few-keys", task("few-keys", 25, devices, day(scale, 3_000_000, 1000))),
+            // A million known keys, and so as many rows.
+            MapLookups.workload(
+                task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),
+            SqlQueries.in(wide.facts(), devices),
+            SqlQueries.join(wide.facts(), devices),
+            SqlQueries.scan(wide.facts(), devices),
+            new Oversize(scale).largeRows(),
+            new Oversize(scale).hotKey(),
+            of(
+                "scale-facts",
+                dimjoin(task(new LinkedFacts("scale-facts-1", backfill.facts(), 1), DEVICE)),
+                dimjoin(task(new LinkedFacts("scale-facts-10", backfill.facts(), 10), DEVICE))
+                    .variant("dimjoin, 10x the facts", null)),
+            of(
+                "scale-dimension",
+                dimjoin(task(inBothTables, Lookup.device(DimensionTable.DEVICE_TENTH, "left"))),
+                dimjoin(task(inBothTables, DEVICE)).variant("dimjoin, 10x the dimension", null)),
+            foundRows(
+                scale,
+                task("dense-tenth", NARROW, devices, day(scale, 12_000_000, 312_500)),
+                dense));
+    return Stream.concat(tuned.stream(), new OtherShapes(scale).workloads().stream()).toList();
   }
 
-  private static Workload of(String name, Contender... contenders) {
+  static Task tiny(Scale scale) {
+    return task("tiny", WIDE, Devices.at(scale), day(scale, 10_000, 2000));
+  }
+
+  String target() {
+    return switch (name) {
+      case "wide" -> "8x the hand-written job";
+      case "narrow", "filtered", "many-keys" -> "3x the hand-written job";
+      case "few-keys" -> "2.5x the hand-written job";
+      case "dense" -> "2x the hand-written full scan";
+      case "wide-x4" -> "2.6x DuckDB";
+      case "narrow-x4" -> "1.4x DuckDB";
+      case "java" -> "2x the HashMap under Kryo, in half its memory";
+      case "large-rows", "hot-key" -> "1.5x dimjoin 0.1.0 (--against)";
+      case "scale-found-rows" -> "the driver's CPU time and peak heap within 1.5 times";
+      default -> "no slower than dimjoin 0.1.0 (--against), and no more memory";
+    };
+  }
+
+  /** With the first contender once more, on another dimjoin.jar. */
+  Workload against(String jarName) {
+    List<Contender> all = new ArrayList<>(contenders);
+    all.add(1, contenders.get(0).withOtherJar(jarName));
+    return new Workload(name, all, judge);
+  }
+
+  private static Workload fourApps(Task oneApp) {
+    Task task = new Task(new FourApps(oneApp.facts()), oneApp.lookups());
+    return of(task.facts().name(), dimjoin(task), DuckDb.contender(Role.BASELINE, task));
+  }
+
+  /** Even the smaller task finds several times the rows that may be broadcast. */
+  private static Workload foundRows(Scale scale, Task small, Task large) {
+    long limit = scale.of(8 << 20);
+    return new Workload(
+        "scale-found-rows",
+        List.of(
+            Contender.onCluster("dimjoin", Role.DIMJOIN, small, limit),
+            Contender.onCluster("dimjoin, 10x the found rows", Role.VARIANT, large, limit)),
+        (facts, task, folders) -> facts.checksumOf(DuckDb.query(task, folders)));
+  }
+
+  static Workload of(String name, Contender... contenders) {
     return new Workload(name, List.of(contenders), null);
   }
 
