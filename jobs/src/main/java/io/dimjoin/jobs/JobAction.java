@@ -127,6 +127,14 @@ public final class JobAction {
     return with(Option.TAKE_OVER);
   }
 
+  /**
+   * Gives published units the job's results that they lack, and changes no other value. It reads
+   * the published files, not the facts.
+   */
+  public JobAction addColumns() {
+    return with(Option.ADD_COLUMNS);
+  }
+
   /** Also writes the JSON report to this file, however the run ends. */
   public JobAction report(String path) {
     return with(copy -> copy.reportFile = path);

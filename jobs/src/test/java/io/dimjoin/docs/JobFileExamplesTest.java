@@ -39,6 +39,29 @@ class JobFileExamplesTest {
   }
 
   @Test
+  void theOneThatGainsAColumn() throws IOException {
+    sandbox.addFacts(PARTITION, "select explode(array('t1', 't2')) tmp_id");
+    String example = examples("adding-columns.md")[0];
+    String table = TextRows.table("t1 city=Harbin plan=gold");
+    runOnPaths(example, "dimensions.device.table=" + table, "joins.device.select=[city]");
+    TextRows.put(table, List.of("t1 city=Xian"));
+
+    sandbox
+        .dimjoin(
+            "run",
+            "--day=20180303",
+            "--add-columns",
+            "--set=hbase.quorum=" + Shared.hbase().quorum(),
+            "--set=fact.path=" + sandbox.facts,
+            "--set=output.path=" + sandbox.output,
+            "--set=dimensions.device.table=" + table)
+        .exits(0);
+
+    assertThat(sandbox.rows("tmp_id", "city", "plan"))
+        .containsExactly("t1|Harbin|gold", "t2|null|null");
+  }
+
+  @Test
   void theSmallest() throws IOException {
     sandbox.addFacts(PARTITION, "select explode(array('t1', 't2')) tmp_id");
 

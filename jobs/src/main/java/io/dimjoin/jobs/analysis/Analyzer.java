@@ -8,6 +8,7 @@ import io.dimjoin.jobs.config.MistakeList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
@@ -33,7 +34,9 @@ public final class Analyzer {
                 declared.put(name, spec.declared());
               }
             });
-    new NameResolver(job, null, job.fact().knownPartitions(), declared, mistakes).resolve();
+    new NameResolver(
+            job, null, job.fact().knownPartitions(), declared, PublishedResults.NONE, mistakes)
+        .resolve();
   }
 
   /**
@@ -47,14 +50,28 @@ public final class Analyzer {
       StructType partitions,
       Map<String, Dimension> dimensions,
       SparkSession spark) {
+    return analyze(job, data, partitions, dimensions, PublishedResults.NONE, spark);
+  }
+
+  /** The same for facts that have some of the results already. */
+  public static BoundJob analyze(
+      Job job,
+      StructType data,
+      StructType partitions,
+      Map<String, Dimension> dimensions,
+      PublishedResults published,
+      SparkSession spark) {
     MistakeList mistakes = new MistakeList();
     mistakes.mask(job.secrets());
     NameResolver.Resolved names =
         new NameResolver(
                 job,
-                List.of(data.fieldNames()),
+                Stream.of(data.fieldNames())
+                    .filter(name -> !published.missing().contains(name))
+                    .toList(),
                 List.of(partitions.fieldNames()),
                 dimensions,
+                published,
                 mistakes)
             .resolve();
     mistakes.throwIfAny();

@@ -6,6 +6,7 @@ import io.dimjoin.jobs.config.JoinSpec;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -54,6 +55,11 @@ public record BoundJob(
       boolean usesRawRowKey,
       BoundSql key,
       List<Result> results) {
+
+    /** The expressions that decide which row of the dimension a fact row gets. */
+    public Stream<BoundSql> lookups() {
+      return Stream.of(key);
+    }
 
     /** One column that the join adds to the output. */
     public record Result(String name, BoundSql value) {}

@@ -95,6 +95,7 @@ final class NameResolver {
   private final List<String> partitionColumns;
   private final List<String> factColumns;
   private final List<Join> joins;
+  private final PublishedResults published;
   private final MistakeList mistakes;
   private final List<Result> results = new ArrayList<>();
   private final Map<String, Result> resultsByName = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -108,6 +109,7 @@ final class NameResolver {
       @Nullable List<String> dataColumns,
       List<String> partitionColumns,
       Map<String, Dimension> dimensions,
+      PublishedResults published,
       MistakeList mistakes) {
     this.job = job;
     this.fact = job.fact();
@@ -119,6 +121,7 @@ final class NameResolver {
             ? List.of()
             : Stream.concat(dataColumns.stream(), partitionColumns.stream()).toList();
     this.joins = job.joins().stream().map(j -> new Join(j, dimensions.get(j.dimension()))).toList();
+    this.published = published;
     this.mistakes = mistakes;
   }
 
@@ -295,6 +298,13 @@ final class NameResolver {
           .orElseGet(() -> assumeFactColumn(name, 2, sql, join));
     }
     int named = reference.isDotted() ? joinNamed(reference.name(0)) : -1;
+    // An earlier join's cell keeps the value that it was published with.
+    for (int steps = 2; named < join && steps <= 3; steps++) {
+      String copy = published.copyOf(reference, steps).orElse(null);
+      if (copy != null) {
+        return new Target(find(factColumns, copy).orElse(copy), FACTS, steps);
+      }
+    }
     if (named < 0) {
       return unqualified(reference, sql, join);
     }
@@ -314,7 +324,7 @@ final class NameResolver {
     Target outer = earlierResult(name, join, 1).or(() -> factColumn(name, 1)).orElse(null);
     Join own = sql.use == Use.SELECT ? joins.get(join) : null;
     if (own != null && own.has(name)) {
-      if (outer != null) {
+      if (outer != null && !published.kept().contains(name)) {
         throw invalid(
             "'%1$s' is a column of both %2$s and the dimension. Write fact.%1$s or %3$s.%1$s.",
             name,

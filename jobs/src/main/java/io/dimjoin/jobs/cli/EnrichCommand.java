@@ -44,6 +44,12 @@ abstract class EnrichCommand extends JobCommand {
       description = "Replaces files that dimjoin did not publish from this fact table.")
   boolean takeOver;
 
+  @Option(
+      names = "--add-columns",
+      description =
+          "Gives published days the job's results that they lack, and changes no other value.")
+  boolean addColumns;
+
   /** Adds the days, and the options that only this command has. */
   abstract JobAction withDays(JobAction action);
 
@@ -73,6 +79,7 @@ abstract class EnrichCommand extends JobCommand {
     action = onlyChanged ? action.onlyChanged() : action;
     action = keepGoing ? action.keepGoing() : action;
     action = acceptLoss ? action.acceptLoss() : action;
+    action = addColumns ? action.addColumns() : action;
     return takeOver ? action.takeOver() : action;
   }
 }

@@ -43,6 +43,12 @@ public record FactSpec(
   public static final DateTimeFormatter DEFAULT_DAY_FORMAT =
       DateTimeFormatter.ofPattern("yyyyMMdd", Locale.ROOT);
 
+  /** All rows and columns of another table that has the same partitions. */
+  public FactSpec ofAllRowsAt(TableLocation other) {
+    return new FactSpec(
+        other, partitionBy, dayColumns, dayFormat, 0, false, List.of(), List.of(), null);
+  }
+
   public boolean hasDefaultDayColumn() {
     return dayColumns.equals(DEFAULT_DAY_COLUMNS);
   }

@@ -56,6 +56,23 @@ public record Job(
         secrets);
   }
 
+  /** Another job on the same output, with a fingerprint of its own. */
+  public Job with(FactSpec fact, Map<String, DimensionSpec> dimensions, List<JoinSpec> joins) {
+    return new Job(
+        file,
+        hbase,
+        fact,
+        dimensions,
+        joins,
+        output,
+        timeZone,
+        broadcastMaxBytes,
+        maxLoss,
+        spark,
+        Fingerprint.of(fact, dimensions, joins, timeZone, spark),
+        secrets);
+  }
+
   /** Whether the job needs the metastore. */
   public boolean usesHive() {
     return fact.location() instanceof TableLocation.Table

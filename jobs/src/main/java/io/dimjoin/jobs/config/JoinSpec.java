@@ -24,6 +24,10 @@ public record JoinSpec(
 
   public static final String ANY_PARTITION = "default";
 
+  public JoinSpec with(Type type, List<LocatedText> select) {
+    return new JoinSpec(name, dimension, type, key, select, keys, minMatchRates, minRows);
+  }
+
   /** Which fact rows come out. */
   public enum Type {
     LEFT,

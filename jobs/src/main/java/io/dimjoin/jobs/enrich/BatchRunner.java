@@ -324,6 +324,10 @@ final class BatchRunner implements AutoCloseable {
   }
 
   private void failIfAnyRefused() {
+    failIfAny(refusals);
+  }
+
+  static void failIfAny(List<DimjoinException> refusals) {
     if (!refusals.isEmpty()) {
       // A retry helps only if nothing was refused for its data.
       boolean retry = refusals.stream().allMatch(refusal -> refusal.kind() == Kind.UNAVAILABLE);

@@ -14,6 +14,7 @@ import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -111,6 +112,10 @@ public final class JobRunner {
   private void enrich(JobSession session, RunRequest request) {
     StepTimer steps = report.steps();
     try (ProgressLog progress = new ProgressLog(session.spark(), steps, this::warn)) {
+      if (request.has(Option.ADD_COLUMNS)) {
+        addColumns(session, request, progress);
+        return;
+      }
       FactSource source = steps.time("plan", () -> session.source(request.partitions()));
       OutputTable output = steps.time("plan", () -> openOutput(session, source, request));
       UnitRecorder records = new UnitRecorder(session, output, request.from());
@@ -125,16 +130,50 @@ public final class JobRunner {
         repairOnly(output, command, attempt);
         return;
       }
-      UnitChecks checks = new UnitChecks(session, plan);
-      steps.run("read HBase", () -> session.connectToDimensions(plan.firstDay()));
-      notePresentValues(session.job(), request);
-      if (request.has(Option.DRY_RUN)) {
-        steps.run("estimate", () -> DryRunEstimator.estimate(session, plan, report));
-        return;
+      process(session, plan, records, attempt, progress);
+    }
+  }
+
+  /** It always skips the units that have all results, so it needs no attempt to resume. */
+  private void addColumns(JobSession session, RunRequest request, ProgressLog progress) {
+    List<ColumnAddition.Pass> passes =
+        report
+            .steps()
+            .time(
+                "plan",
+                () ->
+                    ColumnAddition.plan(
+                        session, request, report, facts -> openOutput(session, facts, request)));
+    List<DimjoinException> refusals = new ArrayList<>();
+    for (ColumnAddition.Pass pass : passes) {
+      try {
+        process(pass.session(), pass.plan(), pass.records(), report.runId(), progress);
+      } catch (DimjoinException e) {
+        if (!request.has(Option.KEEP_GOING) || e.kind() == DimjoinException.Kind.INVALID) {
+          throw e;
+        }
+        refusals.add(e);
       }
-      try (BatchRunner batches = new BatchRunner(session, plan, checks, records, report, attempt)) {
-        batches.run(progress);
-      }
+    }
+    BatchRunner.failIfAny(refusals);
+  }
+
+  private void process(
+      JobSession session,
+      RunPlan plan,
+      UnitRecorder records,
+      String attempt,
+      ProgressLog progress) {
+    StepTimer steps = report.steps();
+    UnitChecks checks = new UnitChecks(session, plan);
+    steps.run("read HBase", () -> session.connectToDimensions(plan.firstDay()));
+    notePresentValues(session.job(), plan.request());
+    if (options.contains(Option.DRY_RUN)) {
+      steps.run("estimate", () -> DryRunEstimator.estimate(session, plan, report));
+      return;
+    }
+    try (BatchRunner batches = new BatchRunner(session, plan, checks, records, report, attempt)) {
+      batches.run(progress);
     }
   }
 

@@ -8,6 +8,8 @@ import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.hbase.HBaseSource;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.analysis.JobExpression;
+import io.dimjoin.jobs.analysis.PublishedResults;
+import io.dimjoin.jobs.analysis.ResultSplit;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.ShippedFiles;
@@ -78,6 +80,7 @@ public final class JobSession implements AutoCloseable {
           .asMatchPredicate();
 
   private final Job job;
+  private final PublishedResults published;
   private final SparkSession spark;
   private final Configuration hadoop;
   private final ZoneId zone;
@@ -97,8 +100,19 @@ public final class JobSession implements AutoCloseable {
     return new JobSession(job, session, false);
   }
 
+  /** For the job that adds results. It shares the other's session and loader: close only that. */
+  JobSession(JobSession whole, ResultSplit.Addition addition) {
+    this.job = addition.job();
+    this.published = addition.published();
+    this.spark = whole.spark;
+    this.hadoop = whole.hadoop;
+    this.zone = whole.zone;
+    this.loader = whole.loader;
+  }
+
   private JobSession(Job job, SparkSession session, boolean runsJobSql) {
     this.job = job;
+    this.published = PublishedResults.NONE;
     this.spark = SparkInternals.copy(session);
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     if (runsJobSql) {
@@ -273,7 +287,7 @@ public final class JobSession implements AutoCloseable {
   TypedJob type(FactReader facts, LocalDate day) {
     return new TypedJob(
         Analyzer.analyze(
-            job, facts.dataForExpressions(), facts.partitions(), dimensions(day), spark),
+            job, facts.dataForExpressions(), facts.partitions(), dimensions(day), published, spark),
         facts);
   }
 

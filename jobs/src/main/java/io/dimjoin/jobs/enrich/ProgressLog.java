@@ -40,6 +40,7 @@ final class ProgressLog implements AutoCloseable {
   /** Starts to estimate the time left, for this many bytes of facts. */
   synchronized void expect(long bytes) {
     total = bytes;
+    done = 0;
     workStarted = System.nanoTime();
   }
 

@@ -119,13 +119,10 @@ final class RunPlan {
       }
     }
     boolean anySource = !completeDays.isEmpty();
-    if (request.has(Option.SKIP_MISSING) && anySource) {
-      shortfalls.forEach(shortfall -> report.note("Skipped: " + shortfall));
-    } else if (!shortfalls.isEmpty()) {
-      String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
-      throw DimjoinException.inputMissing(JobFailures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
+    reportShortfalls(shortfalls, anySource, request, report);
+    if (!request.has(Option.ADD_COLUMNS)) {
+      reportUnitsWithoutSource();
     }
-    reportUnitsWithoutSource();
     if (!days.isEmpty()) {
       var facts = new FactReader(session.spark(), typed(schema).schema(), source.partitionSchema());
       jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
@@ -135,6 +132,17 @@ final class RunPlan {
               .schema()
               .filter(old -> !TableSchema.extend(old, outputSchema, "").conflicts().isEmpty())
               .isPresent();
+    }
+  }
+
+  /** Refuses what is missing, unless the run may skip it and has something else to do. */
+  static void reportShortfalls(
+      List<String> shortfalls, boolean anySource, RunRequest request, ReportBuilder report) {
+    if (request.has(Option.SKIP_MISSING) && anySource) {
+      shortfalls.forEach(shortfall -> report.note("Skipped: " + shortfall));
+    } else if (!shortfalls.isEmpty()) {
+      String advice = anySource ? "\nNothing was written. Pass --skip-missing to do the rest." : "";
+      throw DimjoinException.inputMissing(JobFailures.lines(shortfalls, SHORTFALLS_SHOWN) + advice);
     }
   }
 

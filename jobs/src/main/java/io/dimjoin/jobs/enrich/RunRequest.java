@@ -28,7 +28,8 @@ public record RunRequest(
     SKIP_MISSING,
     KEEP_GOING,
     ACCEPT_LOSS,
-    TAKE_OVER
+    TAKE_OVER,
+    ADD_COLUMNS
   }
 
   public RunRequest {

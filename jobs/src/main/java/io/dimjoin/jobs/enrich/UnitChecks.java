@@ -39,6 +39,7 @@ final class UnitChecks {
   private final JobSession session;
   private final OutputTable output;
   private final boolean acceptsLoss;
+  private final boolean addsColumns;
   private final StructType outputSchema;
 
   private final PartitionGroups groups;
@@ -48,6 +49,7 @@ final class UnitChecks {
     this.session = session;
     this.output = plan.output();
     this.acceptsLoss = plan.request().has(RunRequest.Option.ACCEPT_LOSS);
+    this.addsColumns = plan.request().has(RunRequest.Option.ADD_COLUMNS);
     this.outputSchema = plan.outputSchema();
 
     this.groups = new PartitionGroups(session.job(), plan.source());
@@ -65,11 +67,13 @@ final class UnitChecks {
         day,
         unit -> {
           UnitComparison comparison =
-              comparison(unit)
-                  .compareDefinitions(outputSchema)
-                  .compareTotals()
-                  .comparePartitions()
-                  .compareDays(output, joins);
+              addsColumns
+                  ? comparison(unit).compareAddition(output, joins)
+                  : comparison(unit)
+                      .compareDefinitions(outputSchema)
+                      .compareTotals()
+                      .comparePartitions()
+                      .compareDays(output, joins);
           Optional<DimjoinException> refusal =
               badCellsOrNoMatch(unit.unit().directory(), unit.counters(), joins)
                   .or(

@@ -10,11 +10,13 @@ import io.dimjoin.jobs.output.PublishedUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import java.time.LocalDate;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.types.StructType;
@@ -153,15 +155,38 @@ final class UnitComparison {
 
   /** Only for a unit that is large enough, and is new or has grown. */
   UnitComparison compareDays(OutputTable output, List<JoinChecks> joins) {
-    long rows = unit.counters().figures().rows();
-    if (rows >= LossRules.MIN_TO_CHECK && rows > before().latest().rows()) {
+    return unit.counters().figures().rows() > before().latest().rows()
+        ? compareDays(output, joins, any -> true)
+        : this;
+  }
+
+  /**
+   * For {@code --add-columns}, which keeps every row. A join that the unit was published with is
+   * compared with that time, if it had the same rows. Any other join is new, and is compared with
+   * the day before.
+   */
+  UnitComparison compareAddition(OutputTable output, List<JoinChecks> joins) {
+    Figures now = unit.counters().figures();
+    Map<String, Figures.Join> same = new HashMap<>(before().latest().joins());
+    same.values().removeIf(old -> old.rows() != now.rows() && old.rowsMatched() != now.rows());
+    compare(FigureHistory.of(new Figures(0, 0, Map.of(), same)), now, "");
+    return compareDays(
+        output,
+        joins,
+        join ->
+            published.values().stream().noneMatch(old -> old.latest().joins().containsKey(join)));
+  }
+
+  private UnitComparison compareDays(
+      OutputTable output, List<JoinChecks> joins, Predicate<String> isCompared) {
+    if (unit.counters().figures().rows() >= LossRules.MIN_TO_CHECK) {
       output.daysBefore(unit.unit()).entrySet().stream()
           .map(day -> Map.entry(day.getKey(), output.unit(day.getValue())))
           .filter(day -> day.getValue().exists())
           .limit(DAYS_TRIED)
           .filter(day -> !isTooSmall(day.getValue()))
           .findFirst()
-          .ifPresent(day -> compareDay(day.getKey(), day.getValue(), joins));
+          .ifPresent(day -> compareDay(day.getKey(), day.getValue(), joins, isCompared));
     }
     return this;
   }
@@ -173,7 +198,8 @@ final class UnitComparison {
             < LossRules.KEYS_BEFORE;
   }
 
-  private void compareDay(LocalDate day, PublishedUnit earlier, List<JoinChecks> joins) {
+  private void compareDay(
+      LocalDate day, PublishedUnit earlier, List<JoinChecks> joins, Predicate<String> isCompared) {
     Map<String, FigureHistory> recorded = earlier.recordedPartitions();
     for (int position = 0; position < joins.size(); position++) {
       String name = joins.get(position).join().spec().name();
@@ -188,6 +214,7 @@ final class UnitComparison {
         Figures.Join old =
             earlier.figures(group.only(recorded), now, parts).latest().joins().get(name);
         if (old != null
+            && isCompared.test(name)
             && now.rows() >= LossRules.MIN_TO_CHECK
             && joins.get(position).expectsMatches(group.rate())) {
           LossRules.againstDayBefore(name, old, now.join(name), group.rate().isPresent())

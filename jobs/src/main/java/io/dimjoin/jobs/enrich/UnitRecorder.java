@@ -24,9 +24,9 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 
 /** Makes the records of the units that a job publishes, and recognizes them in later runs. */
-final class UnitRecorder {
-  private final Job job;
-  private final OutputTable output;
+sealed class UnitRecorder permits AdditionRecorder {
+  final Job job;
+  final OutputTable output;
   private final String hiveDimensions;
 
   /**
@@ -49,11 +49,7 @@ final class UnitRecorder {
     }
     PublishedUnit published = output.unit(unit.directory());
     return recordOfSameFiles(published, unit)
-        .filter(record -> record.job().equals(definitionLike(record, schema)))
-        .filter(
-            record ->
-                record.contents() == null
-                    || record.contents().hiveDimensions().equals(hiveDimensions))
+        .filter(record -> isFrom(record, job, hiveDimensions, schema))
         .filter(record -> published.isIntact() && output.isRegistered(published));
   }
 
@@ -108,7 +104,7 @@ final class UnitRecorder {
     var record =
         new UnitRecord(
             attempt,
-            definition(schema),
+            definition(job, schema),
             unit.fingerprint(),
             total.rowsWritten(),
             Instant.now(),
@@ -128,13 +124,15 @@ final class UnitRecorder {
    * A fingerprint of the job and of the columns that a unit's files have. It starts with their
    * number, so that columns which the output gains later do not make the unit stale.
    */
-  private String definition(StructType schema) {
+  private static String definition(Job job, StructType schema) {
     return schema.size() + "-" + DigestUtils.sha256Hex(job.fingerprint() + schema.catalogString());
   }
 
-  private String definitionLike(UnitRecord record, StructType schema) {
+  /** Whether a record of an output with this schema was made by this job. */
+  static boolean isFrom(UnitRecord record, Job job, String hiveDimensions, StructType schema) {
     int columns = NumberUtils.toInt(StringUtils.substringBefore(record.job(), "-"));
-    return definition(
-        new StructType(Arrays.copyOf(schema.fields(), Math.min(columns, schema.size()))));
+    var then = new StructType(Arrays.copyOf(schema.fields(), Math.min(columns, schema.size())));
+    return record.job().equals(definition(job, then))
+        && (record.contents() == null || record.contents().hiveDimensions().equals(hiveDimensions));
   }
 }

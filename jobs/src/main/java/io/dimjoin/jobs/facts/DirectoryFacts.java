@@ -46,12 +46,15 @@ final class DirectoryFacts extends PartitionedFacts {
     this.listed = listed;
   }
 
+  /**
+   * @param partitions the partition columns, if a table gives their names and types
+   */
   static DirectoryFacts open(
       FactSpec spec,
       PartitionFilter filter,
       FactStorage storage,
-      TableLocation.Directory location) {
-    Path root = root(storage, location);
+      Path root,
+      Optional<StructType> partitions) {
     DirectoryListing top =
         storage
             .list(root)
@@ -62,22 +65,23 @@ final class DirectoryFacts extends PartitionedFacts {
           "fact.path %s is a file. Name the root of a partitioned table.".formatted(root));
     }
     new CommitLogs(storage).checkAround(root);
-    List<String> columns = spec.partitionBy();
+    List<String> columns =
+        partitions.map(known -> List.of(known.fieldNames())).orElse(spec.partitionBy());
     List<List<String>> samples = List.of();
     Map<Path, DirectoryListing> listed = Map.of(root, top);
-    if (columns == null || DayColumns.needsSamples(spec, asStrings(columns))) {
+    if (columns == null || DayColumns.needsSamples(spec, partitions.orElse(asStrings(columns)))) {
       DirectoryLevels levels = new DirectoryLevels(storage, root, top, filter);
       columns = Objects.requireNonNullElseGet(columns, levels::columns);
       samples = levels.values(columns);
       listed = levels.listings();
     }
-    StructType schema = asStrings(columns);
+    StructType schema = partitions.orElse(asStrings(columns));
     PartitionLevels partitioning =
         new PartitionLevels(schema, DayColumns.of(spec, schema, samples), filter);
     return new DirectoryFacts(spec, partitioning, storage, root, listed);
   }
 
-  private static Path root(FactStorage storage, TableLocation.Directory location) {
+  static Path root(FactStorage storage, TableLocation.Directory location) {
     try {
       return storage.qualified(new Path(location.path()));
     } catch (IllegalArgumentException e) {

@@ -24,7 +24,8 @@ public interface FactSource {
     if (spec.location() instanceof TableLocation.Table table) {
       return HiveFacts.open(spec, filter, storage, spark.get(), table);
     }
-    return DirectoryFacts.open(spec, filter, storage, (TableLocation.Directory) spec.location());
+    Path root = DirectoryFacts.root(storage, (TableLocation.Directory) spec.location());
+    return DirectoryFacts.open(spec, filter, storage, root, Optional.empty());
   }
 
   /** The qualified path or {@code db.table}, the same for all ways to write it in a job file. */

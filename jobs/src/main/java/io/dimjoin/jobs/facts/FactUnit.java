@@ -22,6 +22,13 @@ public record FactUnit(String directory, LocalDate day, List<FactPartition> part
     return partitions.stream().flatMap(partition -> partition.files().stream()).toList();
   }
 
+  /** A unit for each partition. */
+  public List<FactUnit> split() {
+    return partitions.stream()
+        .map(partition -> new FactUnit(partition.directory(), day, List.of(partition)))
+        .toList();
+  }
+
   /** Changes when a file is added, is removed, or has another length or modification time. */
   public String fingerprint() {
     return DigestUtils.sha256Hex(

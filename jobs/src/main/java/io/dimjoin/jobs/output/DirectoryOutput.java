@@ -256,6 +256,11 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   }
 
   @Override
+  public final List<String> unitsBeingReplaced() {
+    return directory.unitsBeingReplaced();
+  }
+
+  @Override
   public final void saveReport(String runId, String json) {
     directory.saveReport(runId, json);
   }

@@ -261,6 +261,20 @@ final class OutputDirectory {
     return (under.isEmpty() ? "" : under + "/") + entry.getPath().getName();
   }
 
+  List<String> unitsBeingReplaced() {
+    return OutputStorage.get(
+        "read",
+        paths.swaps(),
+        () -> {
+          List<String> units = new ArrayList<>();
+          for (SwapDirectory swap : SwapDirectory.all(storage, paths)) {
+            swap.journals(storage.names(swap.directory()))
+                .forEach(journal -> units.addAll(journal.units()));
+          }
+          return units;
+        });
+  }
+
   SwapSession open(String runId) {
     return OutputStorage.get(
         "write to", root(), () -> SwapSession.open(storage, paths, runId, timing));

@@ -110,6 +110,11 @@ public interface OutputTable {
   /** The attempt that last began this command, unless it has been finished since. */
   Optional<String> unfinishedRun(String command);
 
+  /** The units that a live or killed run has begun to replace, whose files may not all be there. */
+  default List<String> unitsBeingReplaced() {
+    return List.of();
+  }
+
   void saveReport(String runId, String json);
 
   /**

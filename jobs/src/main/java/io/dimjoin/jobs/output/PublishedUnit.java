@@ -19,6 +19,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.LongBinaryOperator;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.apache.hadoop.fs.FileStatus;
 import org.jspecify.annotations.Nullable;
@@ -133,6 +134,12 @@ public final class PublishedUnit {
         .anyMatch(contents -> !contents.where().equals(fingerprint));
   }
 
+  /** The fingerprint of the filter that the unit was published with; empty if there is none. */
+  public String where() {
+    Contents contents = contentsFor(directory);
+    return contents == null ? "" : contents.where();
+  }
+
   /** False if some of dimjoin's files have no record of format 2. */
   public boolean hasAllFigures() {
     return ownFiles().stream().allMatch(file -> contentsFor(OutputPaths.parent(file)) != null);
@@ -151,11 +158,18 @@ public final class PublishedUnit {
    * call reads the files' footers.
    */
   public long valuesIn(String below, String column) {
-    List<String> own =
-        files.subMap(below + "/", below + "0").keySet().stream().filter(this::isOurs).toList();
-    return countsOf(own).stream()
-        .mapToLong(counts -> counts.values().getOrDefault(column, 0L))
-        .sum();
+    return valuesIn(below, column, this::isOurs);
+  }
+
+  /** Whether any file has a value, whoever wrote it. */
+  public boolean hasValuesIn(String below, String column) {
+    return valuesIn(below, column, any -> true) > 0;
+  }
+
+  private long valuesIn(String below, String column, Predicate<String> counts) {
+    List<String> some =
+        files.subMap(below + "/", below + "0").keySet().stream().filter(counts).toList();
+    return countsOf(some).stream().mapToLong(file -> file.values().getOrDefault(column, 0L)).sum();
   }
 
   private List<FileCounts> countsOf(List<String> some) {

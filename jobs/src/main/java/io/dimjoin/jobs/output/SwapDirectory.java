@@ -2,6 +2,7 @@ package io.dimjoin.jobs.output;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -113,19 +114,25 @@ record SwapDirectory(OutputStorage storage, OutputPaths paths, String run, Strin
    * @return the journals, which stay
    */
   List<Journal> repair() throws IOException {
-    List<Journal> journals = new ArrayList<>();
     Set<String> names = new HashSet<>(storage.names(directory()));
+    List<Journal> journals = journals(names);
+    repair(journals, directory(), names);
+    if (names.contains(PRIVATE)) {
+      repair(journals, area(true), new HashSet<>(storage.names(area(true))));
+    }
+    checkHeld();
+    return journals;
+  }
+
+  /** The journals among these names of the directory's entries. */
+  List<Journal> journals(Collection<String> names) throws IOException {
+    List<Journal> journals = new ArrayList<>();
     for (String name : names) {
       if (name.startsWith(JOURNAL)) {
         RecordJson.read(storage, new Path(directory(), name), Journal.class)
             .ifPresent(journals::add);
       }
     }
-    repair(journals, directory(), names);
-    if (names.contains(PRIVATE)) {
-      repair(journals, area(true), new HashSet<>(storage.names(area(true))));
-    }
-    checkHeld();
     return journals;
   }
 

@@ -157,7 +157,9 @@ class NameResolverTest {
     MistakeList mistakes = new MistakeList();
     Map<String, Dimension> dimensions = Map.of("device", DEVICE, "keyed", KEYED);
     NameResolver.Resolved names =
-        new NameResolver(job, FACT, FactSpec.DEFAULT_PARTITIONS, dimensions, mistakes).resolve();
+        new NameResolver(
+                job, FACT, FactSpec.DEFAULT_PARTITIONS, dimensions, PublishedResults.NONE, mistakes)
+            .resolve();
     mistakes.throwIfAny();
     return names;
   }

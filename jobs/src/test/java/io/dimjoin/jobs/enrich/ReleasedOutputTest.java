@@ -17,6 +17,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -90,6 +92,22 @@ class ReleasedOutputTest {
 
     assertThat(before).hasSize(600);
     assertThat(rows()).containsAll(before).hasSize(601);
+  }
+
+  @Test
+  void itsUnitsGainColumnsAndStayDone() {
+    String more = "--set=joins.users.select=[city, age, \"age + 1 as older\"]";
+    Dataset<Row> before = Sandbox.read(MOUNTED.resolve("output").toString());
+    List<String> expected =
+        TextRows.lines(before.selectExpr("uid", "day", "hour", "city", "age", "age + 1"));
+
+    box.dimjoin("backfill", "--from=20180301", "--to=20180303", "--add-columns", more).exits(0);
+
+    Dataset<Row> after = Sandbox.read(MOUNTED.resolve("output").toString());
+    assertThat(TextRows.lines(after.select("uid", "day", "hour", "city", "age", "older")))
+        .isEqualTo(expected);
+    assertThat(box.dimjoin("status", "--from=20180301", "--to=20180303", more).exits(0).out())
+        .contains("1 done", "2 stale", "3 done");
   }
 
   @Test

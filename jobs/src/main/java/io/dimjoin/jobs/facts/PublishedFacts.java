@@ -1,0 +1,220 @@
+package io.dimjoin.jobs.facts;
+
+import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.metastore.HiveTable;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job's output as the facts of {@code --add-columns}. The raw facts need not exist, but it has
+ * their identity, so the output stays theirs.
+ */
+public final class PublishedFacts implements FactSource {
+  private final FactSource files;
+  private final String identity;
+
+  /** For each day, the fingerprint of each unit to show. Null shows all units. */
+  private final @Nullable Map<LocalDate, Map<String, String>> chosen;
+
+  private PublishedFacts(
+      FactSource files, String identity, @Nullable Map<LocalDate, Map<String, String>> chosen) {
+    this.files = files;
+    this.identity = identity;
+    this.chosen = chosen;
+  }
+
+  public static PublishedFacts open(
+      FactSpec raw,
+      TableLocation output,
+      PartitionFilter filter,
+      Configuration hadoop,
+      SparkSession spark) {
+    FactStorage storage = new FactStorage(hadoop);
+    String identity =
+        raw.location() instanceof TableLocation.Directory directory
+            ? storage.canonical(DirectoryFacts.root(storage, directory)).toString()
+            : raw.location().toString().toLowerCase(Locale.ROOT);
+    FactSpec spec = raw.ofAllRowsAt(output);
+    FactSource files;
+    if (output instanceof TableLocation.Table name) {
+      // A unit is replaced whole, so this must also see what the metastore does not know of it.
+      HiveTable table = HiveTable.read(spark, name).orElseThrow(() -> nothingIn(name.toString()));
+      StructType partitions = partitionsOf(raw, hadoop, spark).orElseGet(table::partitionSchema);
+      files = directory(spec, filter, storage, table.location(), Optional.of(partitions));
+    } else {
+      Path root = DirectoryFacts.root(storage, (TableLocation.Directory) output);
+      files = directory(spec, filter, storage, root, partitionsOf(raw, hadoop, spark));
+    }
+    return new PublishedFacts(files, identity, null);
+  }
+
+  private static FactSource directory(
+      FactSpec spec,
+      PartitionFilter filter,
+      FactStorage storage,
+      Path root,
+      Optional<StructType> partitions) {
+    if (!storage.exists(root)) {
+      throw nothingIn(root.toString());
+    }
+    return DirectoryFacts.open(spec, filter, storage, root, partitions);
+  }
+
+  public static DimjoinException nothingIn(String output) {
+    return DimjoinException.inputMissing(
+        "dimjoin has published nothing in %s, so there is nothing to add columns to. Run without --add-columns."
+            .formatted(output));
+  }
+
+  /** Expressions see a fact table's partition columns in its own types, while it still exists. */
+  private static Optional<StructType> partitionsOf(
+      FactSpec raw, Configuration hadoop, SparkSession spark) {
+    try {
+      return raw.location() instanceof TableLocation.Directory
+          ? Optional.empty()
+          : Optional.of(
+              FactSource.open(raw, PartitionFilter.parse(List.of()), hadoop, () -> spark)
+                  .partitionSchema());
+    } catch (DimjoinException e) {
+      if (e.kind() != DimjoinException.Kind.INPUT_MISSING) {
+        throw e;
+      }
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * Shows only these units, each of which may also be one partition of a unit. Listing them fails
+   * if their files have changed in any way, because another run's rows would be lost.
+   *
+   * @param units for each day, the fingerprint of each unit by its directory
+   */
+  public PublishedFacts only(Map<LocalDate, Map<String, String>> units) {
+    return new PublishedFacts(files, identity, units);
+  }
+
+  @Override
+  public List<FactUnit> units(LocalDate day) {
+    if (chosen == null) {
+      return files.units(day);
+    }
+    Map<String, String> wanted = chosen.get(day);
+    if (wanted == null) {
+      return List.of();
+    }
+    List<FactUnit> units =
+        files.units(day).stream()
+            .flatMap(
+                unit ->
+                    wanted.containsKey(unit.directory()) ? Stream.of(unit) : unit.split().stream())
+            .filter(unit -> unit.fingerprint().equals(wanted.get(unit.directory())))
+            .toList();
+    if (units.size() != wanted.size()) {
+      throw DimjoinException.unavailable(
+          "The published files of %s have changed since the run began. Run again.".formatted(day),
+          null);
+    }
+    return units;
+  }
+
+  @Override
+  public List<String> shortfalls(LocalDate day, List<FactUnit> units) {
+    return chosen != null ? List.of() : files.shortfalls(day, units);
+  }
+
+  @Override
+  public boolean areComplete(LocalDate day, List<FactUnit> units) {
+    return !units.isEmpty();
+  }
+
+  @Override
+  public String identity() {
+    return identity;
+  }
+
+  @Override
+  public Map<String, LocalDate> unitsIn(
+      Function<String, List<String>> children, List<LocalDate> days) {
+    return files.unitsIn(children, days);
+  }
+
+  /** Whether a directory of the output, which need not exist, is on one of these days. */
+  public boolean isOn(String directory, List<LocalDate> days) {
+    List<String> names = List.of(directory.split("/"));
+    Function<String, List<String>> children =
+        parent -> {
+          int depth = parent.isEmpty() ? 0 : parent.split("/").length;
+          return depth < names.size()
+              ? List.of(String.join("/", names.subList(0, depth + 1)))
+              : List.of();
+        };
+    return names.size() < unitDepth() || !files.unitsIn(children, days).isEmpty();
+  }
+
+  @Override
+  public void checkApartFrom(Path output, List<FactUnit> units) {}
+
+  @Override
+  public StructType partitionSchema() {
+    return files.partitionSchema();
+  }
+
+  @Override
+  public Optional<StructType> declaredSchema() {
+    return files.declaredSchema();
+  }
+
+  @Override
+  public int unitDepth() {
+    return files.unitDepth();
+  }
+
+  @Override
+  public List<LocalDate> daysNewestFirst() {
+    return files.daysNewestFirst();
+  }
+
+  @Override
+  public Map<String, String> dayValues(LocalDate day) {
+    return files.dayValues(day);
+  }
+
+  @Override
+  public void nameUnitsAsIn(Function<String, List<String>> children) {
+    files.nameUnitsAsIn(children);
+  }
+
+  @Override
+  public NavigableMap<LocalDate, String> sameUnitByDay(
+      String unit, Function<String, List<String>> children) {
+    return files.sameUnitByDay(unit, children);
+  }
+
+  @Override
+  public boolean isPartition(String directory) {
+    return files.isPartition(directory);
+  }
+
+  @Override
+  public String withoutDay(String unit) {
+    return files.withoutDay(unit);
+  }
+
+  @Override
+  public void verify(FactUnit unit) {
+    files.verify(unit);
+  }
+}
