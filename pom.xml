@@ -242,7 +242,7 @@
         <excluded.corpus>nothing</excluded.corpus>
       </properties>
     </profile>
-    <!-- Adds the tests that start other platforms. They need -Dpython=PATH, a Python with pyarrow. -->
+    <!-- Adds the tests that start other platforms. They need -Dpython=PATH, a Python with PySpark and pyarrow. -->
     <profile>
       <id>platforms</id>
       <properties>

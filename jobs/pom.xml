@@ -70,6 +70,13 @@
       <resource>
         <directory>src/main/resources</directory>
       </resource>
+      <!-- At the jar's root, where Python finds it if the jar is among the py-files. -->
+      <resource>
+        <directory>src/main/python</directory>
+        <excludes>
+          <exclude>**/__pycache__/**</exclude>
+        </excludes>
+      </resource>
       <!-- The demo runs the job in conf/, from wherever the jar is. -->
       <resource>
         <directory>../conf</directory>

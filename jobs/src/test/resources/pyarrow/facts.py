@@ -46,15 +46,18 @@ def write(path, seed):
         "huge": column(pa.decimal256(50, 2), lambda i: decimal.Decimal(i)),
         "pair": pa.array([[i, -i] for i in range(ROWS)], pa.list_(pa.int16(), 2)),
         "stamps": column(pa.large_list(pa.timestamp("ns", "UTC")), lambda i: [i] * (i % 4)),
-        "nested": column(pa.struct([("at", pa.time32("ms")), ("tags", pa.map_(pa.string(), pa.uint8()))]),
-                         lambda i: {"at": i, "tags": [("a", i % 256)]}),
+        "nested": column(
+            pa.struct([("at", pa.time32("ms")), ("tags", pa.map_(pa.string(), pa.uint8()))]),
+            lambda i: {"at": i, "tags": [("a", i % 256)]}),
     }
     for name in rng.sample(sorted(columns), len(columns)):
         table = table.append_column(name, columns[name])
     pq.write_table(
-        table, path, row_group_size=rng.randint(90, 300), data_page_size=1, write_batch_size=rng.randint(1, 60),
-        data_page_version=["1.0", "2.0"][seed % 2], compression=["snappy", "zstd", "lz4", "none"][seed % 4],
-        use_dictionary=["category", "large"], column_encoding={"split": "BYTE_STREAM_SPLIT", "id": "DELTA_BINARY_PACKED"},
+        table, path, row_group_size=rng.randint(90, 300), data_page_size=1,
+        write_batch_size=rng.randint(1, 60), data_page_version=["1.0", "2.0"][seed % 2],
+        compression=["snappy", "zstd", "lz4", "none"][seed % 4],
+        use_dictionary=["category", "large"],
+        column_encoding={"split": "BYTE_STREAM_SPLIT", "id": "DELTA_BINARY_PACKED"},
         write_page_checksum=True, write_page_index=seed > 1)
 
 
@@ -63,16 +66,19 @@ def check(source, directory, step):
     before, after = pq.ParquetFile(source), pq.ParquetFile(path, page_checksum_verification=True)
     expected = before.read().drop_columns(["secret"])
     written = after.read()
-    assert written.column_names == expected.column_names + ["city", "since", "seen", "tags"], written.column_names
+    added = ["city", "since", "seen", "tags"]
+    assert written.column_names == expected.column_names + added, written.column_names
     for field in expected.schema:
-        assert written.schema.field(field.name).equals(field), (written.schema.field(field.name), field)
+        own = written.schema.field(field.name)
+        assert own.equals(field), (own, field)
         plain = [table[field.name].cast(pa.int64()) if field.name == "clock" else table[field.name]
                  for table in (written, expected)]
         assert plain[0].to_pylist() == plain[1].to_pylist()[::step], field.name
     leaves = {leaf.path: leaf for leaf in after.schema}
     for leaf in before.schema:
         assert leaf.path == "secret" or leaves[leaf.path].equals(leaf), leaf
-    assert written["city"].to_pylist() == [["Xian", "Harbin", None][i % 3] for i in range(0, ROWS, step)]
+    cities = [["Xian", "Harbin", None][i % 3] for i in range(0, ROWS, step)]
+    assert written["city"].to_pylist() == cities
     assert written.schema.field("seen").type == pa.timestamp("us", "UTC")
     assert written["since"][0].as_py() == datetime.date(1500, 1, 1)
 

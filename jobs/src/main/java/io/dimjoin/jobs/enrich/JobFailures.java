@@ -21,6 +21,7 @@ import org.apache.hadoop.security.AccessControlException;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.SparkUpgradeException;
+import org.apache.spark.api.python.PythonException;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException;
 
@@ -66,6 +67,11 @@ public final class JobFailures {
     for (Throwable cause : causes) {
       if (cause instanceof AnalysisException analysis) {
         return new DimjoinException(Kind.INVALID, analysis.getSimpleMessage(), failure);
+      }
+      if (cause instanceof PythonException) {
+        return DimjoinException.dataRefused(
+                "A Python function failed on a row. Correct the data or the function.")
+            .withSample(String.valueOf(cause.getMessage()).strip());
       }
       if (cause instanceof InvalidPathException path) {
         return new DimjoinException(
