@@ -1,9 +1,12 @@
 package io.dimjoin;
 
 import java.io.Serializable;
+import java.time.Instant;
+import java.util.List;
 import org.apache.hadoop.hbase.CellUtil;
+import org.jspecify.annotations.Nullable;
 
-/** The place of a column's value in an HBase row. */
+/** The place of a column's value in a row of its table. */
 public sealed interface CellAddress extends Serializable {
 
   /** The row key itself. */
@@ -51,6 +54,25 @@ public sealed interface CellAddress extends Serializable {
     public String toString() {
       return cell.toString();
     }
+  }
+
+  /** The column of the same name, in a table that has columns and not cells. */
+  record Field() implements CellAddress {
+    @Override
+    public String toString() {
+      return "a value";
+    }
+  }
+
+  /**
+   * Every version of some columns, for a join that takes each fact row's own. Not for programs.
+   *
+   * @param horizon null if the table can answer for any instant
+   */
+  record AllVersions(List<DimensionColumn> cells, @Nullable Horizon horizon)
+      implements CellAddress {
+    /** The earliest instant whose values are known, and the message for an earlier one. */
+    public record Horizon(Instant earliest, String refusal) implements Serializable {}
   }
 
   /** Whether the column's value is made from this cell, alone or among others. */

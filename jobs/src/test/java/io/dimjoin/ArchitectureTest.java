@@ -32,6 +32,7 @@ class ArchitectureTest {
               ".internal.packed",
               ".internal.source",
               ".internal.hbase",
+              ".internal.table",
               ".key",
               ".hive",
               ".load",

@@ -12,6 +12,8 @@ import io.dimjoin.DimensionColumn;
 import io.dimjoin.internal.hbase.HBaseSource;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.Lookup;
+import io.dimjoin.internal.table.SparkTable;
+import io.dimjoin.internal.table.TableSource;
 import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
@@ -31,7 +33,9 @@ import org.apache.hadoop.hbase.client.Put;
 import org.apache.hadoop.hbase.util.EnvironmentEdgeManager;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,22 +50,34 @@ class DimensionSourceContractTest {
   private static final Dimension LIVE = Dimension.of(TABLE, NAME, SCORE);
   private static final Map<String, Map<String, String>> ROWS = new HashMap<>();
 
+  /** Its values have types and its columns are all declared, so it has no bad or hidden ones. */
+  private static final SparkTable QUERY =
+      new SparkTable(
+          SparkTable.Kind.QUERY, "table contract_rows", "", Map.of(), List.of("k"), null);
+
   @TempDir private static Path links;
 
   enum SourceKind {
     HBASE_TABLE,
     SNAPSHOT,
+    SPARK_TABLE,
     MEMORY;
 
     DimensionSource.Factory factory() {
       return switch (this) {
         case HBASE_TABLE -> HBaseSource.factory(Shared.spark(), Shared.hbase().settings());
         case SNAPSHOT -> HBaseSource.factory(Shared.spark(), Tables.forSnapshots(links));
+        case SPARK_TABLE ->
+            dimension -> new TableSource(dimension, QUERY.open(Shared.spark(), TABLE));
         case MEMORY -> MemorySource.factory(ROWS);
       };
     }
 
     Dimension dimension() {
+      if (this == SPARK_TABLE) {
+        List<DimensionColumn> columns = List.of(NAME, SCORE, DimensionColumn.of("k", ":key"));
+        return new Dimension(TABLE, columns, LIVE.text(), LIVE.onBadCell(), null, QUERY);
+      }
       return this == SNAPSHOT ? LIVE.withSnapshot(TABLE) : LIVE;
     }
 
@@ -80,6 +96,14 @@ class DimensionSourceContractTest {
     for (int i = 0; i < NUMBERED; i++) {
       ROWS.put(key(10 * i), Map.of("name", "n" + 10 * i));
     }
+    List<Row> typed = new ArrayList<>();
+    ROWS.forEach(
+        (key, row) -> typed.add(RowFactory.create(row.get("name"), row.get("score"), key)));
+    Shared.spark()
+        .createDataFrame(typed, StructType.fromDDL("name string, score string, k string"))
+        .where("k <> 'c'")
+        .selectExpr("name", "try_cast(score as int) score", "k")
+        .createOrReplaceTempView("contract_rows");
     TableName table = Tables.create(TABLE, key(9_000));
     List<Put> puts = new ArrayList<>();
     ROWS.forEach(
@@ -97,7 +121,7 @@ class DimensionSourceContractTest {
     Dataset<Row> facts = Tables.facts(Arrays.asList("a", "a", "b", "c", "none", "北京", "", null));
     try (DimensionLoader loader = kind.loader();
         LoadedDimension rows = loader.load(kind.dimension(), facts)) {
-      assertThat(TextRows.lines(rows.join(facts, col("id"))))
+      assertThat(TextRows.lines(rows.join(facts, col("id")).drop("k")))
           .containsExactlyInAnyOrder(
               "a|Ann|7",
               "a|Ann|7",
@@ -137,7 +161,7 @@ class DimensionSourceContractTest {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "SPARK_TABLE")
   void aBadCellFailsOnlyItsOwnRowOrIsNull(SourceKind kind) {
     List<String> keys = List.of("a", "bad");
     try (DimensionLoader loader = kind.loader();
@@ -173,7 +197,7 @@ class DimensionSourceContractTest {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "SPARK_TABLE")
   void showsWhatItStoresDeclaredOrNot(SourceKind kind) {
     try (DimensionSource source = kind.factory().open(kind.dimension())) {
       assertThat(source.firstKeys(4))

@@ -2,11 +2,14 @@ package io.dimjoin.internal.hbase;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
+import io.dimjoin.CellAddress.AllVersions.Horizon;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.History;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,18 +33,25 @@ final class AsOfChecks {
   private AsOfChecks() {}
 
   /**
-   * Refuses an instant that a family's settings make unreadable, and returns how many versions each
-   * family keeps.
+   * What a table's declared families keep.
+   *
+   * @param versions of a cell, for each family
+   * @param horizon set by the shortest TTL that matters; null if there is none
+   */
+  record Kept(Map<ByteString, Integer> versions, @Nullable Horizon horizon) {}
+
+  /**
+   * Refuses a table that keeps no history, or too little for the dimension's own instant.
    *
    * @param descriptor null if this user may not read it
-   * @param age how far the instant lies before now, or before the snapshot
+   * @param present now, or when the snapshot was taken
    */
-  static Map<ByteString, Integer> keptVersions(
-      Dimension dimension, @Nullable TableDescriptor descriptor, Duration age) {
+  static Kept kept(Dimension dimension, @Nullable TableDescriptor descriptor, Instant present) {
     Map<ByteString, Integer> kept = new HashMap<>();
+    List<Horizon> horizons = new ArrayList<>();
     for (byte[] name : CellRequest.existence(dimension).families()) {
-      History history =
-          descriptor == null ? dimension.history() : of(descriptor.getColumnFamily(name));
+      History declared = dimension.hbase().history();
+      History history = descriptor == null ? declared : of(descriptor.getColumnFamily(name));
       Integer versions = history.versions();
       Duration ttl = history.ttl();
       if (versions == null) {
@@ -51,26 +61,31 @@ final class AsOfChecks {
       }
       String advice = "Keep more history, read a dated snapshot, or remove as-of.";
       if (versions == 1) {
-        throw mayBeGone(dimension, name, "one version", advice);
+        throw DimjoinException.invalid(mayBeGone(dimension, name, "one version", advice));
       }
-      if (ttl != null && age.compareTo(ttl.dividedBy(SHARE_OF_TTL)) > 0) {
+      if (ttl != null) {
         String keeps = "cells for " + ttl.toSeconds() + " s";
-        boolean outlivesTtl =
-            descriptor != null && descriptor.getColumnFamily(name).getMinVersions() > 0;
-        if (age.compareTo(ttl) > 0 && !outlivesTtl) {
-          throw mayBeGone(dimension, name, keeps, advice);
+        if (descriptor == null || descriptor.getColumnFamily(name).getMinVersions() == 0) {
+          horizons.add(new Horizon(present.minus(ttl), mayBeGone(dimension, name, keeps, advice)));
         }
-        if (!dimension.history().acceptsExpiry()) {
-          throw mayBeGone(
-              dimension,
-              name,
-              keeps,
-              "Read a dated snapshot, or set history.accept-expiry = true to take expired cells as absent.");
+        if (!declared.acceptsExpiry()) {
+          advice =
+              "Read a dated snapshot, or set history.accept-expiry = true to take expired cells as absent.";
+          horizons.add(
+              new Horizon(
+                  present.minus(ttl.dividedBy(SHARE_OF_TTL)),
+                  mayBeGone(dimension, name, keeps, advice)));
         }
       }
       kept.put(ByteString.copyOf(name), versions);
     }
-    return kept;
+    for (Horizon horizon : horizons) {
+      if (dimension.asOf() != null && dimension.asOf().isBefore(horizon.earliest())) {
+        throw DimjoinException.invalid(horizon.refusal());
+      }
+    }
+    return new Kept(
+        kept, horizons.stream().max(Comparator.comparing(Horizon::earliest)).orElse(null));
   }
 
   private static History of(ColumnFamilyDescriptor family) {
@@ -80,12 +95,14 @@ final class AsOfChecks {
         : history.withTtl(Duration.ofSeconds(family.getTimeToLive()));
   }
 
-  private static DimjoinException mayBeGone(
-      Dimension dimension, byte[] family, String keeps, String advice) {
-    return DimjoinException.invalid(
-        "Family '%s' of table '%s' keeps %s, so its values as of %s may be gone. %s"
-            .formatted(
-                Bytes.toStringBinary(family), dimension.table(), keeps, dimension.asOf(), advice));
+  private static String mayBeGone(Dimension dimension, byte[] family, String keeps, String advice) {
+    return "Family '%s' of table '%s' keeps %s, so its values as of %s may be gone. %s"
+        .formatted(
+            Bytes.toStringBinary(family),
+            dimension.table(),
+            keeps,
+            dimension.asOf() == null ? "a row's instant" : dimension.asOf(),
+            advice);
   }
 
   /**

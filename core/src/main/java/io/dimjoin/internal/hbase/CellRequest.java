@@ -67,7 +67,9 @@ final class CellRequest {
 
   /** The end, itself left out, of the cell times that count. */
   static long before(Dimension dimension) {
-    return dimension.asOf() == null ? Long.MAX_VALUE : Math.max(0, dimension.asOf().toEpochMilli());
+    return dimension.asOf() == null
+        ? Long.MAX_VALUE
+        : Math.max(0, dimension.asOf().plusNanos(999_999).toEpochMilli());
   }
 
   /** The cells that the selected columns are made from. */
@@ -89,6 +91,16 @@ final class CellRequest {
   static CellRequest laterVersions(Dimension dimension) {
     return new CellRequest(
         dimension.columns(), true, before(dimension), Long.MAX_VALUE, Integer.MAX_VALUE);
+  }
+
+  /** Every version of the declared cells. */
+  static CellRequest allVersions(Dimension dimension) {
+    return new CellRequest(dimension.columns(), false, 0, Long.MAX_VALUE, Integer.MAX_VALUE);
+  }
+
+  /** The cells whose values are asked for. */
+  List<CellRange> valueRanges() {
+    return keysOnly ? List.of() : cells.stream().flatMap(c -> CellRange.of(c).stream()).toList();
   }
 
   boolean wantsValueOf(CellAddress.Cell cell) {

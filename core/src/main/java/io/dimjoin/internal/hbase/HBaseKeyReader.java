@@ -1,9 +1,11 @@
 package io.dimjoin.internal.hbase;
 
+import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.hbase.ReadMethod;
 import io.dimjoin.internal.source.DimensionSource;
+import io.dimjoin.internal.source.Versions;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,6 +15,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.filter.MultiRowRangeFilter;
@@ -44,7 +47,7 @@ final class HBaseKeyReader implements DimensionSource.Reader {
   private final HBaseTableHandle source;
   private final Dimension.Read read;
   private final int batchSize;
-  private final RowDecoder decoder;
+  private final Function<Result, InternalRow> decoder;
   private final CellRequest values;
   private final CellRequest existence;
   private final HBaseCalls calls;
@@ -61,10 +64,16 @@ final class HBaseKeyReader implements DimensionSource.Reader {
    */
   HBaseKeyReader(HBaseTableHandle source, List<DimensionColumn> selected, double rowsPerSecond) {
     this.source = source;
-    this.read = source.dimension().read();
+    this.read = source.dimension().hbase().read();
     this.batchSize = source.cluster().settings().batchSize();
-    this.decoder = new RowDecoder(source.dimension(), selected);
-    this.values = CellRequest.values(source.dimension(), selected);
+    Optional<CellAddress.AllVersions> versions = Versions.in(selected);
+    if (versions.isPresent()) {
+      this.decoder = new VersionsDecoder(source, versions.get().cells())::decode;
+      this.values = CellRequest.allVersions(source.dimension());
+    } else {
+      this.decoder = new RowDecoder(source.dimension(), selected)::decode;
+      this.values = CellRequest.values(source.dimension(), selected);
+    }
     this.existence = CellRequest.existence(source.dimension());
     this.calls = source.calls();
     this.store = source.open(calls);
@@ -80,7 +89,7 @@ final class HBaseKeyReader implements DimensionSource.Reader {
 
   /** The next call overwrites the returned row. */
   InternalRow decode(Result row) {
-    return decoder.decode(row);
+    return decoder.apply(row);
   }
 
   /**

@@ -8,9 +8,9 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.HBaseSettings;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.KeySet;
+import io.dimjoin.internal.source.Versions;
 import java.io.IOException;
 import java.io.Serializable;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -64,6 +64,7 @@ public final class HBaseSource implements DimensionSource {
   private final HBaseCalls calls;
   private final RowStore store;
   private HBaseTableHandle handle;
+  private AsOfChecks.@Nullable Kept kept;
 
   private HBaseSource(HBaseTableHandle handle) {
     this.handle = handle;
@@ -98,6 +99,9 @@ public final class HBaseSource implements DimensionSource {
     HBaseSource source = new HBaseSource(new HBaseTableHandle(cluster, dimension, null, Map.of()));
     try {
       source.handle = source.calls.run(source::prepare);
+      if (dimension.asOf() != null) {
+        source.checkHistory();
+      }
       return source;
     } catch (RuntimeException e) {
       source.close();
@@ -109,7 +113,8 @@ public final class HBaseSource implements DimensionSource {
     HBaseClientConfig cluster = handle.cluster();
     if (store instanceof SnapshotFiles snapshot) {
       snapshot.check();
-      return checked(cluster, snapshot.descriptor(), snapshot.taken());
+      check(snapshot.descriptor());
+      return new HBaseTableHandle(cluster, handle.dimension(), snapshot.taken(), Map.of());
     }
     LiveTable live = (LiveTable) store;
     if (live.lacksKerberosSettings()) {
@@ -123,28 +128,31 @@ public final class HBaseSource implements DimensionSource {
       live.get(CellRequest.existence(handle.dimension()).gets(List.of(new byte[1])), 1);
       cluster = cluster.with(live.tokenForExecutors());
     }
-    // Only as-of needs the master, which reads do without.
-    return checked(
-        cluster, handle.dimension().asOf() == null ? null : live.descriptor().orElse(null), null);
+    return new HBaseTableHandle(cluster, handle.dimension(), null, Map.of());
   }
 
-  private HBaseTableHandle checked(
-      HBaseClientConfig cluster,
-      @Nullable TableDescriptor descriptor,
-      @Nullable Instant snapshotTaken) {
-    if (descriptor != null) {
-      check(descriptor);
+  /** Only a read of past values needs the master, which other reads do without. */
+  private AsOfChecks.Kept checkHistory() {
+    if (kept == null) {
+      Optional<TableDescriptor> descriptor =
+          calls.run(
+              () ->
+                  store instanceof SnapshotFiles snapshot
+                      ? Optional.of(snapshot.descriptor())
+                      : ((LiveTable) store).descriptor());
+      descriptor.ifPresent(this::check);
+      Instant taken = handle.snapshotTaken();
+      kept =
+          AsOfChecks.kept(
+              dimension(), descriptor.orElse(null), taken == null ? Instant.now() : taken);
+      handle = new HBaseTableHandle(handle.cluster(), dimension(), taken, kept.versions());
     }
-    Instant asOf = handle.dimension().asOf();
-    Instant present = snapshotTaken == null ? Instant.now() : snapshotTaken;
-    return new HBaseTableHandle(
-        cluster,
-        handle.dimension(),
-        snapshotTaken,
-        asOf == null
-            ? Map.of()
-            : AsOfChecks.keptVersions(
-                handle.dimension(), descriptor, Duration.between(asOf, present)));
+    return kept;
+  }
+
+  @Override
+  public DimensionColumn versions(List<DimensionColumn> cells) {
+    return Versions.of(cells, checkHistory().horizon());
   }
 
   private void check(TableDescriptor descriptor) {
@@ -152,7 +160,8 @@ public final class HBaseSource implements DimensionSource {
     if (!descriptor.getTableName().equals(handle.tableName())) {
       throw DimjoinException.invalid(
           "Snapshot '%s' is of table '%s', not '%s'. Correct the table or the snapshot."
-              .formatted(dimension.snapshot(), descriptor.getTableName(), dimension.table()));
+              .formatted(
+                  dimension.hbase().snapshot(), descriptor.getTableName(), dimension.table()));
     }
     for (byte[] name : CellRequest.existence(dimension).families()) {
       if (!descriptor.hasColumnFamily(name)) {
@@ -230,7 +239,7 @@ public final class HBaseSource implements DimensionSource {
 
   @Override
   public Optional<List<byte[]>> allKeysIfSmall(long mostMegabytes, int mostRows) {
-    if (dimension().read() == Dimension.Read.GET
+    if (dimension().hbase().read() == Dimension.Read.GET
         || handle.rateLimit() > 0
         || !(store instanceof LiveTable live)
         || calls.run(live::megabytes).orElse(Long.MAX_VALUE) > mostMegabytes) {
@@ -244,8 +253,9 @@ public final class HBaseSource implements DimensionSource {
   /** The second read looks for the other declared cells. */
   @Override
   public boolean readsMissesTwice(List<DimensionColumn> selected) {
-    return !CellRequest.values(dimension(), selected)
-        .findsAllOf(CellRequest.existence(dimension()));
+    return Versions.in(selected).isEmpty()
+        && !CellRequest.values(dimension(), selected)
+            .findsAllOf(CellRequest.existence(dimension()));
   }
 
   @Override

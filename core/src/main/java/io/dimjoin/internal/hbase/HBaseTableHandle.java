@@ -26,7 +26,7 @@ record HBaseTableHandle(
   private static final int READER_RATE = 5_000;
 
   RowStore open(HBaseCalls calls) {
-    String snapshot = dimension.snapshot();
+    String snapshot = dimension.hbase().snapshot();
     return snapshot == null
         ? new LiveTable(cluster, tableName(), calls)
         : new SnapshotFiles(cluster, snapshot, snapshotTaken, calls::onProgress);
@@ -34,9 +34,9 @@ record HBaseTableHandle(
 
   HBaseCalls calls() {
     String server =
-        dimension.snapshot() == null
+        dimension.hbase().snapshot() == null
             ? "HBase at " + cluster.quorum()
-            : "Snapshot '" + dimension.snapshot() + "'";
+            : "Snapshot '" + dimension.hbase().snapshot() + "'";
     return new HBaseCalls(server, dimension.table(), cluster.settings().timeout());
   }
 
@@ -51,7 +51,7 @@ record HBaseTableHandle(
 
   /** The most rows a second that the job may ask of the region servers; 0 is no limit. */
   int rateLimit() {
-    return dimension.snapshot() == null ? cluster.settings().maxRowsPerSecond() : 0;
+    return dimension.hbase().snapshot() == null ? cluster.settings().maxRowsPerSecond() : 0;
   }
 
   /** How many tasks the rate limit is worth dividing among. */

@@ -119,6 +119,12 @@ final class RowDecoder {
     return row;
   }
 
+  /** The fields of {@link #decode}, in an array that the next call leaves as it is. */
+  @Nullable Object[] decodeToNewArray(Result result) {
+    decode(result);
+    return values.clone();
+  }
+
   /** Stands for a cell whose version as of an instant is gone. No read returns a delete marker. */
   static Cell lost(Cell cell) {
     return new KeyValue(

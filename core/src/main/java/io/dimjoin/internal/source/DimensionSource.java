@@ -69,6 +69,17 @@ public interface DimensionSource extends AutoCloseable {
    */
   <T> JavaRDD<T> read(List<DimensionColumn> selected, KeySet.Ranges ranges, RangeTask<T> task);
 
+  /**
+   * The column to select for all {@link Versions} of these cells. It fails if the store keeps too
+   * little history.
+   */
+  default DimensionColumn versions(List<DimensionColumn> cells) {
+    return Versions.of(cells, null);
+  }
+
+  /** Lets a store that can only be scanned keep these columns, so that it is scanned only once. */
+  default void expectSeveralReads(List<DimensionColumn> columns) {}
+
   /** All keys, if the source knows that it is below both limits and may be read whole. */
   default Optional<List<byte[]>> allKeysIfSmall(long mostMegabytes, int mostRows) {
     return Optional.empty();

@@ -104,7 +104,7 @@ final class TableOptions {
                     .orElse(definition.onBadCell()))
             .withRead(
                 get("read", "auto, get or scan", text -> choice(Dimension.Read.class, text))
-                    .orElse(definition.read()))
+                    .orElse(definition.hbase().read()))
             .withHistory(
                 new History(
                     count("history.versions", 1).orElse(null),

@@ -6,7 +6,6 @@ import io.dimjoin.jobs.config.JoinSpec;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -31,7 +30,7 @@ public record BoundJob(
   public Set<String> usedColumns() {
     Set<String> used = new LinkedHashSet<>(where == null ? Set.of() : where.factColumns());
     for (BoundJoin join : joins) {
-      used.addAll(join.key().factColumns());
+      join.reads().forEach(read -> used.addAll(read.factColumns()));
       join.results().forEach(result -> used.addAll(result.value().factColumns()));
     }
     return used;
@@ -54,11 +53,12 @@ public record BoundJob(
       List<DimensionColumn> cells,
       boolean usesRawRowKey,
       BoundSql key,
+      @Nullable BoundSql asOf,
       List<Result> results) {
 
-    /** The expressions that decide which row of the dimension a fact row gets. */
-    public Stream<BoundSql> lookups() {
-      return Stream.of(key);
+    /** What decides which row a fact finds: the key, and the instant if there is one. */
+    public List<BoundSql> reads() {
+      return asOf == null ? List.of(key) : List.of(key, asOf);
     }
 
     /** One column that the join adds to the output. */

@@ -84,6 +84,12 @@ public final class JobExpression extends Expression implements Serializable {
     return callUDF(FUNCTION, expr(sql.sql() + comment), lit(place));
   }
 
+  /** An instant as a timestamp. A value without a zone is in the session's. */
+  public static Column instant(BoundSql sql) {
+    String cast = "cast((" + sql.sql() + ") as timestamp_ltz)";
+    return of(new BoundSql(cast, sql.source(), sql.factColumns(), sql.joinColumns(), sql.joins()));
+  }
+
   /** A condition as SQL's WHERE takes it: null is false, and AND stops at the first false. */
   public static Column condition(BoundSql sql) {
     // Spark computes a repeated part first, even if an AND would skip it, except inside a CASE.

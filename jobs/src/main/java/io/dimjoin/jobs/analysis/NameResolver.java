@@ -76,6 +76,14 @@ final class NameResolver {
       return dimension == null ? List.of() : dimension.columns();
     }
 
+    /** A table's key columns would only repeat the fact's, often under the same name. */
+    List<DimensionColumn> allButKey() {
+      List<String> key = dimension == null ? List.of() : dimension.store().keyColumns();
+      return declared().stream()
+          .filter(column -> key.stream().noneMatch(column.name()::equalsIgnoreCase))
+          .toList();
+    }
+
     boolean has(String column) {
       return columns.containsKey(column) || column.equalsIgnoreCase(Dimension.ROW_KEY);
     }
@@ -135,7 +143,12 @@ final class NameResolver {
     LocatedText condition = fact.where();
     BoundSql where = condition == null ? null : bind(condition, Use.WHERE, 0);
     List<BoundSql> keys = new ArrayList<>();
+    Map<Integer, BoundSql> instants = new HashMap<>();
     for (Join join : joins) {
+      LocatedText asOf = join.spec.asOf();
+      if (asOf != null) {
+        instants.put(keys.size(), bind(asOf, Use.AS_OF, keys.size()));
+      }
       keys.add(bind(join.spec.key(), Use.KEY, keys.size()));
     }
     Map<Integer, List<BoundJoin.Result>> selected = new HashMap<>();
@@ -154,6 +167,7 @@ final class NameResolver {
               List.copyOf(join.cellsRead),
               join.readsRawRowKey,
               keys.get(position),
+              instants.get(position),
               List.copyOf(selected.getOrDefault(position, List.of()))));
     }
     List<String> kept = dataColumns.stream().filter(column -> !fact.leavesOut(column)).toList();
@@ -202,7 +216,7 @@ final class NameResolver {
               + choices(qualifier, "Those are", names));
       return;
     }
-    for (DimensionColumn column : joins.get(named).declared()) {
+    for (DimensionColumn column : joins.get(named).allButKey()) {
       String sql = SqlNames.quote(nameOf(named)) + "." + SqlNames.quote(column.name());
       addResults(join, new LocatedText(sql, item.origin()));
     }
@@ -441,8 +455,9 @@ final class NameResolver {
       return "join '%1$s' uses '%2$s' from the later join '%3$s'. Put '%3$s' first."
           .formatted(nameOf(join), name, source);
     }
-    return use == Use.KEY
-        ? "the key of join '%s' uses '%s', which that join has yet to find.".formatted(source, name)
+    return use != Use.SELECT
+        ? "the %s of join '%s' uses '%s', which that join has yet to find."
+            .formatted(use == Use.KEY ? "key" : "as-of", source, name)
         : "'%s' is a result of join '%s', and so cannot be used in that join's select. Repeat its expression."
             .formatted(name, source);
   }

@@ -46,6 +46,7 @@ final class ParsedSql {
   enum Use {
     WHERE,
     KEY,
+    AS_OF,
     SELECT
   }
 

@@ -11,6 +11,7 @@ import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.analysis.ParsedSql.Use;
 import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.HBaseDimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Job.LocatedText;
 import io.dimjoin.jobs.config.JoinSpec;
@@ -111,7 +112,7 @@ public final class ResultSplit {
       }
       needed.add(
           0, join.spec().with(JoinSpec.Type.LEFT, added.stream().map(BoundSql::source).toList()));
-      for (BoundSql sql : Stream.concat(join.lookups(), added.stream()).toList()) {
+      for (BoundSql sql : Stream.concat(join.reads().stream(), added.stream()).toList()) {
         sql.joinColumns().stream()
             .filter(cell -> !copies.containsKey(cell))
             .forEach(cellsRead::add);
@@ -183,15 +184,22 @@ public final class ResultSplit {
       List<LocatedText> select = new ArrayList<>(spec.select());
       valuesOf(join, missing).forEach(value -> select.remove(value.source()));
       earlier.add(0, spec.with(spec.type(), select));
-      Stream.concat(join.lookups(), published.stream())
+      Stream.concat(join.reads().stream(), published.stream())
           .forEach(sql -> cellsRead.addAll(sql.joinColumns()));
       unread
-          .computeIfAbsent(spec.dimension(), name -> new LinkedHashSet<>(dimension(name).columns()))
+          .computeIfAbsent(spec.dimension(), name -> new LinkedHashSet<>(declaredColumns(name)))
           .removeIf(column -> cellsRead.contains(BoundJoin.cellColumn(spec.name(), column.name())));
     }
     return subsets(unread.values().stream().flatMap(Set::stream).distinct().toList()).stream()
         .map(gained -> withoutColumns(earlier, unread, gained))
         .toList();
+  }
+
+  /** Those of a table dimension are not part of the job's definition. */
+  private List<DimensionColumn> declaredColumns(String name) {
+    return dimension(name).store() instanceof Dimension.HBase
+        ? dimension(name).columns()
+        : List.of();
   }
 
   private Dimension dimension(String name) {
@@ -228,7 +236,9 @@ public final class ResultSplit {
           specs.computeIfPresent(
               name,
               (unused, spec) ->
-                  spec.declared() == null ? spec : spec.declaredAs(without(spec.declared(), gone)));
+                  spec instanceof HBaseDimensionSpec hbase && hbase.declared() != null
+                      ? hbase.declaredAs(without(hbase.declared(), gone))
+                      : spec);
         });
     return new EarlierJob(job.with(job.fact(), specs, earlier), definitions);
   }

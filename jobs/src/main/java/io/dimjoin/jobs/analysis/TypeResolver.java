@@ -8,6 +8,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.source.RowKeys;
 import io.dimjoin.internal.source.RowLayout;
+import io.dimjoin.internal.source.Versions;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.config.MistakeList;
@@ -70,6 +71,9 @@ final class TypeResolver {
       DataType key =
           key(join.key(), Objects.requireNonNull(dimensions.get(join.spec().dimension())));
       keyTypes.add(key);
+      if (join.asOf() != null) {
+        instant(join.asOf());
+      }
       for (DimensionColumn cell : join.cells()) {
         types.put(BoundJoin.cellColumn(name, cell.name()), RowLayout.type(cell));
       }
@@ -94,13 +98,21 @@ final class TypeResolver {
   }
 
   private DataType key(BoundSql key, Dimension dimension) {
-    DataType type = repeatable(key).orElse(DataTypes.StringType);
+    Optional<DataType> type = repeatable(key);
     try {
-      RowKeys.check(type, dimension);
+      type.ifPresent(found -> RowKeys.check(found, dimension));
     } catch (DimjoinException e) {
       refuse(key, e.getMessage());
     }
-    return type;
+    return type.orElse(DataTypes.StringType);
+  }
+
+  private void instant(BoundSql asOf) {
+    try {
+      repeatable(asOf).ifPresent(Versions::checkInstant);
+    } catch (DimjoinException e) {
+      refuse(asOf, e.getMessage());
+    }
   }
 
   private DataType result(BoundJoin.Result result, Expression value) {

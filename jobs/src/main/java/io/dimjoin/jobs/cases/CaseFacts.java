@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Function;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.DataType;
@@ -40,14 +41,33 @@ final class CaseFacts {
   JobCase.Facts read(FactSpec spec, LocalDate day, CaseValues caseValues) {
     List<String> partitions = partitions(spec);
     List<HoconValue> rows = facts.blocks();
-    StructType schema = schema(spec, partitions, rows);
+    StructType schema = schema(types, rows, partitions);
+    for (HoconValue column : types.members()) {
+      if (spec.location() instanceof TableLocation.Directory
+          && caseless(partitions).contains(column.name())
+          && !column.parse(SqlText::dataType).stream().allMatch(DataTypes.StringType::equals)) {
+        column.refuse("must be string: the partition values of fact.path are text.");
+      }
+    }
     if (facts.isEmptyList() || (!rows.isEmpty() && schema.size() == partitions.size())) {
       facts.refuse("needs a row, and a column that is not a partition column.");
     }
     return new JobCase.Facts(
         schema,
         partitions,
-        rows.stream().map(row -> row(row, schema, spec, day, caseValues)).toList());
+        rows.stream()
+            .map(row -> row(row, schema, field -> dayValue(field, spec, day), caseValues))
+            .toList());
+  }
+
+  /** Null for a column that does not hold the day. */
+  private static @Nullable String dayValue(StructField field, FactSpec spec, LocalDate day) {
+    if (!caseless(spec.dayColumns()).contains(field.name())) {
+      return null;
+    }
+    Map<String, String> ofDay = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    ofDay.putAll(FactSpec.dayValues(spec.dayColumns(), spec.dayFormatFor(field.dataType()), day));
+    return ofDay.get(field.name());
   }
 
   private List<String> partitions(FactSpec spec) {
@@ -66,19 +86,25 @@ final class CaseFacts {
     return names;
   }
 
+  /**
+   * The rows that a case gives for a table dimension, in a block of {@code rows} and {@code types}.
+   */
+  static JobCase.Table table(HoconValue block, CaseValues caseValues) {
+    List<HoconValue> rows = block.get("rows").required().blocks();
+    StructType schema = schema(block.get("types"), rows, List.of());
+    block.refuseOthers();
+    return new JobCase.Table(
+        schema, rows.stream().map(row -> row(row, schema, field -> null, caseValues)).toList());
+  }
+
   /** Columns come in the order in which the case first names them, and the partitions last. */
-  private StructType schema(FactSpec spec, List<String> partitions, List<HoconValue> rows) {
+  private static StructType schema(
+      HoconValue types, List<HoconValue> rows, List<String> partitions) {
     Map<String, DataType> declared = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     Set<String> seen = caseless(partitions);
     List<String> names = new ArrayList<>();
     for (HoconValue column : types.members()) {
-      DataType type = column.parse(SqlText::dataType).orElse(DataTypes.StringType);
-      if (spec.location() instanceof TableLocation.Directory
-          && seen.contains(column.name())
-          && !type.equals(DataTypes.StringType)) {
-        column.refuse("must be string: the partition values of fact.path are text.");
-      }
-      declared.put(column.name(), type);
+      declared.put(column.name(), column.parse(SqlText::dataType).orElse(DataTypes.StringType));
       names.add(column.name());
     }
     rows.forEach(row -> row.membersAndNulls().forEach(column -> names.add(column.name())));
@@ -92,7 +118,10 @@ final class CaseFacts {
   }
 
   private static Row row(
-      HoconValue row, StructType schema, FactSpec spec, LocalDate day, CaseValues caseValues) {
+      HoconValue row,
+      StructType schema,
+      Function<StructField, @Nullable String> defaults,
+      CaseValues caseValues) {
     Map<String, HoconValue> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     for (HoconValue column : row.membersAndNulls()) {
       if (given.put(column.name(), column) != null) {
@@ -106,11 +135,11 @@ final class CaseFacts {
       Optional<Object> value = Optional.empty();
       if (column != null && !column.data().isNull()) {
         value = column.attempt(column.data(), data -> parse(caseValues, data, type));
-      } else if (column == null && caseless(spec.dayColumns()).contains(field.name())) {
-        Map<String, String> ofDay = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        ofDay.putAll(FactSpec.dayValues(spec.dayColumns(), spec.dayFormatFor(type), day));
-        String text = ofDay.get(field.name());
-        value = row.attempt(new TextNode(text), data -> parse(caseValues, data, type));
+      } else if (column == null) {
+        value =
+            Optional.ofNullable(defaults.apply(field))
+                .flatMap(
+                    text -> row.attempt(new TextNode(text), data -> parse(caseValues, data, type)));
       }
       values.add(value.orElse(null));
     }

@@ -6,10 +6,12 @@ import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.analysis.Analyzer;
 import io.dimjoin.jobs.cases.JobCase.Expectation;
 import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.HBaseDimensionSpec;
 import io.dimjoin.jobs.config.HoconValue;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JobFile;
 import io.dimjoin.jobs.config.MistakeList;
+import io.dimjoin.jobs.config.TableDimensionSpec;
 import io.dimjoin.jobs.config.ValueParsers;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -17,6 +19,7 @@ import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,22 +56,28 @@ final class CaseFile {
     CaseFacts facts = new CaseFacts(root);
     CaseTables tables = new CaseTables(root);
     HoconValue hiveTables = root.get("hive-tables");
+    HoconValue sparkTables = root.get("tables");
     Expectation expectation = expectation(root.get("expect").required());
     root.get("vars");
     root.refuseOthers();
+    if (written.map(CaseFile::joinsHBase).orElse(false)) {
+      root.get("hbase").required();
+    }
     if (written.isEmpty() || day.isEmpty()) {
       throw mistakes.toException();
     }
     Job job = withDefinitions(written.get(), hiveTables);
     CaseValues caseValues = new CaseValues(zone(job));
+    Map<String, JobCase.Table> views = new HashMap<>();
     JobCase read =
         new JobCase(
-            job,
+            withViews(job, sparkTables, caseValues, views),
             day.get(),
             caseValues.zone(),
             facts.read(job.fact(), day.get(), caseValues),
             tables.cells(day.get(), caseValues),
             tables.snapshots(),
+            views,
             expectation);
     mistakes.throwIfAny();
     return read;
@@ -123,8 +132,8 @@ final class CaseFile {
     Map<String, DimensionSpec> dimensions = new LinkedHashMap<>(job.dimensions());
     job.dimensions()
         .forEach(
-            (name, spec) -> {
-              if (spec.hiveTable() == null) {
+            (name, any) -> {
+              if (!(any instanceof HBaseDimensionSpec spec) || spec.hiveTable() == null) {
                 return;
               }
               HoconValue block = hiveTables.get(name);
@@ -137,6 +146,31 @@ final class CaseFile {
               }
             });
     hiveTables.refuseOthers();
+    return job.withDimensions(Collections.unmodifiableMap(dimensions));
+  }
+
+  private static boolean joinsHBase(Job job) {
+    return job.joins().stream()
+        .anyMatch(join -> job.dimensions().get(join.dimension()) instanceof HBaseDimensionSpec);
+  }
+
+  /** Makes each table dimension read the case's rows, which it adds to {@code views}. */
+  private static Job withViews(
+      Job job, HoconValue tables, CaseValues caseValues, Map<String, JobCase.Table> views) {
+    Map<String, DimensionSpec> dimensions = new LinkedHashMap<>(job.dimensions());
+    for (DimensionSpec any : job.dimensions().values()) {
+      if (any instanceof TableDimensionSpec spec) {
+        HoconValue block = tables.get(spec.name());
+        if (block.isSet()) {
+          String view = "case_table_" + views.size();
+          views.put(view, CaseFacts.table(block, caseValues));
+          dimensions.put(spec.name(), spec.fromView(view));
+        } else if (job.joins().stream().anyMatch(join -> join.dimension().equals(spec.name()))) {
+          block.refuse("is missing. A case reads no real table, so give its rows.");
+        }
+      }
+    }
+    tables.refuseOthers();
     return job.withDimensions(Collections.unmodifiableMap(dimensions));
   }
 

@@ -40,13 +40,18 @@ final class CaseRunner {
     this.wanted = wanted;
     this.jobSession = jobSession;
     this.session = session;
-    this.spark = SparkInternals.copy(session);
+    this.spark = forCaseValues(session, wanted);
+  }
+
+  private static SparkSession forCaseValues(SparkSession session, JobCase wanted) {
+    SparkSession spark = SparkInternals.copy(session);
     spark.conf().set("spark.sql.datetime.java8API.enabled", true);
     spark.conf().set("spark.sql.legacy.charVarcharAsString", true);
     spark.conf().set(SparkSettings.TIME_ZONE, wanted.zone().getId());
     for (String mode : List.of("datetimeRebaseModeInWrite", "int96RebaseModeInWrite")) {
       spark.conf().set("spark.sql.parquet." + mode, "CORRECTED");
     }
+    return spark;
   }
 
   /** How the outcome differs from what the case expects, as lines. */
@@ -60,7 +65,16 @@ final class CaseRunner {
             .filter(TableLocation.Table.class::isInstance)
             .map(TableLocation.Table.class::cast)
             .toList();
-    SparkSession spark = site.spark();
+    SparkSession spark = SparkInternals.copy(site.spark());
+    SparkSession maker = forCaseValues(spark, wanted);
+    wanted
+        .views()
+        .forEach(
+            (view, table) -> {
+              Dataset<Row> rows = maker.createDataFrame(table.rows(), table.schema());
+              SparkInternals.dataset(spark, rows.queryExecution().analyzed())
+                  .createOrReplaceTempView(view);
+            });
     named.forEach(
         table -> spark.sql("create database if not exists " + SqlNames.quote(table.database())));
     try (JobSession jobSession = new JobSession(job, spark)) {

@@ -31,7 +31,7 @@ final class CaseTables {
   private final HoconValue snapshots;
 
   CaseTables(HoconValue root) {
-    this.hbase = root.get("hbase").required();
+    this.hbase = root.get("hbase");
     this.snapshots = root.get("snapshots");
   }
 

@@ -23,6 +23,7 @@ import org.apache.spark.sql.types.StructType;
  * @param zone the job's, or else UTC, so that a case means the same on every machine
  * @param tables all that HBase holds
  * @param snapshots the table of each
+ * @param views the rows of the table dimensions, by the name of the view that the job reads
  */
 record JobCase(
     Job job,
@@ -31,10 +32,14 @@ record JobCase(
     Facts facts,
     Map<String, List<StoredCell>> tables,
     Map<String, String> snapshots,
+    Map<String, Table> views,
     Expectation expectation) {
 
   /** The fact table. Its rows and schema include the partition columns. */
   record Facts(StructType schema, List<String> partitionBy, List<Row> rows) {}
+
+  /** The rows of a table dimension. */
+  record Table(StructType schema, List<Row> rows) {}
 
   /** One version of one cell. */
   record StoredCell(ByteString row, CellAddress.Cell address, Instant at, ByteString value) {}

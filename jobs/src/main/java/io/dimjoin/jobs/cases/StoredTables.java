@@ -74,7 +74,8 @@ record StoredTables(LocalHBase hbase) {
     Set<ByteString> families = new TreeSet<>();
     cells.forEach(cell -> families.add(cell.address().family()));
     for (Dimension dimension : dimensions) {
-      if (TableName.valueOf(dimension.table()).equals(name)) {
+      if (dimension.store() instanceof Dimension.HBase
+          && TableName.valueOf(dimension.table()).equals(name)) {
         for (DimensionColumn column : dimension.columns()) {
           if (column.cell() instanceof CellAddress.Cell cell) {
             families.add(cell.family());

@@ -13,6 +13,7 @@ import io.dimjoin.History;
 import io.dimjoin.TextFormat;
 import io.dimjoin.internal.Durations;
 import io.dimjoin.internal.hbase.HBaseSource;
+import io.dimjoin.jobs.config.Job.LocatedText;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,8 @@ import org.apache.spark.sql.types.DataType;
 /** Reads the entries of {@code dimensions}. */
 final class DimensionReader {
 
+  static final String HAS_OWN_AS_OF = "has an as-of of its own. Remove one of the two.";
+
   private final DateTimeFormatter dayFormat;
   private final MistakeList mistakes;
 
@@ -36,9 +39,13 @@ final class DimensionReader {
 
   DimensionSpec read(HoconValue block) {
     block.attempt(block.name(), ValueParsers::qualifier);
+    block.requireOneOf("columns", "hive", "hive-table", "path", "spark-table", "query");
+    return TableDimensionSpec.read(block, dayFormat).orElseGet(() -> inHBase(block));
+  }
+
+  private DimensionSpec inHBase(HoconValue block) {
     HoconValue table = block.get("table");
     HoconValue hiveTable = block.get("hive-table");
-    block.requireOneOf("columns", "hive", "hive-table");
     if (hiveTable.isSet() && table.isSet()) {
       table.refuse("cannot go with hive-table, whose definition names the HBase table.");
     } else if (block.get("columns").isSet() || block.get("hive").isSet()) {
@@ -49,11 +56,11 @@ final class DimensionReader {
     Optional<Dimension> declared =
         ValueParsers.hiveDefinition(name, block.get("hive")).or(() -> fromColumns);
     Dimension defaults = Dimension.of(name);
-    DimensionSpec spec =
-        new DimensionSpec(
+    HBaseDimensionSpec spec =
+        new HBaseDimensionSpec(
             hiveTable.parse(ValueParsers::table).orElse(null),
             declared.orElse(null),
-            new DimensionSpec.TextOptions(
+            new HBaseDimensionSpec.TextOptions(
                 block.get("null-marker").literal().map(ByteString::parse).orElse(null),
                 block.get("item-separator").parse(DimensionReader::separator).orElse(null),
                 block.get("key-separator").parse(DimensionReader::separator).orElse(null),
@@ -61,14 +68,44 @@ final class DimensionReader {
             block.get("optional").texts(),
             ValueParsers.oneOf(block.get("on-bad-cell"), Dimension.OnBadCell.class)
                 .orElse(defaults.onBadCell()),
-            ValueParsers.oneOf(block.get("read"), Dimension.Read.class).orElse(defaults.read()),
+            ValueParsers.oneOf(block.get("read"), Dimension.Read.class)
+                .orElse(defaults.hbase().read()),
             hbaseName(block.get("snapshot"), ValueParsers.HBASE_SNAPSHOT).orElse(null),
             block.get("as-of").oneOf(List.of("end-of-day")).isPresent(),
             history(block.get("history")),
             dayFormat);
     block.refuseOthers();
-    declared.ifPresent(dimension -> spec.checkOptional(dimension, mistakes));
+    declared.ifPresent(dimension -> checkOptional(dimension.columns(), spec.optional(), mistakes));
     return spec;
+  }
+
+  /** Marks the columns that {@code optional} lists, and fails if it lists another. */
+  static List<DimensionColumn> markOptional(
+      List<DimensionColumn> columns, List<LocatedText> optional) {
+    MistakeList mistakes = new MistakeList();
+    checkOptional(columns, optional, mistakes);
+    mistakes.throwIfAny();
+    return columns.stream()
+        .map(
+            column ->
+                optional.stream().anyMatch(name -> name.text().equalsIgnoreCase(column.name()))
+                    ? column.asOptional()
+                    : column)
+        .toList();
+  }
+
+  private static void checkOptional(
+      List<DimensionColumn> columns, List<LocatedText> optional, MistakeList mistakes) {
+    List<String> names = columns.stream().map(DimensionColumn::name).toList();
+    for (LocatedText name : optional) {
+      if (names.stream().noneMatch(name.text()::equalsIgnoreCase)) {
+        mistakes.add(
+            name.origin(),
+            "optional lists %s, which the dimension lacks.%s"
+                .formatted(
+                    quote(name.text()), MistakeList.choices(name.text(), "Its columns", names)));
+      }
+    }
   }
 
   private static History history(HoconValue block) {

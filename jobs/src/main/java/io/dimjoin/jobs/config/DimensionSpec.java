@@ -1,122 +1,26 @@
 package io.dimjoin.jobs.config;
 
-import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
-import io.dimjoin.DimensionColumn;
-import io.dimjoin.History;
-import io.dimjoin.TextFormat;
-import io.dimjoin.jobs.config.Job.LocatedText;
-import java.nio.charset.Charset;
-import java.time.LocalDate;
-import java.time.ZoneId;
-import java.time.format.DateTimeFormatter;
-import java.util.List;
-import java.util.Objects;
-import java.util.function.Function;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One entry of {@code dimensions}: a {@link Dimension} that may differ from day to day.
- *
- * @param hiveTable the Hive-on-HBase table that defines it, if the job file does not
- * @param declared the table and columns that the job file gives, if it does; see {@link #on} for
- *     the dimension to read
- * @param optional further columns to take as optional
- * @param dayFormat the format of {@code ${day}}
- */
-public record DimensionSpec(
-    TableLocation.@Nullable Table hiveTable,
-    @Nullable Dimension declared,
-    TextOptions textOptions,
-    List<LocatedText> optional,
-    Dimension.OnBadCell onBadCell,
-    Dimension.Read read,
-    @Nullable String snapshot,
-    boolean asOfEndOfDay,
-    History history,
-    DateTimeFormatter dayFormat) {
-
+/** One entry of {@code dimensions}: a {@link Dimension} that may differ from day to day. */
+public sealed interface DimensionSpec permits HBaseDimensionSpec, TableDimensionSpec {
   /** What {@code ${day}} leaves in a name until the day is known. No user types these brackets. */
-  static final String DAY = "⟦day⟧";
+  String DAY = "⟦day⟧";
 
-  /** The parts of a {@link TextFormat} that the job file sets; null keeps the definition's. */
-  public record TextOptions(
-      @Nullable ByteString nullMarker,
-      @Nullable Byte itemSeparator,
-      @Nullable Byte keySeparator,
-      Charset charset) {
-
-    TextFormat over(TextFormat base, ZoneId zone) {
-      return new TextFormat(
-          Objects.requireNonNullElse(nullMarker, base.nullMarker()),
-          Objects.requireNonNullElse(itemSeparator, base.itemSeparator()),
-          Objects.requireNonNullElse(keySeparator, base.keySeparator()),
-          zone,
-          charset.name());
-    }
-  }
-
-  /**
-   * The dimension for one day's facts. Days that read the same rows get equal values.
-   *
-   * @param metastore gives the definition of {@link #hiveTable}
-   */
-  public Dimension on(
-      LocalDate day, ZoneId zone, Function<TableLocation.Table, Dimension> metastore) {
-    Dimension base =
-        declared != null ? declared : metastore.apply(Objects.requireNonNull(hiveTable));
-    MistakeList mistakes = new MistakeList();
-    checkOptional(base, mistakes);
-    mistakes.throwIfAny();
-    String dayText = dayFormat.format(day);
-    return new Dimension(
-        base.table().replace(DAY, dayText),
-        base.columns().stream().map(c -> isOptional(c) ? c.asOptional() : c).toList(),
-        textOptions.over(base.text(), zone),
-        onBadCell,
-        read,
-        snapshot == null ? null : snapshot.replace(DAY, dayText),
-        asOfEndOfDay ? day.plusDays(1).atStartOfDay(zone).toInstant() : null,
-        history);
-  }
+  /** The dimension as far as the job file gives its columns; null if only a run can find them. */
+  @Nullable Dimension declared();
 
   /** False if it has {@code as-of}, or {@code ${day}} in a name. */
-  public boolean isSameEveryDay() {
-    return !asOfEndOfDay
-        && (declared == null || !declared.table().contains(DAY))
-        && (snapshot == null || !snapshot.contains(DAY));
-  }
+  boolean isSameEveryDay();
 
-  /** With this in place of the metastore's definition. */
-  public DimensionSpec declaredAs(Dimension definition) {
-    return new DimensionSpec(
-        null,
-        definition,
-        textOptions,
-        optional,
-        onBadCell,
-        read,
-        snapshot,
-        asOfEndOfDay,
-        history,
-        dayFormat);
-  }
+  /** Whether it cannot be read without the Hive metastore. */
+  boolean usesHive();
 
-  void checkOptional(Dimension base, MistakeList mistakes) {
-    List<String> names = base.columns().stream().map(DimensionColumn::name).toList();
-    for (LocatedText name : optional) {
-      if (base.column(name.text()).isEmpty()) {
-        mistakes.add(
-            name.origin(),
-            "optional lists %s, which the dimension lacks.%s"
-                .formatted(
-                    MistakeList.quote(name.text()),
-                    MistakeList.choices(name.text(), "Its columns", names)));
-      }
-    }
-  }
+  /** Why a join cannot take its rows as of each fact's instant; empty if it can. */
+  Optional<String> problemWithAsOf();
 
-  private boolean isOptional(DimensionColumn column) {
-    return optional.stream().anyMatch(name -> name.text().equalsIgnoreCase(column.name()));
-  }
+  /** How many columns its key has. */
+  int keyWidth();
 }

@@ -6,6 +6,7 @@ import io.dimjoin.ByteString;
 import io.dimjoin.CellAddress;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
+import io.dimjoin.internal.table.SparkTable;
 import io.dimjoin.jobs.config.Job.LocatedText;
 import java.security.MessageDigest;
 import java.time.ZoneId;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +52,12 @@ final class Fingerprint {
     print.add(joins.size());
     for (JoinSpec join : joins) {
       print.addJoin(join);
-      print.addDimension(Objects.requireNonNull(dimensions.get(join.dimension())), hasStar);
+      DimensionSpec dimension = Objects.requireNonNull(dimensions.get(join.dimension()));
+      if (dimension instanceof TableDimensionSpec table) {
+        print.addTable(table);
+      } else {
+        print.addDimension((HBaseDimensionSpec) dimension, hasStar);
+      }
     }
     print.add(zone == null ? null : zone.getId());
     spark.keySet().stream()
@@ -92,13 +99,24 @@ final class Fingerprint {
     add(join.name(), join.type().name(), join.key().text().strip());
     add(join.select().stream().map(item -> item.text().strip()).toList());
     add(join.keys() == null ? null : join.keys().stream().sorted().distinct().toList());
+    // A join without it adds nothing, so that stored fingerprints stay valid.
+    if (join.asOf() != null) {
+      add("as-of", join.asOf().text().strip());
+    }
   }
 
-  private void addDimension(DimensionSpec spec, boolean orderMatters) {
+  private void addTable(TableDimensionSpec spec) {
+    SparkTable table = spec.table();
+    add(table.kind().name(), table.text().strip(), table.format(), table.keyColumns());
+    add(table.validFrom(), spec.asOfEndOfDay(), table.options().size());
+    new TreeMap<>(table.options()).forEach((name, value) -> add(name, value));
+  }
+
+  private void addDimension(HBaseDimensionSpec spec, boolean orderMatters) {
     TableLocation.Table hive = spec.hiveTable();
     add(hive == null ? null : List.of(hive.database(), hive.name()));
     add(spec.onBadCell().name(), spec.snapshot(), spec.asOfEndOfDay());
-    DimensionSpec.TextOptions textOptions = spec.textOptions();
+    HBaseDimensionSpec.TextOptions textOptions = spec.textOptions();
     add(textOptions.nullMarker(), textOptions.itemSeparator(), textOptions.keySeparator());
     // The default adds nothing, so that stored fingerprints stay valid.
     if (!textOptions.charset().equals(UTF_8)) {

@@ -245,7 +245,7 @@ public final class HoconValue {
                 check(
                     text,
                     !text.contains(DimensionSpec.DAY),
-                    "uses ${day}, which only a dimension's table and snapshot can. SQL has the"
+                    "uses ${day}, which only a dimension's table, snapshot, path, spark-table and query can. A join's SQL has the"
                         + " day column."));
   }
 

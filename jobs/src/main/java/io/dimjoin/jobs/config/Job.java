@@ -5,7 +5,6 @@ import io.dimjoin.HBaseSettings;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +76,7 @@ public record Job(
   public boolean usesHive() {
     return fact.location() instanceof TableLocation.Table
         || output instanceof TableLocation.Table
-        || dimensions.values().stream().anyMatch(dimension -> dimension.hiveTable() != null);
+        || dimensions.values().stream().anyMatch(DimensionSpec::usesHive);
   }
 
   /**
@@ -88,7 +87,8 @@ public record Job(
     return Fingerprint.ofDefinitions(
         joins.stream()
             .map(JoinSpec::dimension)
-            .filter(name -> Objects.requireNonNull(dimensions.get(name)).hiveTable() != null)
+            .filter(
+                name -> dimensions.get(name) instanceof HBaseDimensionSpec spec && spec.usesHive())
             .map(definitions)
             .toList());
   }

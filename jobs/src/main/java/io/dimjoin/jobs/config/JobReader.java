@@ -51,7 +51,7 @@ final class JobReader {
       dimensions.put(dimension.name(), reader.read(dimension));
     }
     List<JoinSpec> joins =
-        new JoinReader(dimensions.keySet()).read(root.get("joins"), root.get(SetArguments.JOINS));
+        new JoinReader(dimensions).read(root.get("joins"), root.get(SetArguments.JOINS));
     HoconValue outputBlock = root.get("output").required();
     TableLocation output = location(outputBlock);
     outputBlock.refuseOthers();

@@ -11,8 +11,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code joins}. */
@@ -22,10 +22,10 @@ final class JoinReader {
   /** Replaces a key that is missing or wrong, so that the join's other SQL is still checked. */
   private static final String NO_KEY = "null";
 
-  private final Set<String> dimensions;
+  private final Map<String, DimensionSpec> dimensions;
   private final Map<String, String> origins = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
 
-  JoinReader(Set<String> dimensions) {
+  JoinReader(Map<String, DimensionSpec> dimensions) {
     this.dimensions = dimensions;
   }
 
@@ -72,7 +72,9 @@ final class JoinReader {
             name,
             dimension,
             type,
-            block.get("key").required().sql().orElse(new LocatedText(NO_KEY, block.origin())),
+            joinKey(block.get("key").required(), dimension)
+                .orElse(new LocatedText(NO_KEY, block.origin())),
+            asOf(block.get("as-of"), dimension),
             items,
             keys(block.get("keys")),
             rates(block.get("min-match-rate")),
@@ -81,15 +83,56 @@ final class JoinReader {
     return join;
   }
 
+  private Optional<LocatedText> joinKey(HoconValue key, String dimension) {
+    List<LocatedText> parts =
+        (key.isList() ? key.items() : List.of(key))
+            .stream().flatMap(part -> part.sql().stream()).toList();
+    DimensionSpec spec = dimensions.get(dimension);
+    int width = spec == null ? 0 : spec.keyWidth();
+    if (key.isEmptyList()) {
+      key.refuse("is empty.");
+    } else if (width > 0 && !parts.isEmpty() && parts.size() != width) {
+      key.refuse(
+          spec instanceof HBaseDimensionSpec
+              ? "must be one value for an HBase table. Build the row key with concat."
+              : "must list one value for each of the %d key columns of dimension %s."
+                  .formatted(width, quote(dimension)));
+    }
+    if (parts.size() < 2) {
+      return parts.stream().findFirst();
+    }
+    String list = parts.stream().map(LocatedText::text).collect(Collectors.joining(", "));
+    return Optional.of(new LocatedText("struct(" + list + ")", key.origin()));
+  }
+
+  private @Nullable LocatedText asOf(HoconValue asOf, String dimension) {
+    LocatedText instant = asOf.sql().orElse(null);
+    if (instant != null && instant.text().equalsIgnoreCase("end-of-day")) {
+      asOf.refuse("is each row's own instant. Put as-of = end-of-day in the dimension.");
+      return null;
+    }
+    if (instant != null) {
+      Optional.ofNullable(dimensions.get(dimension))
+          .flatMap(DimensionSpec::problemWithAsOf)
+          .ifPresent(
+              problem ->
+                  asOf.refuse("cannot be used: dimension " + quote(dimension) + " " + problem));
+    }
+    return instant;
+  }
+
   private static String name(HoconValue block) {
     Optional<String> dimension = block.get("dimension").text();
     return block.get("as").text().or(() -> dimension).orElse("");
   }
 
   private String dimension(String name) {
-    if (!dimensions.contains(name)) {
+    if (!dimensions.containsKey(name)) {
       throw DimjoinException.invalid(
-          "there is no dimension " + quote(name) + "." + choices(name, "Dimensions", dimensions));
+          "there is no dimension "
+              + quote(name)
+              + "."
+              + choices(name, "Dimensions", dimensions.keySet()));
     }
     return name;
   }

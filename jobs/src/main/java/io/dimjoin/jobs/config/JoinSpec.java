@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One entry of {@code joins}.
  *
+ * @param key for a key of several columns, a struct of them
+ * @param asOf each fact row's instant; null takes the dimension's rows as they are
  * @param keys the only row keys that may match; null allows all
  * @param minMatchRates by partition, such as {@code app_id=7001}, or under {@link #ANY_PARTITION}
  */
@@ -17,6 +19,7 @@ public record JoinSpec(
     String dimension,
     Type type,
     LocatedText key,
+    @Nullable LocatedText asOf,
     List<LocatedText> select,
     @Nullable List<ByteString> keys,
     Map<String, Double> minMatchRates,
@@ -25,7 +28,7 @@ public record JoinSpec(
   public static final String ANY_PARTITION = "default";
 
   public JoinSpec with(Type type, List<LocatedText> select) {
-    return new JoinSpec(name, dimension, type, key, select, keys, minMatchRates, minRows);
+    return new JoinSpec(name, dimension, type, key, asOf, select, keys, minMatchRates, minRows);
   }
 
   /** Which fact rows come out. */

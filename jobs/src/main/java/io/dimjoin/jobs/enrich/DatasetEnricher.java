@@ -47,6 +47,7 @@ public final class DatasetEnricher {
       LocalDate date = day == null ? anyDay(job) : session.day(day);
       TypedJob typed = session.type(columnsOf(facts, job.fact(), session.spark()), date);
       steps.run("read HBase", () -> session.connectToDimensions(date));
+      session.announceReads(typed, session.dimensions(date), Map.of());
       // The keys are read in one pass and joined in another, so both must see the same rows.
       Dataset<Row> fixed =
           steps.time("checkpoint", () -> inSession(session.spark(), checkpoint(facts)));

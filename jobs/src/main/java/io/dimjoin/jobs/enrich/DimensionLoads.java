@@ -2,6 +2,7 @@ package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.Dimension;
+import io.dimjoin.DimensionColumn;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
@@ -119,7 +120,13 @@ final class DimensionLoads implements AutoCloseable {
   private boolean loadJoin(int join, KeySet keys, LoadOptions options) {
     DimensionLoads previous = options.previous();
     Path staging = options.staging();
-    Lookup lookup = new Lookup(dimension(join), joins().get(join).cells());
+    List<DimensionColumn> cells = joins().get(join).cells();
+    Lookup lookup =
+        new Lookup(
+            dimension(join),
+            joins().get(join).asOf() == null
+                ? cells
+                : List.of(loader.source(dimension(join)).versions(cells)));
     // This group's own rows come first, so that two joins agree on a key that both have.
     LoadedDimension earlier =
         Stream.concat(
@@ -177,12 +184,13 @@ final class DimensionLoads implements AutoCloseable {
 
   /** The earlier joins that decide a join's keys: those it reads, and those that drop rows. */
   Set<Integer> needs(int join) {
-    Set<Integer> needed = new HashSet<>(joins().get(join).key().joins());
+    Set<Integer> needed = new HashSet<>();
+    joins().get(join).reads().forEach(read -> needed.addAll(read.joins()));
     for (int earlier = join - 1; earlier >= 0; earlier--) {
       BoundJoin other = joins().get(earlier);
       if (needed.contains(earlier) || other.spec().type() != JoinSpec.Type.LEFT) {
         needed.add(earlier);
-        needed.addAll(other.key().joins());
+        other.reads().forEach(read -> needed.addAll(read.joins()));
         other.results().forEach(result -> needed.addAll(result.value().joins()));
       }
     }

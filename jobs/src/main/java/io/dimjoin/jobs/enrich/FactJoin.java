@@ -8,6 +8,7 @@ import static org.apache.spark.sql.functions.when;
 import io.dimjoin.Dimension;
 import io.dimjoin.internal.source.RowKeys;
 import io.dimjoin.internal.source.RowLayout;
+import io.dimjoin.internal.source.Versions;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.analysis.JobExpression;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -51,7 +53,7 @@ final class FactJoin {
     }
     for (int join = 0; join < job.bound().joins().size(); join++) {
       keptBefore.add(kept);
-      addResults(job.bound().joins().get(join).key().joinColumns());
+      job.bound().joins().get(join).reads().forEach(read -> addResults(read.joinColumns()));
       LoadedDimension dimension = loaded.get(join);
       if (dimension != null) {
         add(join, dimension);
@@ -92,9 +94,14 @@ final class FactJoin {
             List.of(own("found", position), own("absent", position), own("bad", position)));
     join.cells().forEach(cell -> names.add(BoundJoin.cellColumn(name, cell.name())));
     Column found = column(names.get(0));
-    rows =
-        rows.withColumn(own("key", position), keyOf(position, dimension.lookup().dimension()))
-            .join(dimension.rows(names), key(position).equalTo(found), "left");
+    Column key = keyOf(position, dimension.lookup().dimension());
+    if (join.asOf() == null) {
+      rows =
+          rows.withColumn(own("key", position), key)
+              .join(dimension.rows(names), key(position).equalTo(found), "left");
+    } else {
+      addVersion(position, dimension, key, names);
+    }
     kept =
         switch (join.spec().type()) {
           case LEFT -> kept;
@@ -106,6 +113,33 @@ final class FactJoin {
       rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
     }
     join.results().forEach(r -> pending.put(BoundJoin.resultColumn(r.name()), r.value()));
+  }
+
+  /** Joins each row to all versions of its key, and then gives it the one of its instant. */
+  private void addVersion(int join, LoadedDimension dimension, Column key, List<String> names) {
+    List<String> all =
+        IntStream.rangeClosed(0, RowLayout.FIRST_CELL)
+            .mapToObj(field -> own("versions " + field, join))
+            .toList();
+    Column instant = column(own("instant", join));
+    Dataset<Row> joined =
+        rows.withColumn(own("instant", join), instantOf(join))
+            .withColumn(own("key", join), when(instant.isNotNull(), key))
+            .join(dimension.rows(all), key(join).equalTo(column(all.get(RowLayout.KEY))), "left");
+    rows =
+        Versions.pick(
+            joined,
+            dimension.lookup(),
+            key(join),
+            when(key(join).isNotNull(), instant),
+            column(all.get(RowLayout.FIRST_CELL)),
+            names);
+  }
+
+  /** The instant of a join that has {@code as-of}; null for a row already dropped. */
+  Column instantOf(int join) {
+    BoundSql asOf = Objects.requireNonNull(job.bound().joins().get(join).asOf());
+    return when(keptBefore.get(join), JobExpression.instant(asOf));
   }
 
   /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */

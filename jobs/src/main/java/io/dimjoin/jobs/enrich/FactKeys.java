@@ -3,6 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.unix_micros;
 
 import io.dimjoin.ByteString;
 import io.dimjoin.DimjoinException;
@@ -15,6 +16,7 @@ import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import io.dimjoin.jobs.schema.TableSchema;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,9 +26,11 @@ import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
@@ -37,8 +41,9 @@ final class FactKeys {
    * What one join would look up.
    *
    * @param key empty for no key, and for a row that an earlier join drops
+   * @param instant empty if the join has no {@code as-of}
    */
-  record JoinKey(JoinSpec join, Optional<ByteString> key) {}
+  record JoinKey(JoinSpec join, Optional<ByteString> key, Optional<Instant> instant) {}
 
   private FactKeys() {}
 
@@ -71,10 +76,21 @@ final class FactKeys {
         }
       }
       shown.forEach(join -> requireGiven(joins, joins.get(join), given.keySet()));
-      return shown.stream()
-          .map(join -> new JoinKey(joins.get(join).spec(), loads.keyOfOnlyRow(row, join)))
-          .toList();
+      return shown.stream().map(join -> keyOf(job, row, loads, join)).toList();
     }
+  }
+
+  private static JoinKey keyOf(TypedJob job, Dataset<Row> row, DimensionLoads loads, int join) {
+    JoinSpec spec = job.bound().joins().get(join).spec();
+    Optional<ByteString> key = loads.keyOfOnlyRow(row, join);
+    if (spec.asOf() == null) {
+      return new JoinKey(spec, key, Optional.empty());
+    }
+    FactJoin joined = new FactJoin(job, row, loads.byJoin());
+    Row micros = joined.rows().select(unix_micros(joined.instantOf(join))).first();
+    Optional<Instant> instant =
+        Optional.ofNullable((Long) micros.get(0)).map(DateTimeUtils::microsToInstant);
+    return new JoinKey(spec, instant.flatMap(present -> key), instant);
   }
 
   /** A key may depend on its column's type, which only a Hive table or a real file can tell. */
@@ -117,7 +133,7 @@ final class FactKeys {
   }
 
   private static void requireGiven(List<BoundJoin> joins, BoundJoin join, Set<String> given) {
-    List<BoundSql> reads = new ArrayList<>(List.of(join.key()));
+    List<BoundSql> reads = new ArrayList<>(join.reads());
     for (int earlier = joins.indexOf(join) - 1; earlier >= 0; earlier--) {
       for (BoundJoin.Result result : joins.get(earlier).results()) {
         String name = BoundJoin.resultColumn(result.name());
@@ -130,7 +146,12 @@ final class FactKeys {
       if (!given.contains(column)) {
         throw DimjoinException.invalid(
             "The key of join '%s' is %s. Add --fact %s=VALUE."
-                .formatted(join.spec().name(), join.key().source().text(), column));
+                .formatted(
+                    join.spec().name(),
+                    join.reads().stream()
+                        .map(read -> read.source().text())
+                        .collect(Collectors.joining(", as of ")),
+                    column));
       }
     }
   }

@@ -91,7 +91,9 @@ public record JobInspector(Job job, Consumer<String> out) {
   private void showJoin(JobSession session, LocalDate day, FactKeys.JoinKey step) {
     Dimension table = session.dimension(step.join().dimension(), day);
     out.accept("join '" + step.join().name() + "': " + describe(step, table.text()));
-    step.key().ifPresent(key -> RowViewer.show(session, table, key, out));
+    // A dimension's own as-of leaves out the instant itself, and a join's includes it.
+    Dimension then = step.instant().map(at -> table.withAsOf(at.plusNanos(1_000))).orElse(table);
+    step.key().ifPresent(key -> RowViewer.show(session, then, key, out));
   }
 
   private static String describe(FactKeys.JoinKey step, TextFormat text) {
@@ -103,6 +105,8 @@ public record JobInspector(Job job, Consumer<String> out) {
         listed != null && listed.stream().map(text::rowKey).noneMatch(step.key()::equals);
     return "key '"
         + step.key().get()
-        + (unlisted ? "', a miss: the join's keys do not list it" : "'");
+        + "'"
+        + step.instant().map(at -> " as of " + at).orElse("")
+        + (unlisted ? ", a miss: the join's keys do not list it" : "");
   }
 }

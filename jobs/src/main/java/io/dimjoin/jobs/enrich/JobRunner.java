@@ -6,6 +6,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.JobFailedException;
 import io.dimjoin.jobs.Report;
 import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.HBaseDimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.Secrets;
@@ -231,7 +232,8 @@ public final class JobRunner {
       DimensionSpec dimension = requireNonNull(job.dimensions().get(join.dimension()));
       if (!request.from().equals(request.to())
           && dimension.isSameEveryDay()
-          && dimension.snapshot() == null) {
+          && join.asOf() == null
+          && !(dimension instanceof HBaseDimensionSpec hbase && hbase.snapshot() != null)) {
         report.note(
             "Dimension '%s' has no as-of or dated table, so old days get today's values."
                 .formatted(join.dimension()));

@@ -6,13 +6,20 @@ import io.dimjoin.hive.HiveDimensions;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.hbase.HBaseSource;
+import io.dimjoin.internal.source.DimensionSource;
+import io.dimjoin.internal.table.SparkTable;
+import io.dimjoin.internal.table.TableSource;
 import io.dimjoin.jobs.analysis.Analyzer;
+import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.jobs.analysis.PublishedResults;
 import io.dimjoin.jobs.analysis.ResultSplit;
+import io.dimjoin.jobs.config.DimensionSpec;
+import io.dimjoin.jobs.config.HBaseDimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.jobs.config.ShippedFiles;
+import io.dimjoin.jobs.config.TableDimensionSpec;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import io.dimjoin.jobs.facts.FactSource;
@@ -30,6 +37,7 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
@@ -37,7 +45,10 @@ import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
 /**
@@ -88,6 +99,11 @@ public final class JobSession implements AutoCloseable {
   private final DimensionLoader loader;
   private final Map<TableLocation.Table, Dimension> hiveTables = new HashMap<>();
 
+  private final Map<SparkTable, Dataset<Row>> sparkTables = new HashMap<>();
+
+  /** The columns of each table dimension, as they are on the first day that was asked for. */
+  private final Map<String, StructType> tableSchemas = new HashMap<>();
+
   private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
 
   /** Works in a copy of the session, which leaves the caller's as it is. */
@@ -124,13 +140,22 @@ public final class JobSession implements AutoCloseable {
     this.zone = SparkSettings.zone(spark);
     // All joins' rows are held at once.
     long limit = Objects.requireNonNullElse(job.broadcastMaxBytes(), Long.MAX_VALUE);
-    this.loader =
-        new DimensionLoader(
-            spark, HBaseSource.factory(spark, job.hbase()), limit, job.joins().size());
+    this.loader = new DimensionLoader(spark, this::open, limit, job.joins().size());
     KeyFunctions.register(spark);
     JobExpression.register(spark, job.secrets(), started.atZone(zone));
     // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
     SparkSession.setActiveSession(spark);
+  }
+
+  private DimensionSource open(Dimension dimension) {
+    return dimension.store() instanceof SparkTable table
+        ? new TableSource(dimension, rowsOf(table, dimension.table()))
+        : HBaseSource.open(spark, job.hbase(), dimension);
+  }
+
+  /** The files of a table are listed once, so all of a run's reads see the same ones. */
+  Dataset<Row> rowsOf(SparkTable table, String name) {
+    return sparkTables.computeIfAbsent(table, unused -> table.open(spark, name));
   }
 
   private void resetDialect() {
@@ -261,7 +286,35 @@ public final class JobSession implements AutoCloseable {
 
   /** One of the job's dimensions, with the table, snapshot and time that apply on this day. */
   Dimension dimension(String name, LocalDate day) {
-    return Objects.requireNonNull(job.dimensions().get(name)).on(day, zone, this::hiveTable);
+    DimensionSpec spec = Objects.requireNonNull(job.dimensions().get(name));
+    if (spec instanceof TableDimensionSpec table) {
+      StructType schema =
+          tableSchemas.computeIfAbsent(
+              name, unused -> rowsOf(table.tableOn(day), table.tableNameOn(day)).schema());
+      return table.on(day, zone, schema);
+    }
+    return ((HBaseDimensionSpec) spec).on(day, zone, this::hiveTable);
+  }
+
+  /**
+   * Tells each source that will be read more than once which columns the job uses.
+   *
+   * @param later the dimensions of the run's next batch, if it has one
+   */
+  void announceReads(TypedJob typed, Map<String, Dimension> now, Map<String, Dimension> later) {
+    now.forEach(
+        (name, dimension) -> {
+          List<BoundJoin> joins =
+              typed.bound().joins().stream()
+                  .filter(join -> dimension.equals(now.get(join.spec().dimension())))
+                  .toList();
+          if (joins.size() > 1 || dimension.equals(later.get(name))) {
+            loader
+                .source(dimension)
+                .expectSeveralReads(
+                    joins.stream().flatMap(join -> join.cells().stream()).distinct().toList());
+          }
+        });
   }
 
   private Dimension hiveTable(TableLocation.Table table) {

@@ -109,6 +109,14 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
         String.format(
             Locale.ROOT, "none of its %,d keys matched in table '%s'.", keys, dimension().table());
     String cells = cellsOf(missed);
+    if (!cells.isEmpty()
+        && (join.asOf() != null || !(dimension().store() instanceof Dimension.HBase))) {
+      return refusal(
+              unit,
+              start
+                  + " The rows exist, but have no declared value that is old enough. Check as-of, the time zone and the times of the versions.")
+          .withSample("  They have: " + cells);
+    }
     if (!cells.isEmpty()) {
       List<DimensionColumn> declared =
           dimension().columns().stream()

@@ -74,13 +74,15 @@ final class JoinCounter implements Serializable {
     }
     long hash = KeyCounter.hash(key);
     if (outcome == MISSED) {
-      if (keys.wants(hash, ALL)) {
+      if (keys.wantsOnlyIn(hash, ALL)) {
         keys.add(hash, set -> set == ALL);
       }
       return;
     }
-    if (keys.wants(hash)) {
-      addFound(hash, row.isNullAt(first + 2) ? null : BitSet.valueOf(row.getBinary(first + 2)));
+    // Under as-of, the rows of one key find different versions, or none.
+    byte[] absent = row.isNullAt(first + 2) ? null : row.getBinary(first + 2);
+    if (keys.wants(hash, Arrays.hashCode(absent))) {
+      addFound(hash, absent == null ? null : BitSet.valueOf(absent));
     }
     if (!row.isNullAt(first + 3)) {
       badCells += row.getArray(first + 3).numElements();

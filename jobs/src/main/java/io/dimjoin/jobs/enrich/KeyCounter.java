@@ -55,8 +55,12 @@ final class KeyCounter implements Serializable {
     return Math.max(1, XXH64.hashUTF8String(key, 0) >>> (POSITION_BITS + 1));
   }
 
-  /** A quick test for each row: false for most keys that {@link #add} would not use. */
-  boolean wants(long hash) {
+  /**
+   * A quick test for each row: false for most keys that {@link #add} would not use.
+   *
+   * @param inSets differs between two rows of one key that put it in different sets
+   */
+  boolean wants(long hash, int inSets) {
     if (hash > highestLimit) {
       return false;
     }
@@ -64,17 +68,18 @@ final class KeyCounter implements Serializable {
       recent = new long[RECENT_SLOTS];
     }
     int slot = (int) hash & (RECENT_SLOTS - 1);
-    boolean isNew = recent[slot] != hash;
-    recent[slot] = hash;
+    long seen = hash ^ ((long) inSets << Integer.SIZE);
+    boolean isNew = recent[slot] != seen;
+    recent[slot] = seen;
     return isNew;
   }
 
-  /** As {@link #wants(long)}, for a key that is in just this set. */
-  boolean wants(long hash, int set) {
-    return hash <= limits[set] && wants(hash);
+  /** As {@link #wants}, for a key that is in just this set. */
+  boolean wantsOnlyIn(long hash, int set) {
+    return hash <= limits[set] && wants(hash, ~set);
   }
 
-  /** A key must be in the same sets each time that it is added. */
+  /** A key that is added several times is in each set that it was ever added to. */
   void add(long hash, IntPredicate isIn) {
     int first = 0;
     while (first < sets && !(hash <= limits[first] && isIn.test(first))) {
@@ -124,22 +129,22 @@ final class KeyCounter implements Serializable {
     members = new BitSet();
     Arrays.fill(counts, 0);
     size = 0;
-    long previous = 0;
-    for (long entry : order) {
-      long hash = entry >>> POSITION_BITS;
-      int start = (int) (entry & ((1 << POSITION_BITS) - 1)) * sets;
+    for (int from = 0, to; from < order.length; from = to) {
+      long hash = order[from] >>> POSITION_BITS;
       boolean needed = false;
-      for (int set = 0; set < sets && hash != previous; set++) {
-        if (counts[set] < KEPT && before.get(start + set)) {
-          needed = true;
-          members.set(size * sets + set);
-          limits[set] = ++counts[set] == KEPT ? hash : limits[set];
+      for (to = from; to < order.length && order[to] >>> POSITION_BITS == hash; to++) {
+        int start = (int) (order[to] & ((1 << POSITION_BITS) - 1)) * sets;
+        for (int set = 0; set < sets; set++) {
+          if (counts[set] < KEPT && before.get(start + set) && !members.get(size * sets + set)) {
+            needed = true;
+            members.set(size * sets + set);
+            limits[set] = ++counts[set] == KEPT ? hash : limits[set];
+          }
         }
       }
       if (needed) {
         hashes[size++] = hash;
       }
-      previous = hash;
     }
     sorted = size;
     hashes = Arrays.copyOf(hashes, size);

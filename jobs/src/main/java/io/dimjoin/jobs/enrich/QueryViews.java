@@ -6,8 +6,10 @@ import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.SqlNames;
 import io.dimjoin.internal.sql.DimjoinTables;
+import io.dimjoin.internal.table.SparkTable;
 import io.dimjoin.jobs.config.DimensionSpec;
 import io.dimjoin.jobs.config.FactSpec;
+import io.dimjoin.jobs.config.HBaseDimensionSpec;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
@@ -80,16 +82,23 @@ final class QueryViews {
         .forEach(
             (name, spec) -> {
               if (named.contains(name)) {
-                DimjoinTables.read(spark, dimension(name, spec), job.hbase())
-                    .createOrReplaceTempView(SqlNames.quote(name));
+                rows(dimension(name, spec)).createOrReplaceTempView(SqlNames.quote(name));
               }
-              TableLocation.Table hive = spec.hiveTable();
+              TableLocation.Table hive =
+                  spec instanceof HBaseDimensionSpec hbase ? hbase.hiveTable() : null;
               if (hive != null && named.contains(hive.name())) {
                 DimjoinTables.standIn(
                     spark, hive.database(), hive.name(), dimension(name, spec), job.hbase());
               }
             });
     return spark.sql(query);
+  }
+
+  private Dataset<Row> rows(Dimension dimension) {
+    return dimension.store() instanceof SparkTable table
+        ? SparkInternals.dataset(
+            spark, session.rowsOf(table, dimension.table()).queryExecution().analyzed())
+        : DimjoinTables.read(spark, dimension, job.hbase());
   }
 
   /** Looks at every field, since a plan's children leave out subqueries, WITH and EXPLAIN. */

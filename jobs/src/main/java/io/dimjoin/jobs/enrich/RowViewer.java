@@ -33,7 +33,8 @@ final class RowViewer {
       out.accept("    " + value.name() + " = " + value.bytes() + time);
     }
     List<String> decoded = decode(session, dimension, key);
-    out.accept(decoded.isEmpty() ? "  no match: it has none of the declared cells" : "  columns");
+    String lacks = dimension.asOf() == null ? "none of the declared cells" : "no value that old";
+    out.accept(decoded.isEmpty() ? "  no match: it has " + lacks : "  columns");
     decoded.forEach(line -> out.accept("    " + line));
   }
 

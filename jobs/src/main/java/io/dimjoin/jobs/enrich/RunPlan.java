@@ -277,6 +277,10 @@ final class RunPlan {
         && batchBytes < mostBytes
         && batchFiles < BATCH_FILES
         && session.dimensions(days.get(nextDay)).equals(dimensions));
+    session.announceReads(
+        typedJobs().widest(),
+        dimensions,
+        hasNextBatch() ? session.dimensions(days.get(nextDay)) : Map.of());
     return new Batch(units, dimensions);
   }
 

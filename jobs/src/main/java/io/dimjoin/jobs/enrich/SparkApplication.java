@@ -1,7 +1,10 @@
 package io.dimjoin.jobs.enrich;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.internal.table.SparkTable;
 import io.dimjoin.jobs.config.Job;
+import io.dimjoin.jobs.config.TableDimensionSpec;
+import java.io.File;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
@@ -17,7 +20,13 @@ public record SparkApplication(SparkSession session, boolean own) implements Aut
   }
 
   public static SparkApplication start(Job job) {
-    return start(job, conf -> job.usesHive());
+    boolean hasQuery =
+        job.dimensions().values().stream()
+            .anyMatch(
+                spec ->
+                    spec instanceof TableDimensionSpec table
+                        && table.table().kind() == SparkTable.Kind.QUERY);
+    return hasQuery ? withAnyMetastore(job) : start(job, conf -> job.usesHive());
   }
 
   /** Also uses a metastore that the job does not need, if the site has one. */
@@ -29,6 +38,7 @@ public record SparkApplication(SparkSession session, boolean own) implements Aut
                 || conf.contains("spark.hadoop.hive.metastore.uris")
                 || conf.contains("spark.hive.metastore.uris")
                 || conf.contains("spark.hadoop.javax.jdo.option.ConnectionURL")
+                || new File("metastore_db").isDirectory()
                 || SparkApplication.class.getResource("/hive-site.xml") != null);
   }
 

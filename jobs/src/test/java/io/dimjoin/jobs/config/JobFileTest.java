@@ -61,6 +61,7 @@ class JobFileTest {
                 "device",
                 JoinSpec.Type.LEFT,
                 new LocatedText("tmp_id", line),
+                null,
                 List.of(new LocatedText("city", line)),
                 null,
                 Map.of(),
@@ -137,10 +138,8 @@ class JobFileTest {
                         .asOptional()),
                 new TextFormat(ByteString.utf8(""), (byte) ',', (byte) 1, ZONE, "UTF-8"),
                 Dimension.OnBadCell.AS_NULL,
-                Dimension.Read.SCAN,
-                "s_2018-03-03",
                 Instant.parse("2018-03-03T16:00:00Z"),
-                History.UNDECLARED));
+                new Dimension.HBase(Dimension.Read.SCAN, "s_2018-03-03", History.UNDECLARED)));
     assertThat(job.dimensions().get("device").isSameEveryDay()).isFalse();
     JoinSpec join = job.joins().get(0);
     assertThat(join.keys()).map(ByteString::toString).containsExactly("01", "02", "1e3", "\\xFF");
@@ -158,7 +157,7 @@ class JobFileTest {
   @Test
   void laysItsOwnSettingsOverAHiveTable() throws IOException {
     String text = SMALLEST + "dimensions.other { hive-table = db.t, optional = [x], read = get }";
-    DimensionSpec spec = read(text).dimensions().get("other");
+    var spec = (HBaseDimensionSpec) read(text).dimensions().get("other");
     Dimension hive =
         Dimension.of("t", DimensionColumn.of("x", "v:x"))
             .withText(TextFormat.standard(ZoneId.of("UTC")).withNullMarker(ByteString.utf8("-")));
@@ -166,7 +165,7 @@ class JobFileTest {
     Dimension dimension = spec.on(DAY, ZONE, Map.of(new TableLocation.Table("db", "t"), hive)::get);
 
     assertThat(dimension.columns().get(0).optional()).isTrue();
-    assertThat(dimension.read()).isEqualTo(Dimension.Read.GET);
+    assertThat(dimension.hbase().read()).isEqualTo(Dimension.Read.GET);
     assertThat(dimension.text()).isEqualTo(hive.text().withZone(ZONE));
     assertThatThrownBy(
             () -> spec.on(DAY, ZONE, t -> Dimension.of("t", DimensionColumn.of("y", "v:y"))))
@@ -307,8 +306,7 @@ class JobFileTest {
   }
 
   private static Dimension device(Job job) {
-    return job.dimensions()
-        .get("device")
+    return ((HBaseDimensionSpec) job.dimensions().get("device"))
         .on(DAY, ZONE, Map.<TableLocation.Table, Dimension>of()::get);
   }
 }

@@ -18,7 +18,7 @@ class KeyCounterTest {
     keys.forEach(
         key -> {
           long hash = KeyCounter.hash(UTF8String.fromString("u" + key));
-          if (counter.wants(hash)) {
+          if (counter.wants(hash, 0)) {
             counter.add(hash, set -> key % EVERY[set] == 0);
           }
         });

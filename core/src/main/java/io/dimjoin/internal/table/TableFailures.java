@@ -1,0 +1,98 @@
+package io.dimjoin.internal.table;
+
+import io.dimjoin.DimjoinException;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.hadoop.fs.ChecksumException;
+import org.apache.parquet.io.ParquetDecodingException;
+import org.apache.spark.SparkThrowable;
+import org.apache.spark.sql.AnalysisException;
+import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException;
+
+/** Names the table in a failure of Spark's, which would otherwise be taken for one of the facts. */
+final class TableFailures {
+  private static final Set<String> NOT_THERE =
+      Set.of(
+          "PATH_NOT_FOUND",
+          "TABLE_OR_VIEW_NOT_FOUND",
+          "SCHEMA_NOT_FOUND",
+          "UNABLE_TO_INFER_SCHEMA");
+
+  private static final Set<String> CSV_FAILURES =
+      Set.of("BadRecordException", "TextParsingException");
+
+  private TableFailures() {}
+
+  static DimjoinException explain(String name, SparkTable table, Exception failure) {
+    Optional<DimjoinException> ours = DimjoinException.behind(failure);
+    if (ours.isPresent()) {
+      return ours.get();
+    }
+    List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
+    Throwable root = causes.get(causes.size() - 1);
+    String start = "Table '%s' cannot be read".formatted(name);
+    if (table.isCsv()
+        && causes.stream().anyMatch(c -> CSV_FAILURES.contains(c.getClass().getSimpleName()))) {
+      return CsvFiles.malformed(name, quotedRow(causes));
+    }
+    if (String.valueOf(root.getMessage()).contains("is not a Parquet file")) {
+      return DimjoinException.invalid(
+          start
+              + ": it has a file that is not Parquet. Set the dimension's format, as in format = csv.");
+    }
+    // These are thrown on the driver, before any row is read.
+    if (failure instanceof AnalysisException
+        || failure instanceof IllegalArgumentException
+        || failure instanceof ClassNotFoundException) {
+      boolean isMissing =
+          failure instanceof SparkThrowable spark
+              && NOT_THERE.contains(String.valueOf(spark.getErrorClass()));
+      return new DimjoinException(
+          isMissing ? DimjoinException.Kind.INPUT_MISSING : DimjoinException.Kind.INVALID,
+          start + ": " + firstLine(failure),
+          failure);
+    }
+    if (causes.stream().anyMatch(TableFailures::isOutage)) {
+      return DimjoinException.unavailable(
+          "%s: %s. Run again when its storage works.".formatted(start, firstLine(root)), failure);
+    }
+    // Spark's own text may quote a value.
+    return DimjoinException.dataRefused(
+            "%s (%s). Correct its data or the dimension's settings."
+                .formatted(start, root.getClass().getSimpleName()))
+        .withSample("  " + firstLine(root));
+  }
+
+  static boolean mayBeOfVectorizedReader(Exception failure) {
+    return ExceptionUtils.getThrowableList(failure).stream()
+        .anyMatch(
+            cause ->
+                cause instanceof ParquetDecodingException
+                    || cause instanceof UnsupportedOperationException
+                    || cause instanceof SchemaColumnConvertNotSupportedException);
+  }
+
+  private static boolean isOutage(Throwable cause) {
+    return cause instanceof SQLException
+        || (cause instanceof IOException && !(cause instanceof ChecksumException));
+  }
+
+  /** The innermost message that shows the row: Spark's has its text, and the parser's its line. */
+  private static String quotedRow(List<Throwable> causes) {
+    return causes.stream()
+        .map(cause -> String.valueOf(cause.getMessage()))
+        .reduce(
+            (outer, inner) ->
+                inner.contains("CSV record") || inner.contains("Internal state") ? inner : outer)
+        .orElseThrow()
+        .replaceFirst("(?s)Parser Configuration:.*Internal state", "Internal state");
+  }
+
+  static String firstLine(Throwable cause) {
+    return String.valueOf(cause.getMessage()).strip().lines().findFirst().orElse("");
+  }
+}
