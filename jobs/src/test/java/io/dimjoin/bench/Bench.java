@@ -157,7 +157,9 @@ public final class Bench implements Callable<Integer> {
     }
     for (Workload workload : workloads) {
       for (Contender contender : workload.contenders()) {
-        if (contender.platform() != Contender.Platform.SPARK) {
+        if (contender.platform() != Contender.Platform.SPARK
+            || contender.task().lookups().stream()
+                .anyMatch(lookup -> lookup.isFile() || lookup.isAsOf())) {
           DuckDb.query(contender.task(), folders);
         }
       }
@@ -228,6 +230,7 @@ public final class Bench implements Callable<Integer> {
   private static Set<String> tables(List<Workload> workloads) {
     return tasks(workloads)
         .flatMap(task -> task.lookups().stream())
+        .filter(lookup -> !lookup.isFile())
         .map(Lookup::table)
         .collect(toSet());
   }

@@ -80,7 +80,9 @@ record Contender(
         "io.dimjoin.jobs.cli.Main",
         setting -> {
           Path job = setting.workingDirectory().resolve("job.conf");
-          Files.writeString(job, task.jobFile(setting.quorum(), setting.facts(), setting.output()));
+          Files.writeString(
+              job,
+              task.jobFile(setting.quorum(), setting.facts(), setting.output(), setting.folders()));
           String last = days.get(days.size() - 1);
           return days.size() == 1
               ? List.of("run", job.toString(), "--day", last)
@@ -105,6 +107,7 @@ record Contender(
           arguments.add(setting.facts().toString());
           arguments.add(setting.output().toString());
           arguments.add(String.join(",", task.facts().days()));
+          arguments.add(setting.folders().dimension(task.lookups().get(0)).toString());
           task.lookups().forEach(lookup -> arguments.add(lookup.toArgument()));
           return arguments;
         });

@@ -10,6 +10,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
@@ -42,6 +43,8 @@ record DimensionTable(
     SortedMap<String, IntFunction<String>> cells) {
   static final String DEVICE = "device";
   static final String DEVICE_TENTH = "device_tenth";
+  static final String DEVICE_FILE = "device_file";
+  static final String DEVICE_VERSIONS = "device_versions";
   static final String ACCOUNT = "account";
   static final String CHANNEL = "channel";
   static final int CHANNELS = 200;
@@ -49,11 +52,16 @@ record DimensionTable(
   private static final byte[] FAMILY = Bytes.toBytes(Lookup.FAMILY);
   private static final long WRITTEN_AT = 1_514_764_800_000L;
 
+  /** The cells of {@link #DEVICE_VERSIONS} that change, at 08:00 and 16:00 on the facts' day. */
+  private static final List<String> CHANGING = Lookup.device(DEVICE, "left").cells();
+
+  private static final List<Long> CHANGED_AT = List.of(1_520_064_000_000L, 1_520_092_800_000L);
+
   static DimensionTable named(String name, Scale scale) {
     Devices devices = Devices.at(scale);
     int accounts = scale.of(500_000);
     return switch (name) {
-      case DEVICE -> devices(DEVICE, devices, 1, accounts);
+      case DEVICE, DEVICE_FILE, DEVICE_VERSIONS -> devices(name, devices, 1, accounts);
       case DEVICE_TENTH -> devices(DEVICE_TENTH, devices, 10, accounts);
       case Oversize.TABLE -> new Oversize(scale).table();
       case ACCOUNT ->
@@ -104,6 +112,18 @@ record DimensionTable(
     return Devices.random(row, salt).nextInt(choices);
   }
 
+  /** When each version of a cell was written, oldest first. */
+  List<Long> times(String cell) {
+    return name.equals(DEVICE_VERSIONS) && CHANGING.contains(cell)
+        ? Stream.concat(Stream.of(WRITTEN_AT), CHANGED_AT.stream()).toList()
+        : List.of(WRITTEN_AT);
+  }
+
+  /** A later version takes its text from a later row. */
+  String text(String cell, int row, int version) {
+    return cells.get(cell).apply(row + version);
+  }
+
   /** Makes the table, unless an earlier run finished doing so. */
   void load(Connection connection, Path folder) throws IOException {
     Path loaded = folder.resolve(name + ".loaded");
@@ -138,6 +158,7 @@ record DimensionTable(
               .setCompactionEnabled(false)
               .setColumnFamily(
                   ColumnFamilyDescriptorBuilder.newBuilder(FAMILY)
+                      .setMaxVersions(times(CHANGING.get(0)).size())
                       .setDataBlockEncoding(DataBlockEncoding.FAST_DIFF)
                       .build())
               .build(),
@@ -146,8 +167,7 @@ record DimensionTable(
   }
 
   private void writeRegion(Configuration conf, Path files, int region) {
-    List<byte[]> qualifiers = cells.keySet().stream().map(Bytes::toBytes).toList();
-    List<IntFunction<String>> texts = List.copyOf(cells.values());
+
     try {
       StoreFileWriter writer =
           new StoreFileWriter.Builder(conf, CacheConfig.DISABLED, FileSystem.getLocal(conf))
@@ -160,9 +180,13 @@ record DimensionTable(
               .build();
       for (int row = firstRow(region); row < firstRow(region + 1); row++) {
         byte[] rowKey = rowKey(row);
-        for (int i = 0; i < qualifiers.size(); i++) {
-          byte[] value = Bytes.toBytes(texts.get(i).apply(row));
-          writer.append(new KeyValue(rowKey, FAMILY, qualifiers.get(i), WRITTEN_AT, value));
+        for (String cell : cells.keySet()) {
+          List<Long> times = times(cell);
+          for (int version = times.size() - 1; version >= 0; version--) {
+            byte[] value = Bytes.toBytes(text(cell, row, version));
+            writer.append(
+                new KeyValue(rowKey, FAMILY, Bytes.toBytes(cell), times.get(version), value));
+          }
         }
       }
       writer.appendFileInfo(HStoreFile.BULKLOAD_TIME_KEY, Bytes.toBytes(WRITTEN_AT));

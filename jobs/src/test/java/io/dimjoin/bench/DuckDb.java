@@ -54,9 +54,13 @@ public final class DuckDb {
     for (Lookup lookup : task.lookups()) {
       lookup.cells().forEach(cell -> cells.append(cell).append(", "));
       joins.append(
-          " %s join read_parquet(%s) %s on %s = %3$s.row_key"
+          " %s join read_parquet(%s) %s on %s = %3$s.row_key%s"
               .formatted(
-                  lookup.type(), quote(prepare(lookup, folders)), lookup.table(), lookup.key()));
+                  (lookup.isAsOf() ? "asof " : "") + lookup.type(),
+                  quote(prepare(lookup, folders)),
+                  lookup.table(),
+                  lookup.key(),
+                  lookup.isAsOf() ? " and event_time >= written" : ""));
     }
     return "select source.* exclude (app_id, day, hour), %s app_id, day, hour from source %s"
         .formatted(cells, joins);
@@ -70,23 +74,34 @@ public final class DuckDb {
     }
     System.err.println("Making a Parquet file of the table " + lookup.table());
     DimensionTable table = DimensionTable.named(lookup.table(), folders.scale());
+    // As the table itself, the file has the columns that the job does not read too.
+    List<String> cells = lookup.isFile() ? List.copyOf(table.cells().keySet()) : lookup.cells();
+    List<Long> times = table.times(cells.get(0));
     Path draft = Files.createDirectories(file.getParent()).resolve("draft");
     try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
         Statement statement = duckDb.createStatement()) {
       statement.execute(
-          lookup.cells().stream()
+          cells.stream()
               .map(cell -> ", " + cell + " " + Lookup.sqlType(cell))
-              .collect(joining("", "create table dimension(row_key " + lookup.keyType(), ")")));
+              .collect(
+                  joining(
+                      "",
+                      "create table dimension(row_key " + lookup.keyType(),
+                      ", written bigint)")));
       try (DuckDBAppender appender = ((DuckDBConnection) duckDb).createAppender("dimension")) {
         for (int row = 0; row < table.rows(); row++) {
-          append(appender.beginRow(), lookup.keyType(), table.key().apply(row));
-          for (String cell : lookup.cells()) {
-            append(appender, Lookup.sqlType(cell), table.cells().get(cell).apply(row));
+          for (int version = 0; version < times.size(); version++) {
+            append(appender.beginRow(), lookup.keyType(), table.key().apply(row));
+            for (String cell : cells) {
+              append(appender, Lookup.sqlType(cell), table.text(cell, row, version));
+            }
+            appender.append(times.get(version).longValue()).endRow();
           }
-          appender.endRow();
         }
       }
-      statement.execute("copy dimension to " + quote(draft) + " (format parquet)");
+      statement.execute(
+          "copy (select * %s from dimension) to %s (format parquet)"
+              .formatted(lookup.isAsOf() ? "" : "exclude (written)", quote(draft)));
     } catch (SQLException e) {
       throw new IOException("Cannot write " + file, e);
     }

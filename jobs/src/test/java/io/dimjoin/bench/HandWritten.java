@@ -23,6 +23,8 @@ public final class HandWritten {
     DAY_LOOP,
     /** A scan of the whole dimension. */
     FULL_SCAN,
+    /** The whole dimension from a Parquet file. */
+    FILE,
     /** The hbase-spark connector. */
     CONNECTOR,
     /** No rival: a plain SQL join to a dimjoin table, which dimjoin's extension plans. */
@@ -31,17 +33,21 @@ public final class HandWritten {
 
   private final SparkSession spark;
   private final Way way;
+  private final String file;
 
-  private HandWritten(SparkSession spark, Way way) {
+  private HandWritten(SparkSession spark, Way way, String file) {
+    this.file = file;
     this.spark = spark;
     this.way = way;
   }
 
-  /** Takes the way, the facts, the output, the days and the lookups. */
+  /**
+   * Takes the way, the facts, the output, the days, the file for {@link Way#FILE} and the lookups.
+   */
   public static void main(String[] args) throws Exception {
     Way way = Way.valueOf(args[0]);
     List<String> days = List.of(args[3].split(","));
-    List<Lookup> lookups = Stream.of(args).skip(4).map(Lookup::parse).toList();
+    List<Lookup> lookups = Stream.of(args).skip(5).map(Lookup::parse).toList();
     SparkSession.Builder builder = SparkSession.builder();
     if (way == Way.DIMJOIN_SQL) {
       builder.config("spark.sql.extensions", DimjoinExtensions.class.getName());
@@ -56,7 +62,7 @@ public final class HandWritten {
             // With so few cores, a Spark job lists folders more slowly than the driver does.
             .config("spark.sql.sources.parallelPartitionDiscovery.threshold", 100_000)
             .getOrCreate()) {
-      HandWritten job = new HandWritten(spark, way);
+      HandWritten job = new HandWritten(spark, way, args[4]);
       for (String pass : way == Way.DAY_LOOP ? days : List.of(String.join(",", days))) {
         Dataset<Row> facts =
             spark.read().option("basePath", args[1]).parquet(args[1] + "/*/day={" + pass + "}");
@@ -97,6 +103,9 @@ public final class HandWritten {
   private Dataset<Row> read(Lookup lookup, Dataset<Row> keySource) throws Exception {
     if (way == Way.DIMJOIN_SQL) {
       return dimjoinTable(lookup);
+    }
+    if (way == Way.FILE) {
+      return spark.read().parquet(file);
     }
     if (way == Way.CONNECTOR) {
       return connector(spark, lookup);

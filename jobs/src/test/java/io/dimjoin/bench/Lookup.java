@@ -21,6 +21,16 @@ record Lookup(String table, String key, List<String> cells, String type) impleme
     return cell.equals("score") || cell.startsWith("points") ? "bigint" : "string";
   }
 
+  /** Whether the table is a Parquet file for all contenders, and is not in HBase. */
+  boolean isFile() {
+    return table.equals(DimensionTable.DEVICE_FILE);
+  }
+
+  /** Whether each fact row takes the version of its own {@code event_time}. */
+  boolean isAsOf() {
+    return table.equals(DimensionTable.DEVICE_VERSIONS);
+  }
+
   String keyType() {
     return table.equals(OtherShapes.NUMBERED) ? "bigint" : "string";
   }

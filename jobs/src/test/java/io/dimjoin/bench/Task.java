@@ -9,7 +9,7 @@ import java.util.List;
 /** What a contender has to do: enrich all days of a fact table. */
 record Task(Facts facts, List<Lookup> lookups) {
   /** The task as a job file with no tuning in it. */
-  String jobFile(String quorum, Path factFolder, Path output) {
+  String jobFile(String quorum, Path factFolder, Path output, Folders folders) {
     return """
         hbase.quorum = "%s"
         fact.path = %s
@@ -21,12 +21,16 @@ record Task(Facts facts, List<Lookup> lookups) {
         .formatted(
             quorum,
             ConfigUtil.quoteString(factFolder.toString()),
-            lookups.stream().map(Task::dimension).collect(joining()),
+            lookups.stream().map(lookup -> dimension(lookup, folders)).collect(joining()),
             lookups.stream().map(Task::join).collect(joining()),
             ConfigUtil.quoteString(output.toString()));
   }
 
-  private static String dimension(Lookup lookup) {
+  private static String dimension(Lookup lookup, Folders folders) {
+    if (lookup.isFile()) {
+      return "dimensions.%s { path = %s, key = row_key }\n"
+          .formatted(lookup.table(), ConfigUtil.quoteString(folders.dimension(lookup).toString()));
+    }
     return """
         dimensions.%s {
           table = "%s"
@@ -46,8 +50,12 @@ record Task(Facts facts, List<Lookup> lookups) {
   }
 
   private static String join(Lookup lookup) {
-    return "  { dimension = %s, key = %s, select = %s, type = %s }\n"
+    return "  { dimension = %s, key = %s, select = %s, type = %s%s }\n"
         .formatted(
-            lookup.table(), ConfigUtil.quoteString(lookup.key()), lookup.cells(), lookup.type());
+            lookup.table(),
+            ConfigUtil.quoteString(lookup.key()),
+            lookup.cells(),
+            lookup.type(),
+            lookup.isAsOf() ? ", as-of = \"timestamp_millis(event_time)\"" : "");
   }
 }

@@ -50,6 +50,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
     Facts inBothTables =
         new GeneratedFacts(
             "scale-dimension", NARROW, devices, 10, UNKNOWN_EVERY, day(scale, 1_000_000, 50_000));
+    Task fromFile = task(wide.facts(), Lookup.device(DimensionTable.DEVICE_FILE, "left"));
     List<Workload> tuned =
         List.of(
             of(
@@ -59,7 +60,13 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
                 DuckDb.contender(Role.PEER, wide),
                 dimjoin(wide).variant("dimjoin, 1 GB heap", "1g"),
                 handWritten("hbase-spark, broadcast hint", Way.CONNECTOR, wide)),
-            fourApps(wide),
+            fourApps("wide-x4", wide),
+            of(
+                "wide-parquet",
+                dimjoin(fromFile),
+                handWritten("Spark's broadcast join", Way.FILE, fromFile)),
+            fourApps("wide-parquet-x4", fromFile),
+            asOf(wide),
             overDays("backfill", backfill),
             overDays("many-small", task("many-small", WIDE, devices, manyApps(scale))),
             of(
@@ -67,7 +74,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
                 dimjoin(narrow),
                 handWritten("hand-written", Way.GETS, narrow),
                 DuckDb.contender(Role.PEER, narrow)),
-            fourApps(narrow),
+            fourApps("narrow-x4", narrow),
             of(
                 "dense",
                 dimjoin(dense),
@@ -113,6 +120,9 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
       case "few-keys" -> "2.5x the hand-written job";
       case "dense" -> "2x the hand-written full scan";
       case "wide-x4" -> "2.6x DuckDB";
+      case "wide-parquet" -> "6x Spark's broadcast join";
+      case "wide-parquet-x4" -> "3x DuckDB";
+      case "wide-as-of" -> "within 1.5 times the job without as-of";
       case "narrow-x4" -> "1.4x DuckDB";
       case "java" -> "2x the HashMap under Kryo, in half its memory";
       case "large-rows", "hot-key" -> "1.5x dimjoin 0.1.0 (--against)";
@@ -128,9 +138,20 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
     return new Workload(name, all, judge);
   }
 
-  private static Workload fourApps(Task oneApp) {
+  private static Workload fourApps(String name, Task oneApp) {
     Task task = new Task(new FourApps(oneApp.facts()), oneApp.lookups());
-    return of(task.facts().name(), dimjoin(task), DuckDb.contender(Role.BASELINE, task));
+    return of(name, dimjoin(task), DuckDb.contender(Role.BASELINE, task));
+  }
+
+  /** The outputs differ, so the same files have another name for the job with as-of. */
+  private static Workload asOf(Task plain) {
+    Facts facts = new LinkedFacts("wide-as-of", plain.facts(), 1);
+    return new Workload(
+        facts.name(),
+        List.of(
+            dimjoin(task(facts, Lookup.device(DimensionTable.DEVICE_VERSIONS, "left"))),
+            dimjoin(plain).variant("dimjoin, without as-of", null)),
+        (table, task, folders) -> table.checksumOf(DuckDb.query(task, folders)));
   }
 
   /** Even the smaller task finds several times the rows that may be broadcast. */
