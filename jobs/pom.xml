@@ -266,4 +266,48 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- S3A and a server for its tests. They are here because the AWS bundle has 281 MB. -->
+    <profile>
+      <id>platforms</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-aws</artifactId>
+          <version>${hadoop.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <!-- It runs in a process of its own, so it stays off the class path. -->
+              <execution>
+                <id>s3proxy</id>
+                <phase>generate-test-resources</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.gaul</groupId>
+                      <artifactId>s3proxy</artifactId>
+                      <version>4.1.0</version>
+                      <classifier>jar-with-dependencies</classifier>
+                      <destFileName>s3proxy.jar</destFileName>
+                    </artifactItem>
+                  </artifactItems>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
