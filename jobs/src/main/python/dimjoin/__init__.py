@@ -107,6 +107,7 @@ class Job:
         keep_going: bool = False,
         accept_loss: bool = False,
         take_over: bool = False,
+        add_columns: bool = False,
     ) -> Report:
         """Enriches and publishes one day, or the days from from_day to to_day, both included.
 
@@ -135,6 +136,7 @@ class Job:
             "keepGoing": keep_going,
             "acceptLoss": accept_loss,
             "takeOver": take_over,
+            "addColumns": add_columns,
         }
         for method, is_on in switches.items():
             if is_on:

@@ -31,7 +31,8 @@ import picocli.CommandLine.Spec;
     sortOptions = false,
     description = {
       "Times dimjoin and its rivals on the same generated data.",
-      "Data, logs and results are kept in $DIMJOIN_BENCH_DIR (default: jobs/target/bench)."
+      "Data, logs and results are kept in $DIMJOIN_BENCH_DIR (default: jobs/target/bench).",
+      "enrich-python needs $DIMJOIN_PYTHON, a Python with PySpark (default: the one of .ci/run)."
     })
 public final class Bench implements Callable<Integer> {
   enum Side {

@@ -45,6 +45,8 @@ record Contender(
     SPARK,
     /** Spark with two executor processes. The CPU time and peak heap are the driver's. */
     CLUSTER,
+    /** The Spark that comes with PySpark, with no class-data archive. */
+    PYSPARK,
     /** A JVM without Spark. */
     JVM
   }
@@ -79,15 +81,40 @@ record Contender(
         null,
         "io.dimjoin.jobs.cli.Main",
         setting -> {
-          Path job = setting.workingDirectory().resolve("job.conf");
-          Files.writeString(
-              job,
-              task.jobFile(setting.quorum(), setting.facts(), setting.output(), setting.folders()));
+          Path job = writeJobFile(task, setting);
           String last = days.get(days.size() - 1);
           return days.size() == 1
               ? List.of("run", job.toString(), "--day", last)
               : List.of("backfill", job.toString(), "--from", days.get(0), "--to", last);
         });
+  }
+
+  private static Path writeJobFile(Task task, Setting setting) throws IOException {
+    return Files.writeString(
+        setting.workingDirectory().resolve("job.conf"),
+        task.jobFile(setting.quorum(), setting.facts(), setting.output(), setting.folders()));
+  }
+
+  /** The hand-written job's read and write, with dimjoin's {@code enrich} between them. */
+  static Contender enrich(Task task) {
+    Contender byHand = handWritten("", HandWritten.Way.DIMJOIN_ENRICH, task);
+    return new Contender(
+        "dimjoin enrich",
+        Role.DIMJOIN,
+        task,
+        null,
+        byHand.mainClass,
+        setting -> {
+          writeJobFile(task, setting);
+          return byHand.arguments.in(setting);
+        });
+  }
+
+  /**
+   * @param main a main class, or a Python file that takes the same arguments as this contender
+   */
+  Contender onPySpark(String main) {
+    return new Contender(name, role, task, heap, Platform.PYSPARK, main, arguments);
   }
 
   static Contender handWritten(String name, HandWritten.Way way, Task task) {

@@ -5,6 +5,7 @@ import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 
+import io.dimjoin.jobs.Dimjoin;
 import io.dimjoin.sql.DimjoinExtensions;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +29,9 @@ public final class HandWritten {
     /** The hbase-spark connector. */
     CONNECTOR,
     /** No rival: a plain SQL join to a dimjoin table, which dimjoin's extension plans. */
-    DIMJOIN_SQL
+    DIMJOIN_SQL,
+    /** No rival: dimjoin's {@code enrich}, with {@code job.conf} from the working directory. */
+    DIMJOIN_ENRICH
   }
 
   private final SparkSession spark;
@@ -76,6 +79,9 @@ public final class HandWritten {
   }
 
   private Dataset<Row> enrich(Dataset<Row> facts, List<Lookup> lookups) throws Exception {
+    if (way == Way.DIMJOIN_ENRICH) {
+      return Dimjoin.on(spark).job("job.conf").enrich(facts);
+    }
     Dataset<Row> enriched = facts;
     // A chained join takes its keys from the rows that an earlier one found, not from the facts.
     List<Dataset<Row>> keySources = new ArrayList<>(List.of(facts));

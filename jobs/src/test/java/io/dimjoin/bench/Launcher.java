@@ -2,6 +2,7 @@ package io.dimjoin.bench;
 
 import io.dimjoin.bench.Contender.Platform;
 import io.dimjoin.bench.Contender.Role;
+import io.dimjoin.testing.Python;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -62,6 +63,9 @@ record Launcher(
         contender.mainClass().equals(HandWritten.class.getName())
             ? Contender.handWritten("hand-written", HandWritten.Way.GETS, training)
             : Contender.dimjoin(training);
+    if (contender.name().equals(Contender.enrich(training).name())) {
+      trainee = Contender.enrich(training);
+    }
     if (contender.role() == Role.OTHER_JAR) {
       trainee = trainee.withOtherJar("other jar");
     }
@@ -140,7 +144,12 @@ record Launcher(
       settings.add("spark.scheduler.minRegisteredResourcesRatio=1");
     }
     settings.forEach(setting -> words.addAll(List.of("--conf", setting)));
-    words.addAll(List.of("--class", contender.mainClass(), "spark-internal"));
+    if (contender.mainClass().endsWith(".py")) {
+      words.addAll(List.of("--conf", "spark.pyspark.python=" + Python.executable()));
+      words.addAll(List.of("--py-files", jar(contender).toString(), contender.mainClass()));
+    } else {
+      words.addAll(List.of("--class", contender.mainClass(), "spark-internal"));
+    }
     return words;
   }
 
@@ -213,7 +222,9 @@ record Launcher(
   private String jars(Contender contender) throws IOException {
     return jar(contender)
         + File.pathSeparator
-        + Files.readString(Folders.TARGET.resolve("spark.classpath")).strip();
+        + (contender.platform() == Platform.PYSPARK
+            ? Python.sparkHome().resolve("jars") + "/*"
+            : Files.readString(Folders.TARGET.resolve("spark.classpath")).strip());
   }
 
   private String classPath(Contender contender) throws IOException {
@@ -222,7 +233,9 @@ record Launcher(
       entries.add(writeHBaseSite().toString());
     }
     entries.add(Folders.TARGET.resolve("test-classes").toString());
-    if (contender.role() == Role.BASELINE || contender.role() == Role.REFERENCE) {
+    // The connector is built for Spark 3.
+    if ((contender.role() == Role.BASELINE || contender.role() == Role.REFERENCE)
+        && contender.platform() != Platform.PYSPARK) {
       entries.add(Folders.TARGET.resolve("connector") + "/*");
     }
     return String.join(File.pathSeparator, entries);

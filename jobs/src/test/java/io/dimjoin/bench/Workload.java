@@ -88,6 +88,16 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
             // A million known keys, and so as many rows.
             MapLookups.workload(
                 task("java", NARROW, devices, day(scale, 2_000_000, 1_041_667)).facts()),
+            of("enrich-java", Contender.enrich(wide), handWritten("hand-written", Way.GETS, wide)),
+            of(
+                "enrich-python",
+                Contender.enrich(wide)
+                    .onPySpark(
+                        Folders.PROJECT
+                            .resolve("jobs/src/test/resources/python/enrich_bench.py")
+                            .toAbsolutePath()
+                            .toString()),
+                handWritten("hand-written", Way.GETS, wide).onPySpark(HandWritten.class.getName())),
             SqlQueries.in(wide.facts(), devices),
             SqlQueries.join(wide.facts(), devices),
             SqlQueries.scan(wide.facts(), devices),
@@ -119,6 +129,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
       case "narrow", "filtered", "many-keys" -> "3x the hand-written job";
       case "few-keys" -> "2.5x the hand-written job";
       case "dense" -> "2x the hand-written full scan";
+      case "enrich-java", "enrich-python" -> "no slower than the hand-written job";
       case "wide-x4" -> "2.6x DuckDB";
       case "wide-parquet" -> "6x Spark's broadcast join";
       case "wide-parquet-x4" -> "3x DuckDB";
