@@ -3,8 +3,10 @@ package io.dimjoin.internal;
 import io.dimjoin.DimjoinException;
 import java.time.ZoneId;
 import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 
 /** Reads what several parts need to know of Spark's settings. */
@@ -14,7 +16,19 @@ public final class SparkSettings {
 
   public static final String TIME_ZONE = "spark.sql.session.timeZone";
 
+  private static final int MOST_SPLITS_FOR_A_TASK = 8;
+
   private SparkSettings() {}
+
+  /** Splits are sized for whole rows, and each further task would meet most keys again. */
+  public static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
+    int splits = rows.getNumPartitions();
+    int cores = rows.context().defaultParallelism();
+    int tasks = cores * Math.max(1, splits / MOST_SPLITS_FOR_A_TASK / cores);
+    // A cluster that grows does so by the number of waiting tasks.
+    boolean grows = rows.context().conf().getBoolean("spark.dynamicAllocation.enabled", false);
+    return tasks < splits && !grows ? rows.coalesce(tasks) : rows;
+  }
 
   /** A session's setting such as {@code 512m}, in bytes. */
   public static long size(SparkSession spark, String name, long unset) {

@@ -1,6 +1,7 @@
 package io.dimjoin.load;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.packed.BatchIterator;
 import io.dimjoin.internal.packed.DistinctKeys;
 import io.dimjoin.internal.packed.PackedEntries;
@@ -29,7 +30,7 @@ final class CollectedKeys implements KeySet.Columns {
   private static final long TASK_BYTES = 32 << 20;
 
   private static final int ROWS_AT_ONCE = 256;
-  private static final int MOST_SPLITS_FOR_A_TASK = 8;
+
   private static final int KEYS_FOR_A_SAMPLE = 997;
 
   private final JavaRDD<Tuple2<Integer, byte[]>> blocks;
@@ -55,16 +56,9 @@ final class CollectedKeys implements KeySet.Columns {
     return SparkInternals.execute(
         keys,
         "collect keys",
-        rows -> new CollectedKeys(inFewTasks(rows).mapPartitions(r -> distinct(r, columns))));
-  }
-
-  /** Splits are sized for whole rows, and each further task would collect most keys again. */
-  private static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
-    int splits = rows.getNumPartitions();
-    int tasks = Math.max(rows.context().defaultParallelism(), splits / MOST_SPLITS_FOR_A_TASK);
-    // A cluster that grows does so by the number of waiting tasks.
-    boolean grows = rows.context().conf().getBoolean("spark.dynamicAllocation.enabled", false);
-    return tasks < splits && !grows ? rows.coalesce(tasks) : rows;
+        rows ->
+            new CollectedKeys(
+                SparkSettings.inFewTasks(rows).mapPartitions(r -> distinct(r, columns))));
   }
 
   private static Iterator<Tuple2<Integer, byte[]>> distinct(
@@ -157,7 +151,7 @@ final class CollectedKeys implements KeySet.Columns {
     }
   }
 
-  private static Iterator<Tuple2<Integer, byte[]>> cut(byte[] block, byte[][] starts) {
+  static Iterator<Tuple2<Integer, byte[]>> cut(byte[] block, byte[][] starts) {
     PackedEntries[] ranges =
         Stream.generate(PackedEntries::new).limit(starts.length + 1L).toArray(PackedEntries[]::new);
     for (int at = 0; at < block.length; at = PackedEntries.next(block, at)) {

@@ -131,8 +131,7 @@ public final class DimensionLoader implements AutoCloseable {
   /** No later load reuses this one, so its misses are left out of the broadcast. */
   private LoadedDimension loadOnce(Dimension dimension, KeySet keys) {
     Lookup lookup = Lookup.of(dimension);
-    return broadcastIfSmall(
-        lookup, read(lookup, keys, null, Oversize.KEEP).map(RowBlock::withoutMisses));
+    return broadcastIfSmall(lookup, read(lookup, keys, null).map(RowBlock::withoutMisses));
   }
 
   // The public members from here on are for jobs and SQL, which load step by step.
@@ -181,27 +180,14 @@ public final class DimensionLoader implements AutoCloseable {
   }
 
   /**
-   * What a load does once its rows have proved too large to broadcast.
-   *
-   * @hidden
-   */
-  public enum Oversize {
-    /** Reads them all, for a join that shuffles. */
-    KEEP,
-    /** Stops reading, for a caller that will try again with fewer keys. */
-    GIVE_UP
-  }
-
-  /**
    * Loads part of a dimension.
    *
    * @param earlier an open load; if it is of the same lookup, its keys are not read again. Keep it
    *     open until this one is broadcast or staged.
    * @hidden
    */
-  public LoadedDimension load(
-      Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier, Oversize oversize) {
-    return broadcastIfSmall(lookup, read(lookup, keys, earlier, oversize));
+  public LoadedDimension load(Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier) {
+    return broadcastIfSmall(lookup, read(lookup, keys, earlier));
   }
 
   /**
@@ -224,7 +210,7 @@ public final class DimensionLoader implements AutoCloseable {
    * @hidden
    */
   public Answers answer(Lookup lookup, KeySet keys) {
-    JavaRDD<RowBlock> blocks = read(lookup, keys, null, Oversize.KEEP);
+    JavaRDD<RowBlock> blocks = read(lookup, keys, null);
     RowBlock.Totals totals = RowBlock.cacheAndMeasure(blocks);
     LoadStats stats = totals.stats();
     int width = RowLayout.FIRST_CELL + lookup.selected().size();
@@ -243,17 +229,14 @@ public final class DimensionLoader implements AutoCloseable {
         bytes <= maxBytes);
   }
 
-  private JavaRDD<RowBlock> read(
-      Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier, Oversize oversize) {
+  private JavaRDD<RowBlock> read(Lookup lookup, KeySet keys, @Nullable LoadedDimension earlier) {
     DimensionSource source = source(lookup.dimension());
     long parallel = Math.min(context.defaultParallelism(), keys.estimate() / FEWEST_KEYS_IN_RANGE);
     int ranges = (int) Math.max(1 + keys.estimate() / MOST_KEYS_IN_RANGE, parallel);
     boolean reusable = earlier != null && earlier.isBroadcast() && earlier.lookup().equals(lookup);
     RangeLoadTask task =
         new RangeLoadTask(
-            lookup.selected(),
-            earlier != null && reusable ? earlier.broadcast() : null,
-            oversize == Oversize.GIVE_UP ? 2 * maxBytes / ranges : Long.MAX_VALUE);
+            lookup.selected(), earlier != null && reusable ? earlier.broadcast() : null);
     return source.read(lookup.selected(), keys.ranges(context, ranges), task);
   }
 
@@ -263,7 +246,7 @@ public final class DimensionLoader implements AutoCloseable {
     try {
       RowBlock.Totals totals = RowBlock.cacheAndMeasure(blocks);
       LoadStats stats = totals.stats();
-      if (stats.bytes() > maxBytes || stats.keysLeft() > 0) {
+      if (stats.bytes() > maxBytes) {
         keepCache = true;
         return LoadedDimension.onExecutors(spark, lookup, stats, blocks);
       }
@@ -286,7 +269,7 @@ public final class DimensionLoader implements AutoCloseable {
   private LoadedDimension collect(Lookup lookup, JavaRDD<RowBlock> blocks) {
     List<RowBlock> all = blocks.collect();
     // Counted again: the blocks of a lost executor have been read anew since they were measured.
-    LoadStats stats = RowBlock.total(all.stream().map(block -> block.packedStats));
+    LoadStats stats = RowBlock.total(all.iterator()).stats();
     DimensionMap map =
         new DimensionMap(
             RowLayout.schema(lookup.selected()),

@@ -11,29 +11,21 @@ import java.util.stream.Stream;
  *
  * @param keys distinct keys wanted
  * @param keysRead those that were asked of HBase; the others were still held from an earlier load
- * @param keysLeft those that were not read because the load gave up
  * @param rows found
  * @param bytes of the rows found, as they are broadcast
  */
-public record LoadStats(
-    long keys, long keysRead, long keysLeft, long rows, long bytes, Set<ReadMethod> methods)
+public record LoadStats(long keys, long keysRead, long rows, long bytes, Set<ReadMethod> methods)
     implements Serializable {
 
-  public static final LoadStats NONE = new LoadStats(0, 0, 0, 0, 0, Set.of());
+  public static final LoadStats NONE = new LoadStats(0, 0, 0, 0, Set.of());
 
   public LoadStats plus(LoadStats other) {
     return new LoadStats(
         keys + other.keys,
         keysRead + other.keysRead,
-        keysLeft + other.keysLeft,
         rows + other.rows,
         bytes + other.bytes,
         Stream.concat(methods.stream(), other.methods.stream())
             .collect(Collectors.toUnmodifiableSet()));
-  }
-
-  /** What {@link #bytes} would be if the load had read every key. */
-  public long bytesForAllKeys() {
-    return keysLeft == 0 ? bytes : (long) ((double) bytes * keys / (keys - keysLeft));
   }
 }

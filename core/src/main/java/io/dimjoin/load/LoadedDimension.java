@@ -22,6 +22,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -38,15 +39,19 @@ public final class LoadedDimension implements AutoCloseable {
   private final LoadStats stats;
   private final @Nullable Broadcast<DimensionMap> map;
   private final Runnable release;
+  private final @Nullable JavaRDD<RowBlock> cached;
   private JavaRDD<byte[]> blocks;
+  private @Nullable StagedRows staged;
 
   private LoadedDimension(
       SparkSession spark,
       Lookup lookup,
       LoadStats stats,
       @Nullable Broadcast<DimensionMap> map,
+      @Nullable JavaRDD<RowBlock> cached,
       JavaRDD<byte[]> blocks,
       Runnable release) {
+    this.cached = cached;
     this.spark = spark;
     this.lookup = lookup;
     this.stats = stats;
@@ -66,13 +71,13 @@ public final class LoadedDimension implements AutoCloseable {
             .parallelize(
                 new ArrayList<>(IntStream.range(0, rows.blockCount()).boxed().toList()), tasks)
             .map(number -> map.value().block(number));
-    return new LoadedDimension(spark, lookup, stats, map, blocks, () -> map.destroy(false));
+    return new LoadedDimension(spark, lookup, stats, map, null, blocks, () -> map.destroy(false));
   }
 
   static LoadedDimension onExecutors(
       SparkSession spark, Lookup lookup, LoadStats stats, JavaRDD<RowBlock> cached) {
     return new LoadedDimension(
-        spark, lookup, stats, null, cached.map(b -> b.rows), () -> cached.unpersist(false));
+        spark, lookup, stats, null, cached, cached.map(b -> b.rows), () -> cached.unpersist(false));
   }
 
   /**
@@ -114,7 +119,7 @@ public final class LoadedDimension implements AutoCloseable {
     if (map == null) {
       throw DimjoinException.dataRefused(
           "The rows found in table '%s' take %,d bytes, too many to broadcast. Load fewer keys or columns, raise the limit, or use join()."
-              .formatted(lookup.dimension().table(), stats.bytesForAllKeys()));
+              .formatted(lookup.dimension().table(), stats.bytes()));
     }
     return map;
   }
@@ -142,35 +147,60 @@ public final class LoadedDimension implements AutoCloseable {
    * directory, which the caller removes. A lost executor then cannot make HBase be read again.
    */
   public void stage(Path directory) {
-    if (map == null) {
-      blocks = StagedBlocks.stage(blocks, directory);
+    if (cached != null && staged == null) {
+      staged = StagedRows.stage(cached, directory);
+      blocks = staged.blocks();
       release.run();
     }
   }
 
   /**
-   * The right side of a join, hinted to be broadcast or merged: the fields of {@code RowLayout}
-   * under these names, with the key as {@code RowKeys.of} types it. Bad cells are null in it, and
-   * listed for the caller to check.
+   * A left join that adds the fields of {@code RowLayout} under these names. Bad cells are null in
+   * it, and listed for the caller to check. If the rows are broadcast or staged, the left rows keep
+   * their partitions and their order.
+   *
+   * @param key the left column that {@code RowKeys.of} made
+   * @param mostHeldBytes of staged rows, in a task's memory
+   * @hidden
+   */
+  public Dataset<Row> leftJoin(
+      Dataset<Row> left, String key, List<String> names, long mostHeldBytes) {
+    StagedRows rows = staged;
+    if (rows == null) {
+      return left.join(rows(names), column(key).equalTo(column(names.get(RowLayout.KEY))), "left");
+    }
+    KeyExchange exchange =
+        KeyExchange.of(left.schema().fieldIndex(key), names.size(), stats, mostHeldBytes);
+    return SparkInternals.dataset(
+        spark,
+        SparkInternals.execute(left, "ask for rows", asking -> exchange.join(asking, rows)),
+        withFields(left.schema(), names));
+  }
+
+  /**
+   * The rows as {@link #leftJoin} adds them, hinted to be broadcast or merged.
    *
    * @hidden
    */
   public Dataset<Row> rows(List<String> names) {
-    if (stats.keysLeft() > 0) {
-      throw new IllegalStateException("This load gave up, so its rows would make false misses");
-    }
-    StructField[] fields = schema().fields();
-    StructType named = new StructType();
-    for (int i = 0; i < fields.length; i++) {
-      // Binary and strings are laid out alike in an unsafe row.
-      named =
-          named.add(names.get(i), i == RowLayout.KEY ? DataTypes.StringType : fields[i].dataType());
-    }
-    int width = fields.length;
+    int width = names.size();
     Dataset<Row> rows =
         SparkInternals.dataset(
-            spark, blocks.flatMap(block -> PackedEntries.rows(block, width)), named);
+            spark,
+            blocks.flatMap(block -> PackedEntries.rows(block, width)),
+            withFields(new StructType(), names));
     return isBroadcast() ? functions.broadcast(rows) : rows.hint("merge");
+  }
+
+  private StructType withFields(StructType first, List<String> names) {
+    List<StructField> all = new ArrayList<>(List.of(first.fields()));
+    StructField[] fields = schema().fields();
+    for (int i = 0; i < fields.length; i++) {
+      // Binary and strings are laid out alike in an unsafe row.
+      DataType type = i == RowLayout.KEY ? DataTypes.StringType : fields[i].dataType();
+      all.add(DataTypes.createStructField(names.get(i), type, true));
+    }
+    return DataTypes.createStructType(all);
   }
 
   private StructType schema() {

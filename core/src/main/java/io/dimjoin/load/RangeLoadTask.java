@@ -24,10 +24,8 @@ import org.jspecify.annotations.Nullable;
  * Turns one range of keys into blocks of rows, on an executor.
  *
  * @param held an earlier load, whose rows and misses are not read again
- * @param giveUpBytes the size at which the range's remaining keys are left unread
  */
-record RangeLoadTask(
-    List<DimensionColumn> selected, @Nullable Broadcast<DimensionMap> held, long giveUpBytes)
+record RangeLoadTask(List<DimensionColumn> selected, @Nullable Broadcast<DimensionMap> held)
     implements DimensionSource.RangeTask<RowBlock> {
   @Override
   public Iterator<RowBlock> run(List<byte[]> sortedKeys, DimensionSource.Reader reader) {
@@ -46,10 +44,11 @@ record RangeLoadTask(
     private Iterator<Optional<InternalRow>> batch = Collections.emptyIterator();
     private int copied;
     private int asked;
-    private long bytes;
+    private byte[] rangeStart;
 
     BlockMaker(List<byte[]> keys, DimensionSource.Reader reader) {
       this.reader = reader;
+      this.rangeStart = keys.isEmpty() ? new byte[0] : keys.get(0);
       for (byte[] key : keys) {
         (earlier != null && earlier.knows(key) ? known : unknown).add(key);
       }
@@ -76,17 +75,12 @@ record RangeLoadTask(
       if (reused + read == 0) {
         return List.of();
       }
-      bytes += rows.size();
-      int left = 0;
-      if (bytes > giveUpBytes) {
-        left = known.size() - copied + unknown.size() - asked;
-        copied = known.size();
-        asked = unknown.size();
-      }
       LoadStats stats =
-          new LoadStats(
-              (long) reused + read + left, read, left, found, rows.size(), reader.methods());
-      return List.of(new RowBlock(rows.take(), misses.take(), SparkInternals.pack(stats)));
+          new LoadStats((long) reused + read, read, found, rows.size(), reader.methods());
+      RowBlock block =
+          new RowBlock(rows.take(), misses.take(), SparkInternals.pack(stats), rangeStart);
+      rangeStart = new byte[0];
+      return List.of(block);
     }
 
     private boolean readNext() {

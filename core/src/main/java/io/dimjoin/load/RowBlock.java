@@ -3,11 +3,10 @@ package io.dimjoin.load;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.internal.packed.PackedEntries;
 import java.io.Serializable;
+import java.util.Iterator;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.storage.StorageLevel;
-import scala.Tuple2;
 
 /** The rows and misses of some consecutive keys. Not a record, which Kryo could not serialize. */
 final class RowBlock implements Serializable {
@@ -21,33 +20,49 @@ final class RowBlock implements Serializable {
 
   final byte[] packedStats;
 
-  RowBlock(byte[] rows, byte[] misses, byte[] packedStats) {
+  /** The range's first key if this is its first block, and otherwise empty. */
+  final byte[] rangeStart;
+
+  RowBlock(byte[] rows, byte[] misses, byte[] packedStats, byte[] rangeStart) {
     this.rows = rows;
     this.misses = misses;
     this.packedStats = packedStats;
+    this.rangeStart = rangeStart;
   }
 
   RowBlock withoutMisses() {
-    return new RowBlock(rows, new byte[0], packedStats);
+    return new RowBlock(rows, new byte[0], packedStats, rangeStart);
   }
 
   /** The figures of some blocks. Only these reach the driver until the rows are known to fit. */
-  record Totals(LoadStats stats, long missBytes) {}
+  record Totals(LoadStats stats, long missBytes) implements Serializable {
+    static final Totals NONE = new Totals(LoadStats.NONE, 0);
+
+    Totals plus(Totals other) {
+      return new Totals(stats.plus(other.stats), missBytes + other.missBytes);
+    }
+  }
 
   /** Runs the read, and leaves its blocks in the executors' cache. */
   static Totals cacheAndMeasure(JavaRDD<RowBlock> blocks) {
-    List<Tuple2<byte[], Integer>> figures =
-        blocks
-            .persist(StorageLevel.MEMORY_AND_DISK())
-            .map(block -> new Tuple2<>(block.packedStats, block.misses.length))
-            .collect();
-    return new Totals(
-        total(figures.stream().map(Tuple2::_1)), figures.stream().mapToLong(Tuple2::_2).sum());
+    return blocks
+        .persist(StorageLevel.MEMORY_AND_DISK())
+        .mapPartitions(some -> List.of(SparkInternals.pack(total(some))).iterator())
+        .collect()
+        .stream()
+        .map(packed -> SparkInternals.unpack(packed, Totals.class))
+        .reduce(Totals.NONE, Totals::plus);
   }
 
-  static LoadStats total(Stream<byte[]> packedStats) {
-    return packedStats
-        .map(packed -> SparkInternals.unpack(packed, LoadStats.class))
-        .reduce(LoadStats.NONE, LoadStats::plus);
+  static Totals total(Iterator<RowBlock> blocks) {
+    Totals sum = Totals.NONE;
+    while (blocks.hasNext()) {
+      RowBlock block = blocks.next();
+      sum =
+          sum.plus(
+              new Totals(
+                  SparkInternals.unpack(block.packedStats, LoadStats.class), block.misses.length));
+    }
+    return sum;
   }
 }

@@ -14,7 +14,6 @@ import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.internal.table.SparkTable;
 import io.dimjoin.internal.table.TableSource;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
@@ -151,7 +150,7 @@ class DimensionSourceContractTest {
     Lookup names = new Lookup(kind.dimension(), List.of(NAME));
     try (DimensionLoader loader = kind.loader();
         LoadedDimension rows =
-            loader.load(names, ListedKeys.of(List.of("a", "b", "bad", "c")), null, Oversize.KEEP)) {
+            loader.load(names, ListedKeys.of(List.of("a", "b", "bad", "c")), null)) {
       assertThat(
               TextRows.lines(
                   rows.rows(List.of("key", "absent", "bad", "name"))

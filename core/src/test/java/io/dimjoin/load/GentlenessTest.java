@@ -14,7 +14,6 @@ import io.dimjoin.hbase.ReadMethod;
 import io.dimjoin.internal.hbase.CellReader;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.Lookup;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -137,10 +136,10 @@ class GentlenessTest {
   @Test
   void heldRowsAndMissesAreNotReadAgain() {
     KeySet earlier = ListedKeys.of(List.of(key(1), key(2), "zz"));
-    try (LoadedDimension first = loader.load(Lookup.of(dimension), earlier, null, Oversize.KEEP)) {
+    try (LoadedDimension first = loader.load(Lookup.of(dimension), earlier, null)) {
       Counters counters = Counters.start(TABLE);
       KeySet keys = ListedKeys.of(List.of(key(2), key(3), "zz"));
-      try (LoadedDimension second = loader.load(Lookup.of(dimension), keys, first, Oversize.KEEP)) {
+      try (LoadedDimension second = loader.load(Lookup.of(dimension), keys, first)) {
         assertThat(counters.reads()).isEqualTo(1);
         assertThat(second.stats().keysRead()).isEqualTo(1);
         DimensionMap map = second.broadcast().value();

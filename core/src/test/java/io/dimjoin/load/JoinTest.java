@@ -12,8 +12,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.dimjoin.Dimension;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
-import io.dimjoin.internal.source.Lookup;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -137,19 +135,6 @@ class JoinTest {
       assertThat(resultBytes).hasValueBetween(1, 100_000);
     } finally {
       context.removeSparkListener(listener);
-    }
-  }
-
-  @Test
-  void aLoadThatGivesUpSparesHBaseAndCannotBeJoined() {
-    Counters counters = Counters.start(TABLE);
-    Lookup lookup = Lookup.of(dimension.withRead(Dimension.Read.GET));
-    try (DimensionLoader loader = ofOneMegabyte();
-        LoadedDimension loaded =
-            loader.load(lookup, ListedKeys.of(keys(ROWS, 1)), null, Oversize.GIVE_UP)) {
-      assertThat(counters.reads()).isLessThanOrEqualTo(3_000);
-      assertThat(loaded.stats().bytesForAllKeys()).isBetween(5_000_000L, 5_500_000L);
-      assertThatThrownBy(() -> loaded.join(manyFacts(), col("id"))).hasMessageContaining("gave up");
     }
   }
 

@@ -14,7 +14,6 @@ import io.dimjoin.TextFormat;
 import io.dimjoin.internal.hbase.CellReader;
 import io.dimjoin.internal.source.KeySet;
 import io.dimjoin.internal.source.Lookup;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.testing.Counters;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -163,8 +162,7 @@ class KeysTest {
     Dimension people = Dimension.of(TABLE, age, NAME);
     KeySet keys = ListedKeys.of(List.of("r1", "r2", "r3", "r4", "r5"));
     Counters counters = Counters.start(TABLE);
-    try (LoadedDimension ages =
-        loader.load(new Lookup(people, List.of(age)), keys, null, Oversize.KEEP)) {
+    try (LoadedDimension ages = loader.load(new Lookup(people, List.of(age)), keys, null)) {
       DimensionMap map = ages.broadcast().value();
       assertThat(List.of("r1", "r2", "r3"))
           .map(key -> map.get(key).getLong("age"))
@@ -172,7 +170,7 @@ class KeysTest {
       assertThat(map.size()).isEqualTo(3);
       assertThat(counters.reads()).isEqualTo(5 + 3);
     }
-    try (LoadedDimension all = loader.load(Lookup.of(people), keys, null, Oversize.KEEP)) {
+    try (LoadedDimension all = loader.load(Lookup.of(people), keys, null)) {
       assertThat(all.broadcast().value().get("r1").getString("name")).isEmpty();
       assertThat(counters.reads()).isEqualTo(5 + 3 + 5);
     }

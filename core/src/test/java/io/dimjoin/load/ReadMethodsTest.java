@@ -150,7 +150,7 @@ class ReadMethodsTest {
       List<String> keys,
       KeySet loaded) {
     Lookup lookup = new Lookup(dimension, selected);
-    try (LoadedDimension rows = loader.load(lookup, loaded, null, DimensionLoader.Oversize.KEEP)) {
+    try (LoadedDimension rows = loader.load(lookup, loaded, null)) {
       DimensionMap map = rows.broadcast().value();
       for (String key : keys) {
         Map<String, String> cells = cells(key, dimension.asOf());

@@ -27,7 +27,10 @@ public final class DistinctKeys {
 
   // Open addressing. A slot is the key's hash above its number plus one, so that 0 is free.
   private long[] slots = new long[FIRST_SLOTS];
+
+  /** Where each key's entry starts, and then where the last one ends. */
   private int[] positions = new int[FIRST_SLOTS];
+
   private int count;
 
   @SuppressWarnings("UnusedVariable") // Keeps the compiler from dropping the loads in touch().
@@ -52,7 +55,8 @@ public final class DistinctKeys {
   }
 
   private int insert(int slot, int hash, @Nullable Object base, long address, int length) {
-    positions[count++] = keys.add(base, address, length);
+    keys.add(base, address, length);
+    positions[++count] = keys.size();
     slots[slot] = ((long) hash << 32) | count;
     if (count * 2 > slots.length) {
       grow();
@@ -140,7 +144,7 @@ public final class DistinctKeys {
   private void grow() {
     long[] old = slots;
     slots = new long[old.length * 2];
-    positions = Arrays.copyOf(positions, old.length + 1);
+    positions = Arrays.copyOf(positions, old.length + 2);
     int mask = slots.length - 1;
     for (long entry : old) {
       if (entry != 0) {
@@ -162,9 +166,13 @@ public final class DistinctKeys {
     return keys.array();
   }
 
-  /** Where a key's entry is in {@link #array}. */
-  public int position(int number) {
-    return positions[number];
+  /** Where a key's bytes start in {@link #array}. */
+  public int start(int number) {
+    return positions[number] + PackedEntries.HEADER;
+  }
+
+  public int length(int number) {
+    return positions[number + 1] - start(number);
   }
 
   /** The memory that the keys need. It leaves out spare room, which an emptied set still has. */
@@ -174,8 +182,7 @@ public final class DistinctKeys {
 
   /** A block of the keys from this number on. */
   public byte[] from(int number) {
-    return Arrays.copyOfRange(
-        keys.array(), number < count ? positions[number] : keys.size(), keys.size());
+    return Arrays.copyOfRange(keys.array(), positions[number], keys.size());
   }
 
   /** The next key gets the number 0 again. */

@@ -17,7 +17,7 @@ public final class PackedEntries {
   /** The size at which a block is full. Much larger arrays would be humongous objects for G1. */
   public static final int BLOCK_BYTES = 256 << 10;
 
-  private static final int HEADER = Integer.BYTES;
+  static final int HEADER = Integer.BYTES;
 
   private byte[] bytes = new byte[256];
   private int size;

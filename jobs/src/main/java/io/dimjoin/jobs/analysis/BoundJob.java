@@ -18,13 +18,15 @@ import org.jspecify.annotations.Nullable;
  *     case
  * @param keyTypes one for each join
  * @param results the columns that the joins add
+ * @param randomResults those of them that are not deterministic, or read one that is not
  */
 public record BoundJob(
     List<String> keptColumns,
     @Nullable BoundSql where,
     List<BoundJoin> joins,
     List<DataType> keyTypes,
-    StructType results) {
+    StructType results,
+    Set<String> randomResults) {
 
   /** The fact columns that any expression reads. */
   public Set<String> usedColumns() {

@@ -26,6 +26,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.TryEval;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeBlock;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeGenerator;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
@@ -46,6 +47,7 @@ import scala.collection.immutable.Seq;
 public final class JobExpression extends Expression implements Serializable {
   private static final long serialVersionUID = 1L;
   private static final String FUNCTION = "dimjoin_job_expression";
+  private static final String OR_NULL = "dimjoin_or_null";
   private static final String PLACE_COMMENT = "\n-- dimjoin ";
 
   private final Expression child;
@@ -65,6 +67,14 @@ public final class JobExpression extends Expression implements Serializable {
         .sessionState()
         .functionRegistry()
         .createOrReplaceTempFunction(FUNCTION, builder(secrets, new FixedClock(now)), "java_udf");
+    spark
+        .sessionState()
+        .functionRegistry()
+        .createOrReplaceTempFunction(OR_NULL, orNullBuilder(), "java_udf");
+  }
+
+  private static <S> Function1<S, Expression> orNullBuilder() {
+    return seq -> new TryEval(SparkInternals.list(Expression.class, seq, "toList").get(0));
   }
 
   /** {@code S} is Scala's {@code Seq}, which is another class in each Scala version. */
@@ -92,10 +102,20 @@ public final class JobExpression extends Expression implements Serializable {
 
   /** A condition as SQL's WHERE takes it: null is false, and AND stops at the first false. */
   public static Column condition(BoundSql sql) {
-    // Spark computes a repeated part first, even if an AND would skip it, except inside a CASE.
-    // The optimizer cannot see that this CASE is always taken.
-    Column always = callUDF(FUNCTION, lit(true), lit("true"));
-    return coalesce(when(always, of(sql)), lit(false));
+    return coalesce(inPlace(of(sql)), lit(false));
+  }
+
+  /** Null where the value fails. */
+  public static Column orNull(Column value) {
+    return callUDF(OR_NULL, inPlace(value));
+  }
+
+  /**
+   * Spark computes a repeated part first, even if an AND would skip it, except inside a CASE. The
+   * optimizer cannot see that this CASE is always taken.
+   */
+  private static Column inPlace(Column value) {
+    return when(callUDF(FUNCTION, lit(true), lit("true")), value);
   }
 
   /**

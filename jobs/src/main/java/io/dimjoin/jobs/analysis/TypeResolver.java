@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Column;
@@ -47,6 +48,9 @@ final class TypeResolver {
 
   /** The flat row's results whose value may differ between two evaluations. */
   private final Set<String> volatileResults = new HashSet<>();
+
+  /** Those that may differ even under the run's one clock, by their names in the flat row. */
+  private final Map<String, String> randomResults = new HashMap<>();
 
   TypeResolver(SparkSession spark, StructType data, StructType partitions, MistakeList mistakes) {
     this.spark = spark;
@@ -94,7 +98,8 @@ final class TypeResolver {
         where,
         job.joins(),
         List.copyOf(keyTypes),
-        DataTypes.createStructType(results));
+        DataTypes.createStructType(results),
+        randomResults.values().stream().collect(Collectors.toUnmodifiableSet()));
   }
 
   private DataType key(BoundSql key, Dimension dimension) {
@@ -118,6 +123,10 @@ final class TypeResolver {
   private DataType result(BoundJoin.Result result, Expression value) {
     if (isVolatile(value, result.value())) {
       volatileResults.add(BoundJoin.resultColumn(result.name()));
+    }
+    if (!value.deterministic()
+        || result.value().joinColumns().stream().anyMatch(randomResults::containsKey)) {
+      randomResults.put(BoundJoin.resultColumn(result.name()), result.name());
     }
     DataType type = value.dataType();
     if (type.equals(DataTypes.NullType) || !new ParquetFileFormat().supportDataType(type)) {

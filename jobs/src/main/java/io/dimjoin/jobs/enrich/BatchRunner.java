@@ -7,7 +7,6 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.DimjoinException.Kind;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
-import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
 import io.dimjoin.jobs.enrich.ReportBuilder.JoinTotals;
 import io.dimjoin.jobs.enrich.UnitChecks.CheckedUnit;
 import io.dimjoin.jobs.facts.FactUnit;
@@ -50,11 +49,6 @@ final class BatchRunner implements AutoCloseable {
 
   /** The most units in a group. It is lowered to find the unit on whose rows a group has failed. */
   private int mostUnits = Integer.MAX_VALUE;
-
-  /**
-   * The most rows in a group. It is lowered when a group's found rows are too large to broadcast.
-   */
-  private long mostRows = Long.MAX_VALUE;
 
   /** The dimension rows of the previous group. Their keys are not read again. */
   private @Nullable DimensionLoads previous;
@@ -173,58 +167,34 @@ final class BatchRunner implements AutoCloseable {
     }
   }
 
-  /**
-   * Writes the first units, as many as can share one broadcast. A group whose dimension rows are
-   * too large is tried again with fewer units. A single unit is joined by a shuffle.
-   */
+  /** Joins and writes units that share one load of each dimension. */
   private List<JoinedUnit> writeGroup(
-      TypedJob job, List<PlannedUnit> units, Map<String, Dimension> dimensions) {
+      TypedJob job, List<PlannedUnit> group, Map<String, Dimension> dimensions) {
+    List<FactFile> files = PlannedUnit.filesOf(group);
+    if (files.isEmpty()) {
+      return JoinedUnit.written(group, job, Map.of());
+    }
     Path staging = transaction.stagingDirectory();
-    while (true) {
-      List<PlannedUnit> group = firstUnits(units);
-      List<FactFile> files = PlannedUnit.filesOf(group);
-      if (files.isEmpty()) {
-        return JoinedUnit.written(group, job, Map.of());
-      }
-      DimensionLoads loads = new DimensionLoads(job, dimensions, session.loader(), report.steps());
-      try {
-        if (loads.load(files, previous, group.size() == 1 ? staging : null)) {
-          releasePrevious();
-          previous = loads;
-          loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
-          JoinWriter writer = new JoinWriter(job, plan.outputSchema(), output.needsHiveTypes());
-          Map<Path, EnrichedFile> written =
-              report.steps().time("join and write", () -> writer.write(files, loads, staging));
-          return JoinedUnit.written(group, job, written);
-        }
-        shrinkGroups(group, loads);
-      } finally {
-        if (previous != loads) {
-          loads.close();
-        }
+    TaskMemory memory = TaskMemory.of(session.spark());
+    // The numbered facts have no row that the job's where drops.
+    DimensionLoads loads =
+        new DimensionLoads(job.withoutWhere(), dimensions, session.loader(), report.steps());
+    try (NumberedFacts facts =
+        report.steps().time("collect keys", () -> new NumberedFacts(job, files, memory))) {
+      loads.load(facts, previous, staging);
+      releasePrevious();
+      previous = loads;
+      loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
+      JoinWriter writer = new JoinWriter(job, plan.outputSchema(), output.needsHiveTypes(), memory);
+      return JoinedUnit.written(
+          group,
+          job,
+          report.steps().time("join and write", () -> writer.write(files, facts, loads, staging)));
+    } finally {
+      if (previous != loads) {
+        loads.close();
       }
     }
-  }
-
-  private List<PlannedUnit> firstUnits(List<PlannedUnit> units) {
-    int count = 1;
-    long rows = units.get(0).rows();
-    while (count < units.size() && rows + units.get(count).rows() <= mostRows) {
-      rows += units.get(count++).rows();
-    }
-    return units.subList(0, count);
-  }
-
-  private void shrinkGroups(List<PlannedUnit> tooLarge, DimensionLoads loads) {
-    loads.byJoin().forEach((join, rows) -> totals(join).addAbandoned(rows.stats()));
-    long bytes =
-        loads.byJoin().values().stream()
-            .mapToLong(rows -> rows.stats().bytesForAllKeys())
-            .max()
-            .orElseThrow();
-    // Keys repeat, so half of the rows have more than half of the keys. Hence the margin.
-    double share = Math.min(0.5, 0.7 * session.loader().maxBroadcastBytes() / bytes);
-    mostRows = (long) (share * tooLarge.stream().mapToLong(PlannedUnit::rows).sum());
   }
 
   /** Counts one day's units for the report, and returns those that may be published. */

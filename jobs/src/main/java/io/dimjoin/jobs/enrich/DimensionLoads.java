@@ -8,7 +8,6 @@ import io.dimjoin.internal.source.Lookup;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
 import io.dimjoin.jobs.config.JoinSpec;
 import io.dimjoin.load.DimensionLoader;
-import io.dimjoin.load.DimensionLoader.Oversize;
 import io.dimjoin.load.LoadedDimension;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,7 +20,8 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Supplier;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Column;
@@ -31,10 +31,16 @@ import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every join's rows for one group of facts. One pass over the facts collects the keys of all joins
- * that are ready; a join whose key needs an earlier one waits for the next pass.
+ * Every join's rows for one group of facts. One pass collects the keys of all joins that are ready;
+ * a join whose key needs an earlier one waits for the next pass.
  */
 final class DimensionLoads implements AutoCloseable {
+  /**
+   * A join waits for so many of the earlier joins that drop rows, to ask only for the keys that are
+   * left. Each costs a pass, so for any further ones it asks for the keys that they may drop too.
+   */
+  private static final int MOST_AWAITED = 2;
+
   private final TypedJob job;
   private final Map<String, Dimension> dimensions;
   private final DimensionLoader loader;
@@ -51,49 +57,49 @@ final class DimensionLoads implements AutoCloseable {
   }
 
   /**
-   * Loads what these files need.
+   * Loads what these facts need.
    *
    * @param previous the previous group, whose keys are not read again
-   * @param staging the directory for rows that are too large to broadcast. If it is null, loading
-   *     stops at the first such join.
-   * @return whether all was loaded
+   * @param staging the directory for rows that are too large to broadcast
    */
-  boolean load(List<FactFile> files, @Nullable DimensionLoads previous, @Nullable Path staging) {
-    long rows = files.stream().mapToLong(file -> file.footer().rows()).sum();
-    Oversize oversize = staging == null ? Oversize.GIVE_UP : Oversize.KEEP;
-    return loadAllJoins(
-        () -> job.facts().read(files, job.usedColumns()),
-        rows,
-        new LoadOptions(previous, oversize, staging));
+  void load(NumberedFacts facts, @Nullable DimensionLoads previous, Path staging) {
+    loadAllJoins(facts::inputsOf, facts.rows(), new LoadOptions(previous, staging));
   }
 
-  private record LoadOptions(
-      @Nullable DimensionLoads previous, Oversize oversize, @Nullable Path staging) {}
+  private record LoadOptions(@Nullable DimensionLoads previous, @Nullable Path staging) {
+    static final LoadOptions NONE = new LoadOptions(null, null);
+  }
 
-  private boolean loadAllJoins(Supplier<Dataset<Row>> facts, long rows, LoadOptions options) {
+  /**
+   * @param facts for each join, the rows that have its keys
+   */
+  private void loadAllJoins(IntFunction<Dataset<Row>> facts, long rows, LoadOptions options) {
     List<Integer> waiting = new ArrayList<>();
     for (int join = 0; join < joins().size(); join++) {
       Optional<KeySet> known = keysWithoutAPass(join, rows, options.previous());
       if (known.isEmpty()) {
         waiting.add(join);
-      } else if (!loadJoin(join, known.get(), options)) {
-        return false;
+      } else {
+        loadJoin(join, known.get(), options);
       }
     }
     while (!waiting.isEmpty()) {
+      Dataset<Row> some = facts.apply(waiting.get(0));
       List<Integer> ready =
-          waiting.stream().filter(join -> loaded.keySet().containsAll(needs(join))).toList();
+          waiting.stream()
+              .filter(
+                  join ->
+                      facts.apply(join) == some
+                          && loaded.keySet().containsAll(needs(join, MOST_AWAITED)))
+              .toList();
       try (KeySet.Columns keys =
-          steps.time("collect keys", () -> loader.collectKeys(keys(facts.get(), ready)))) {
+          steps.time("collect keys", () -> loader.collectKeys(keys(some, ready)))) {
         for (int column = 0; column < ready.size(); column++) {
-          if (!loadJoin(ready.get(column), keys.column(column), options)) {
-            return false;
-          }
+          loadJoin(ready.get(column), keys.column(column), options);
         }
       }
       waiting.removeAll(ready);
     }
-    return true;
   }
 
   private @Nullable List<ByteString> listedKeys(int join) {
@@ -117,7 +123,7 @@ final class DimensionLoads implements AutoCloseable {
     return all;
   }
 
-  private boolean loadJoin(int join, KeySet keys, LoadOptions options) {
+  private void loadJoin(int join, KeySet keys, LoadOptions options) {
     DimensionLoads previous = options.previous();
     Path staging = options.staging();
     List<DimensionColumn> cells = joins().get(join).cells();
@@ -135,21 +141,20 @@ final class DimensionLoads implements AutoCloseable {
             .filter(candidate -> candidate.lookup().equals(lookup))
             .findFirst()
             .orElse(null);
-    return steps.time(
+    steps.run(
         "read HBase",
         () -> {
-          LoadedDimension rows = loader.load(lookup, keys, earlier, options.oversize());
+          LoadedDimension rows = loader.load(lookup, keys, earlier);
           loaded.put(join, rows);
           if (staging != null) {
             rows.stage(staging);
           }
-          return options.oversize() == Oversize.KEEP || rows.isBroadcast();
         });
   }
 
   /** For rows that are not planned files: a sample, or a caller's Dataset. */
   void loadFor(Dataset<Row> facts) {
-    loadAllJoins(() -> facts, 0, new LoadOptions(null, Oversize.KEEP, null));
+    loadAllJoins(join -> facts, 0, LoadOptions.NONE);
   }
 
   /** The key that a join makes of a single fact row, loading only what that takes. */
@@ -158,10 +163,7 @@ final class DimensionLoads implements AutoCloseable {
       if (!loaded.containsKey(earlier)) {
         List<ByteString> key = keyOfOnlyRow(row, earlier).stream().toList();
         List<ByteString> listed = listedKeys(earlier);
-        loadJoin(
-            earlier,
-            loader.listKeys(listed != null ? listed : key),
-            new LoadOptions(null, Oversize.KEEP, null));
+        loadJoin(earlier, loader.listKeys(listed != null ? listed : key), LoadOptions.NONE);
       }
     }
     Dataset<Row> key = keys(row, List.of(join));
@@ -169,11 +171,16 @@ final class DimensionLoads implements AutoCloseable {
     return Optional.ofNullable((byte[]) bytes.get(0)).map(ByteString::copyOf);
   }
 
-  /** A column of keys for each of these joins. All that they {@link #needs need} must be loaded. */
+  /** A column of keys for each of these joins. All that their keys read must be loaded. */
   Dataset<Row> keys(Dataset<Row> facts, List<Integer> ready) {
+    Set<Integer> deciding = new HashSet<>();
+    ready.forEach(join -> deciding.addAll(needs(join)));
     SortedMap<Integer, LoadedDimension> needed = new TreeMap<>(loaded);
-    needed.keySet().removeIf(other -> ready.stream().noneMatch(j -> needs(j).contains(other)));
-    FactJoin joined = new FactJoin(job, facts, needed);
+    needed
+        .keySet()
+        .removeIf(
+            other -> !deciding.contains(other) || !loaded.keySet().containsAll(needs(other, 0)));
+    FactJoin joined = new FactJoin(job, facts, needed, needed.size() < deciding.size());
     return joined
         .rows()
         .select(
@@ -184,13 +191,21 @@ final class DimensionLoads implements AutoCloseable {
 
   /** The earlier joins that decide a join's keys: those it reads, and those that drop rows. */
   Set<Integer> needs(int join) {
+    return needs(join, Integer.MAX_VALUE);
+  }
+
+  /** The same with only the first so many of the joins that drop rows. */
+  private Set<Integer> needs(int join, int mostDropping) {
     Set<Integer> needed = new HashSet<>();
-    joins().get(join).reads().forEach(read -> needed.addAll(read.joins()));
+    joins().get(join).reads().forEach(input -> needed.addAll(input.joins()));
+    IntStream.range(0, join)
+        .filter(earlier -> joins().get(earlier).spec().type() != JoinSpec.Type.LEFT)
+        .limit(mostDropping)
+        .forEach(needed::add);
     for (int earlier = join - 1; earlier >= 0; earlier--) {
-      BoundJoin other = joins().get(earlier);
-      if (needed.contains(earlier) || other.spec().type() != JoinSpec.Type.LEFT) {
-        needed.add(earlier);
-        other.reads().forEach(read -> needed.addAll(read.joins()));
+      if (needed.contains(earlier)) {
+        BoundJoin other = joins().get(earlier);
+        other.reads().forEach(input -> needed.addAll(input.joins()));
         other.results().forEach(result -> needed.addAll(result.value().joins()));
       }
     }

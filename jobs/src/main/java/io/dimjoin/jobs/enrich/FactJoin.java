@@ -15,6 +15,7 @@ import io.dimjoin.jobs.analysis.JobExpression;
 import io.dimjoin.load.LoadedDimension;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -37,13 +38,31 @@ final class FactJoin {
   private final TypedJob job;
   private final List<Column> keptBefore = new ArrayList<>();
   private final Map<String, BoundSql> pending = new HashMap<>();
+  private final Set<String> available = new HashSet<>();
+  private final boolean lenient;
+  private final long heldBytes;
   private Dataset<Row> rows;
   private Column kept = lit(true);
 
   /**
+   * @param facts the results that read a column which they lack are left out
    * @param loaded by the join's position; a join that is left out must not be needed by the others
    */
   FactJoin(TypedJob job, Dataset<Row> facts, Map<Integer, LoadedDimension> loaded) {
+    this(job, facts, loaded, false);
+  }
+
+  /**
+   * @param lenient whether an expression that fails is null. That is for rows which a join that is
+   *     left out may drop.
+   */
+  FactJoin(
+      TypedJob job, Dataset<Row> facts, Map<Integer, LoadedDimension> loaded, boolean lenient) {
+    this.lenient = lenient;
+    long exchanged = loaded.values().stream().filter(one -> !one.isBroadcast()).count();
+    this.heldBytes =
+        exchanged == 0 ? 0 : TaskMemory.of(facts.sparkSession()).forOwnRows() / exchanged;
+    this.available.addAll(List.of(facts.columns()));
     this.job = job;
     this.rows = facts;
     BoundSql where = job.bound().where();
@@ -80,10 +99,14 @@ final class FactJoin {
     for (String name : wanted) {
       BoundSql value = pending.remove(name);
       if (value != null) {
-        columns.add(when(kept, JobExpression.of(value)).as(name));
+        columns.add(when(kept, orNullIfLenient(JobExpression.of(value))).as(name));
       }
     }
     rows = rows.select(columns.toArray(Column[]::new));
+  }
+
+  private Column orNullIfLenient(Column value) {
+    return lenient ? JobExpression.orNull(value) : value;
   }
 
   private void add(int position, LoadedDimension dimension) {
@@ -97,11 +120,14 @@ final class FactJoin {
     Column key = keyOf(position, dimension.lookup().dimension());
     if (join.asOf() == null) {
       rows =
-          rows.withColumn(own("key", position), key)
-              .join(dimension.rows(names), key(position).equalTo(found), "left");
+          dimension.leftJoin(
+              rows.withColumn(own("key", position), key), own("key", position), names, heldBytes);
     } else {
       addVersion(position, dimension, key, names);
     }
+
+    available.addAll(names);
+    available.add(BoundJoin.cellColumn(name, Dimension.ROW_KEY));
     kept =
         switch (join.spec().type()) {
           case LEFT -> kept;
@@ -112,7 +138,14 @@ final class FactJoin {
       Column rowKey = found.cast(BoundJoin.rowKeyType(job.bound().keyTypes().get(position)));
       rows = rows.withColumn(BoundJoin.cellColumn(name, Dimension.ROW_KEY), rowKey);
     }
-    join.results().forEach(r -> pending.put(BoundJoin.resultColumn(r.name()), r.value()));
+    for (BoundJoin.Result result : join.results()) {
+      BoundSql value = result.value();
+      if (available.containsAll(value.factColumns())
+          && available.containsAll(value.joinColumns())) {
+        pending.put(BoundJoin.resultColumn(result.name()), value);
+        available.add(BoundJoin.resultColumn(result.name()));
+      }
+    }
   }
 
   /** Joins each row to all versions of its key, and then gives it the one of its instant. */
@@ -122,10 +155,10 @@ final class FactJoin {
             .mapToObj(field -> own("versions " + field, join))
             .toList();
     Column instant = column(own("instant", join));
-    Dataset<Row> joined =
+    Dataset<Row> asking =
         rows.withColumn(own("instant", join), instantOf(join))
-            .withColumn(own("key", join), when(instant.isNotNull(), key))
-            .join(dimension.rows(all), key(join).equalTo(column(all.get(RowLayout.KEY))), "left");
+            .withColumn(own("key", join), when(instant.isNotNull(), key));
+    Dataset<Row> joined = dimension.leftJoin(asking, own("key", join), all, heldBytes);
     rows =
         Versions.pick(
             joined,
@@ -139,7 +172,7 @@ final class FactJoin {
   /** The instant of a join that has {@code as-of}; null for a row already dropped. */
   Column instantOf(int join) {
     BoundSql asOf = Objects.requireNonNull(job.bound().joins().get(join).asOf());
-    return when(keptBefore.get(join), JobExpression.instant(asOf));
+    return when(keptBefore.get(join), orNullIfLenient(JobExpression.instant(asOf)));
   }
 
   /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
@@ -171,7 +204,7 @@ final class FactJoin {
 
   /** The row key that a join would look up; null for no key and for a row already dropped. */
   Column keyOf(int join, Dimension dimension) {
-    Column value = JobExpression.of(job.bound().joins().get(join).key());
+    Column value = orNullIfLenient(JobExpression.of(job.bound().joins().get(join).key()));
     return when(
         keptBefore.get(join), RowKeys.of(value, job.bound().keyTypes().get(join), dimension));
   }
@@ -180,7 +213,7 @@ final class FactJoin {
     return column(own("key", join));
   }
 
-  /** The fields that {@link JoinCounter#count} reads. */
+  /** The fields that {@link JoinCounter#summary} reads. */
   List<Column> counterFields(int join) {
     Column outcome =
         when(column(own("found", join)).isNotNull(), JoinCounter.MATCHED)

@@ -41,7 +41,7 @@ import org.apache.spark.sql.types.StructType;
 record FactReader(SparkSession spark, StructType data, StructType partitions) {
   static final String FILE = "_dimjoin file";
   static final String FILE_LENGTH = "_dimjoin file length";
-  static final String SPLIT = "_dimjoin split";
+
   static final String ROW = "_dimjoin row";
 
   private static final String PARTITION_KEY = "_dimjoin partition";
@@ -156,7 +156,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     Column metadata = rows.metadataColumn("_metadata");
     columns.add(metadata.getField("file_path").as(FILE));
     columns.add(metadata.getField("file_size").as(FILE_LENGTH));
-    columns.add(metadata.getField("file_block_start").as(SPLIT));
+
     columns.add(metadata.getField("row_index").as(ROW));
     rows = rows.select(columns.toArray(Column[]::new));
     // A union belongs to the session of its first part.

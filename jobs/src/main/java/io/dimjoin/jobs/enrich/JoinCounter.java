@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class JoinCounter implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** The fields of a joined row that {@link #count} reads: outcome, key, absent and bad cells. */
+  /** The fields of a joined row that it reads: outcome, key, absent and bad cells. */
   static final int FIELDS = 4;
 
   // The values of the outcome field: what happened to a row at one join.
@@ -30,6 +29,13 @@ final class JoinCounter implements Serializable {
   static final int MISSED = 1;
   static final int NO_KEY = 2;
   static final int DROPPED_EARLIER = 3;
+
+  // The parts of a summary.
+  private static final int OUTCOME_MASK = 3;
+  private static final int HAS_BAD_CELL = 4;
+  private static final int HASH_SHIFT = 3;
+  private static final int ABSENT_SHIFT =
+      HASH_SHIFT + Long.numberOfTrailingZeros(KeyCounter.HASHES);
 
   // The sets of keys that are counted: all, those found, and those that have each selected cell.
   private static final int ALL = 0;
@@ -58,32 +64,56 @@ final class JoinCounter implements Serializable {
    */
   static void count(JoinCounter[] joins, InternalRow row, int first) {
     for (int join = 0; join < joins.length; join++) {
-      joins[join].count(row, first + join * FIELDS);
+      long summary = summary(row, first + join * FIELDS);
+      if (joins[join].tally(summary)) {
+        joins[join].inspect(summary, row, first + join * FIELDS);
+      }
     }
   }
 
-  private void count(InternalRow row, int first) {
-    int outcome = row.getInt(first);
-    outcomes[outcome]++;
+  /** All that most rows with this answer are counted by, in one number. */
+  static long summary(InternalRow answer, int first) {
+    int outcome = answer.getInt(first);
     if (outcome > MISSED) {
-      return;
+      return outcome;
     }
-    UTF8String key = row.getUTF8String(first + 1);
+    // Under as-of, the rows of one key find different versions, which may lack different cells.
+    long absent = answer.isNullAt(first + 2) ? 0 : Arrays.hashCode(answer.getBinary(first + 2));
+    return absent << ABSENT_SHIFT
+        | KeyCounter.hash(answer.getUTF8String(first + 1)) << HASH_SHIFT
+        | (answer.isNullAt(first + 3) ? 0 : HAS_BAD_CELL)
+        | outcome;
+  }
+
+  private static long hash(long summary) {
+    return (summary >>> HASH_SHIFT) & (KeyCounter.HASHES - 1);
+  }
+
+  /** Counts a row, and says whether it must also be passed to {@link #inspect}. */
+  boolean tally(long summary) {
+    int outcome = (int) summary & OUTCOME_MASK;
+    long hash = hash(summary);
+    long rows = ++outcomes[outcome];
+    return outcome <= MISSED
+        && ((outcome == MISSED
+                ? keys.wantsOnlyIn(hash, ALL)
+                : keys.wants(hash, (int) (summary >>> ABSENT_SHIFT)))
+            || rows <= EXAMPLES
+            || (summary & HAS_BAD_CELL) != 0);
+  }
+
+  void inspect(long summary, InternalRow row, int first) {
+    int outcome = (int) summary & OUTCOME_MASK;
+    long hash = hash(summary);
     if (outcomes[outcome] <= EXAMPLES) {
-      (outcome == MATCHED ? matchedKeys : missedKeys).add(ByteString.copyOf(key.getBytes()));
+      (outcome == MATCHED ? matchedKeys : missedKeys)
+          .add(ByteString.copyOf(row.getUTF8String(first + 1).getBytes()));
     }
-    long hash = KeyCounter.hash(key);
     if (outcome == MISSED) {
-      if (keys.wantsOnlyIn(hash, ALL)) {
-        keys.add(hash, set -> set == ALL);
-      }
+      keys.add(hash, set -> set == ALL);
       return;
     }
-    // Under as-of, the rows of one key find different versions, or none.
-    byte[] absent = row.isNullAt(first + 2) ? null : row.getBinary(first + 2);
-    if (keys.wants(hash, Arrays.hashCode(absent))) {
-      addFound(hash, absent == null ? null : BitSet.valueOf(absent));
-    }
+    addFound(hash, row.isNullAt(first + 2) ? null : BitSet.valueOf(row.getBinary(first + 2)));
     if (!row.isNullAt(first + 3)) {
       badCells += row.getArray(first + 3).numElements();
       if (firstBadCell == null) {

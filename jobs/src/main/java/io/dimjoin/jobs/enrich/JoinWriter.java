@@ -16,20 +16,24 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -37,11 +41,6 @@ import org.apache.spark.util.SerializableConfiguration;
 
 /** Joins fact files to their loaded dimensions and writes the result to the staging directory. */
 final class JoinWriter {
-  /** A splicing task holds a row group's new columns, in up to this share of its memory. */
-  private static final int SHARE_FOR_A_ROW_GROUP = 3;
-
-  /** A size to use in place of that share. */
-  private static final String SPLICE_MEMORY = "spark.dimjoin.splice.max-size";
 
   /** The output that was written for one source file. */
   record EnrichedFile(FactFile source, List<WrittenPart> parts) {}
@@ -49,6 +48,7 @@ final class JoinWriter {
   private final TypedJob job;
   private final SparkSession spark;
   private final JavaSparkContext context;
+  private final TaskMemory memory;
   private final WritePlan plan;
   // By the output's name, in which a published column may differ from the job's in letter case.
   private final Map<String, StructField> results = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -56,7 +56,8 @@ final class JoinWriter {
   /**
    * @param output the output table's data columns; those that the job lacks are written as null
    */
-  JoinWriter(TypedJob job, StructType output, boolean forHive) {
+  JoinWriter(TypedJob job, StructType output, boolean forHive, TaskMemory memory) {
+    this.memory = memory;
     this.job = job;
     this.spark = job.facts().spark();
     this.context = JavaSparkContext.fromSparkContext(spark.sparkContext());
@@ -75,7 +76,7 @@ final class JoinWriter {
             forHive,
             WritePlan.timestampType(spark, forHive),
             SparkSettings.zone(spark),
-            mostHeldBytes());
+            memory.forRowGroup());
   }
 
   private static StructType only(StructType columns, Set<String> names) {
@@ -83,21 +84,13 @@ final class JoinWriter {
         Stream.of(columns.fields()).filter(field -> names.contains(field.name())).toList());
   }
 
-  private long mostHeldBytes() {
-    int tasks =
-        context.isLocal()
-            ? context.defaultParallelism()
-            : context.getConf().getInt("spark.executor.cores", 1);
-    long share = SparkSettings.executorHeap(context.sc()) / tasks / SHARE_FOR_A_ROW_GROUP;
-    return SparkSettings.size(spark, SPLICE_MEMORY, share);
-  }
-
   /**
    * Writes into the staging directory, and checks that each row of each file was read exactly once.
    */
-  Map<Path, EnrichedFile> write(List<FactFile> files, DimensionLoads loads, Path staging) {
+  Map<Path, EnrichedFile> write(
+      List<FactFile> files, NumberedFacts facts, DimensionLoads loads, Path staging) {
     Map<String, List<WrittenPart>> parts =
-        writeParts(files, loads, staging).stream()
+        writeParts(facts, loads, staging).stream()
             .sorted(Comparator.comparingLong(WrittenPart::firstRow))
             .collect(Collectors.groupingBy(WrittenPart::source));
     Map<Path, EnrichedFile> enriched = new HashMap<>();
@@ -109,7 +102,7 @@ final class JoinWriter {
     return enriched;
   }
 
-  private List<WrittenPart> writeParts(List<FactFile> files, DimensionLoads loads, Path staging) {
+  private List<WrittenPart> writeParts(NumberedFacts facts, DimensionLoads loads, Path staging) {
 
     Broadcast<SerializableConfiguration> conf;
     try {
@@ -117,20 +110,58 @@ final class JoinWriter {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    WriteTask task = new WriteTask(plan, job.bound().cellCounts(), staging.toUri(), conf);
+    List<Dataset<Row>> answers = new ArrayList<>();
+    List<WriteTask.AnswerLayout> layouts = new ArrayList<>();
+    for (Branch branch : facts.branches()) {
+      Set<String> own = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+      own.addAll(branch.results());
+      StructType added = only(plan.added(), own);
+      answers.add(answers(branch, facts.inputs(branch), added, loads));
+      layouts.add(new WriteTask.AnswerLayout(List.of(added.fieldNames()), branch.ownJoins()));
+    }
+    WriteTask task =
+        new WriteTask(
+            plan, layouts, job.bound().cellCounts(), memory.forAnswers(), staging.toUri(), conf);
+    List<JavaRDD<InternalRow>> others =
+        answers.stream()
+            .skip(1)
+            .map(some -> SparkInternals.execute(some, "join", rows -> rows))
+            .toList();
     return SparkInternals.execute(
-        rows(files, loads),
+        answers.get(0),
         "join and write",
-        rows ->
-            rows.mapPartitions(task::run).collect().stream()
+        first ->
+            facts
+                .batches()
+                .zipPartitions(
+                    sideBySide(first, others), (batches, rows) -> task.run(batches, rows.next()))
+                .collect()
+                .stream()
                 .map(packed -> SparkInternals.unpack(packed, WrittenPart.class))
                 .toList());
   }
 
-  /** The joined rows, with the fields in the order that {@link WriteTask} reads. */
-  private Dataset<Row> rows(List<FactFile> files, DimensionLoads loads) {
+  /** Each partition is one list, of that partition's rows in each RDD. */
+  private static JavaRDD<List<Iterator<InternalRow>>> sideBySide(
+      JavaRDD<InternalRow> first, List<JavaRDD<InternalRow>> others) {
+    JavaRDD<List<Iterator<InternalRow>>> all =
+        first.mapPartitions(rows -> List.of(List.of(rows)).iterator());
+    for (JavaRDD<InternalRow> other : others) {
+      all =
+          all.zipPartitions(
+              other,
+              (before, rows) ->
+                  List.of(Stream.concat(before.next().stream(), Stream.of(rows)).toList())
+                      .iterator());
+    }
+    return all;
+  }
+
+  /** The join's answer to each input, in the fields of {@link WriteTask.AnswerLayout}. */
+  private Dataset<Row> answers(
+      Branch branch, Dataset<Row> inputs, StructType added, DimensionLoads loads) {
     List<Column> columns = new ArrayList<>();
-    for (StructField field : plan.added().fields()) {
+    for (StructField field : added.fields()) {
       StructField result = Objects.requireNonNull(results.get(field.name()));
       String name = BoundJoin.resultColumn(result.name());
       // For Hive, a timestamp without a zone becomes an instant in the job's zone.
@@ -142,23 +173,12 @@ final class JoinWriter {
               ? column(name).cast(field.dataType())
               : TableSchema.conform(name, result.dataType(), field.dataType()));
     }
-    FactJoin joined = new FactJoin(job, job.facts().read(files, job.usedColumns()), loads.byJoin());
-    columns.addAll(
-        List.of(
-            column(FactReader.FILE),
-            column(FactReader.FILE_LENGTH),
-            column(FactReader.ROW),
-            joined.kept()));
-    loads.byJoin().keySet().forEach(join -> columns.addAll(joined.counterFields(join)));
-    Dataset<Row> rows = joined.rows();
-    if (!loads.byJoin().values().stream().allMatch(LoadedDimension::isBroadcast)) {
-      // Only the new columns were shuffled. Sorted into file order again, they can still be
-      // spliced.
-      rows =
-          rows.repartition(column(FactReader.FILE), column(FactReader.SPLIT))
-              .sortWithinPartitions(column(FactReader.FILE), column(FactReader.ROW));
-    }
-    return rows.select(columns.toArray(Column[]::new));
+    Map<Integer, LoadedDimension> needed = new HashMap<>(loads.byJoin());
+    needed.keySet().retainAll(branch.joins());
+    FactJoin joined = new FactJoin(job.withoutWhere(), inputs, needed);
+    columns.addAll(List.of(column(NumberedFacts.NUMBER), joined.kept()));
+    branch.ownJoins().forEach(join -> columns.addAll(joined.counterFields(join)));
+    return joined.rows().select(columns.toArray(Column[]::new));
   }
 
   private static void checkEveryRowOnce(FactFile file, List<WrittenPart> parts) {

@@ -24,7 +24,7 @@ final class KeyCounter implements Serializable {
   /** A hash and its position fit in one positive long, which is quick to sort. */
   private static final int POSITION_BITS = 24;
 
-  private static final long HASHES = 1L << (Long.SIZE - 1 - POSITION_BITS);
+  static final long HASHES = 1L << (Long.SIZE - 1 - POSITION_BITS);
   private static final int RECENT_SLOTS = 4096;
 
   private final int sets;

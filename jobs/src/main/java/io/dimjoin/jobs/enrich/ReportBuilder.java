@@ -223,13 +223,6 @@ final class ReportBuilder {
       shuffled |= !rows.isBroadcast();
     }
 
-    /**
-     * A load that was too large and was discarded. Only its reads count: its keys are loaded again.
-     */
-    void addAbandoned(LoadStats stats) {
-      loads = loads.plus(new LoadStats(0, stats.keysRead(), 0, 0, 0, stats.methods()));
-    }
-
     void addColumn(String column, boolean hadValue) {
       filled.merge(column, hadValue, Boolean::logicalOr);
     }

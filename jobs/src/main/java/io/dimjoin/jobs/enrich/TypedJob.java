@@ -32,6 +32,13 @@ record TypedJob(BoundJob bound, FactReader facts) {
   /** This job as if it had no {@code fact.where}. */
   TypedJob withoutWhere() {
     return new TypedJob(
-        new BoundJob(bound.keptColumns(), null, bound.joins(), bound.keyTypes(), results()), facts);
+        new BoundJob(
+            bound.keptColumns(),
+            null,
+            bound.joins(),
+            bound.keyTypes(),
+            results(),
+            bound.randomResults()),
+        facts);
   }
 }

@@ -1,69 +1,323 @@
 package io.dimjoin.jobs.parquet;
 
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.internal.packed.NumberedBytes;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.function.Consumer;
+import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.io.ColumnIOFactory;
+import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.schema.MessageType;
-import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The new columns of one row group, encoded in memory. Making one ends the use of the one before.
+ * Encodes a task's new columns in memory, one row group after the other. A row is given as the
+ * numbers of its answers, which are the rows that the join made. Many rows share an answer, so
+ * Spark's encoder sees each answer once, and the rest is done by number.
  */
-final class AddedColumns {
-  private final MessageType schema;
-  // A store for each column, because the facts' columns may stand between them in the file.
-  private final Map<String, ColumnChunkPageWriteStore> pages = new HashMap<>();
-  private final ColumnWriteStore values;
-  private final Consumer<InternalRow> rows;
-  private @Nullable RecordConsumer consumer;
+public final class AddedColumns {
+  /** The most rows between two checks of memory. */
+  static final int MOST_ROWS_AT_ONCE = 2048;
 
-  AddedColumns(StructType columns, PageEncoder encoder, PageEncoder.SparkEncoder spark) {
-    this.schema = spark.schema();
-    schema
-        .getFields()
-        .forEach(
-            field -> pages.put(field.getName(), encoder.newPages(new MessageType("added", field))));
-    values =
-        encoder.newWriters(schema, column -> pagesOf(column.getPath()[0]).getPageWriter(column));
-    if (PlainRows.suit(columns)) {
-      rows = new PlainRows(schema, values)::write;
-    } else {
-      consumer = new ColumnIOFactory().getColumnIO(schema).getRecordWriter(values);
-      spark.support().prepareForWrite(consumer);
-      rows = spark.support()::write;
-    }
+  /** A column keeps its values from one row group to the next up to this size. */
+  private static final long MOST_KEPT_BYTES = 16 << 20;
+
+  /**
+   * Unsafe rows of so many fields, which begin with the values of these added columns.
+   *
+   * @param columns by their names in {@link WritePlan#added}
+   */
+  public record Answers(NumberedBytes rows, int fields, List<String> columns) {}
+
+  private final WritePlan plan;
+  private final List<Answers> answers;
+  private final PageEncoder encoder;
+  private final List<Column> columns = new ArrayList<>();
+  private final Map<String, Column> byName = new HashMap<>();
+  private final int[] values = new int[MOST_ROWS_AT_ONCE];
+  private @Nullable FileCalendar calendar;
+
+  AddedColumns(WritePlan plan, List<Answers> answers, PageEncoder encoder) {
+    this.plan = plan;
+    this.answers = answers;
+    this.encoder = encoder;
   }
 
-  void write(InternalRow row) {
-    rows.accept(row);
+  /** Begins a row group, whose dates are in this calendar. */
+  void start(FileCalendar wanted) {
+    if (!wanted.equals(calendar)) {
+      calendar = wanted;
+      columns.clear();
+      for (int source = 0; source < answers.size(); source++) {
+        List<String> names = answers.get(source).columns();
+        for (int field = 0; field < names.size(); field++) {
+          Value value = new Value(source, field, plan.added().apply(names.get(field)), wanted);
+          Column column =
+              value.spark.schema().getType(0).isPrimitive() ? new Flat(value) : new Nested(value);
+          columns.add(column);
+          byName.put(names.get(field), column);
+        }
+      }
+    }
+    columns.forEach(Column::start);
+  }
+
+  /** So few rows that their answers are small, and stay in memory while each column reads them. */
+  int rowsAtOnce() {
+    long bytes = 1 + answers.stream().mapToLong(some -> some.rows().largest()).sum();
+    long room = Math.min(NumberedBytes.RECENT_BYTES, plan.mostHeldBytes()) / 2;
+    return (int) Math.max(1, Math.min(MOST_ROWS_AT_ONCE, room / bytes));
+  }
+
+  /**
+   * @param numbers for each source of answers, the number of each row's answer
+   */
+  void add(int[][] numbers, int count) throws IOException {
+    for (Column column : columns) {
+      column.add(numbers[column.value.source], count);
+    }
   }
 
   long bytes() {
-    return values.getBufferedSize();
+    return columns.stream().mapToLong(Column::bytes).sum();
   }
 
-  void endRows() {
-    if (consumer != null) {
-      consumer.flush();
-    }
-    values.flush();
-  }
-
-  List<ParquetOutput.Chunk> appendTo(ParquetOutput file, String column, long rowCount)
+  /** Ends the row group for one column. */
+  List<ParquetOutput.Chunk> appendTo(ParquetOutput file, String name, long rows)
       throws IOException {
-    return file.append(new MessageType("added", schema.getType(column)), rowCount, pagesOf(column));
+    Column column = requireNonNull(byName.get(name));
+    column.finish();
+    return file.append(column.value.spark.schema(), rows, requireNonNull(column.pages));
   }
 
-  private ColumnChunkPageWriteStore pagesOf(String column) {
-    return Objects.requireNonNull(pages.get(column));
+  /** The rows of this row group in which a column is null. */
+  long nulls(String name) {
+    return requireNonNull(byName.get(name)).nulls;
+  }
+
+  /** Passes one field of an answer to Spark's encoder, which knows how each type is stored. */
+  private final class Value {
+    private final int source;
+    private final int field;
+    private final StructField column;
+    private final NumberedBytes rows;
+    private final UnsafeRow answer;
+    private final GenericInternalRow alone = new GenericInternalRow(1);
+    private final PageEncoder.SparkEncoder spark;
+
+    Value(int source, int field, StructField column, FileCalendar calendar) {
+      this.source = source;
+      this.field = field;
+      this.column = column;
+      this.rows = answers.get(source).rows();
+      this.answer = new UnsafeRow(answers.get(source).fields());
+      this.spark = encoder.sparkEncoder(calendar, new StructType().add(column));
+    }
+
+    /** Returns whether it is null. */
+    boolean write(int number) {
+      alone.update(0, rows.row(number, answer).get(field, column.dataType()));
+      spark.support().write(alone);
+      return alone.isNullAt(0);
+    }
+  }
+
+  private abstract class Column {
+    final Value value;
+    @Nullable ColumnChunkPageWriteStore pages;
+    long nulls;
+
+    Column(Value value) {
+      this.value = value;
+    }
+
+    void start() {
+      nulls = 0;
+      pages = encoder.newPages(value.spark.schema());
+      start(pages);
+    }
+
+    abstract void start(ColumnChunkPageWriteStore to);
+
+    abstract void add(int[] numbers, int count) throws IOException;
+
+    abstract long bytes();
+
+    abstract void finish() throws IOException;
+  }
+
+  /** An array, a map or a struct, which Parquet's own writer takes apart for each row. */
+  private final class Nested extends Column {
+    private @Nullable ColumnWriteStore leaves;
+    private @Nullable RecordConsumer consumer;
+
+    Nested(Value value) {
+      super(value);
+    }
+
+    @Override
+    void start(ColumnChunkPageWriteStore to) {
+      MessageType schema = value.spark.schema();
+      leaves = encoder.newWriters(schema, to);
+      consumer = new ColumnIOFactory().getColumnIO(schema).getRecordWriter(leaves);
+      value.spark.support().prepareForWrite(consumer);
+    }
+
+    @Override
+    void add(int[] numbers, int count) {
+      for (int i = 0; i < count; i++) {
+        nulls += value.write(numbers[i]) ? 1 : 0;
+      }
+    }
+
+    @Override
+    long bytes() {
+      return requireNonNull(leaves).getBufferedSize();
+    }
+
+    @Override
+    void finish() {
+      requireNonNull(consumer).flush();
+      requireNonNull(leaves).flush();
+    }
+  }
+
+  private final class Flat extends Column {
+    private static final int UNKNOWN = Integer.MIN_VALUE;
+
+    private final ColumnDescriptor leaf;
+    private final ChunkEncoder chunk;
+    private final ValueNumbers consumer;
+    private final long mostKeptBytes =
+        Math.min(MOST_KEPT_BYTES, plan.mostHeldBytes() / 4 / plan.added().size());
+
+    /** For each answer, the number of its value. */
+    private int[] known = new int[0];
+
+    private int generation;
+
+    Flat(Value value) {
+      super(value);
+      leaf = value.spark.schema().getColumns().get(0);
+      chunk = encoder.newChunkEncoder(leaf);
+      consumer = new ValueNumbers(chunk);
+      value.spark.support().prepareForWrite(consumer);
+    }
+
+    @Override
+    void start(ColumnChunkPageWriteStore to) {
+      chunk.start(to.getPageWriter(leaf));
+    }
+
+    @Override
+    void add(int[] numbers, int count) throws IOException {
+      if (chunk.forgetValuesBeyond(mostKeptBytes) || generation != value.rows.generation()) {
+        generation = value.rows.generation();
+        Arrays.fill(known, UNKNOWN);
+      }
+      if (known.length < value.rows.count()) {
+        int before = known.length;
+        known = Arrays.copyOf(known, value.rows.count() * 3 / 2 + 1);
+        Arrays.fill(known, before, known.length, UNKNOWN);
+      }
+      // A loop of its own, in which the cache misses overlap.
+      for (int i = 0; i < count; i++) {
+        values[i] = known[numbers[i]];
+      }
+      for (int i = 0; i < count; i++) {
+        if (values[i] == UNKNOWN) {
+          values[i] = learn(numbers[i]);
+        }
+        nulls += values[i] >>> (Integer.SIZE - 1);
+      }
+      chunk.add(values, count);
+    }
+
+    private int learn(int answer) {
+      if (known[answer] == UNKNOWN) {
+        known[answer] = value.write(answer) ? ChunkEncoder.nullAt(0) : consumer.last;
+      }
+      return known[answer];
+    }
+
+    @Override
+    long bytes() {
+      return chunk.bytes() + requireNonNull(pages).getPageWriter(leaf).getMemSize();
+    }
+
+    @Override
+    void finish() throws IOException {
+      chunk.finish();
+    }
+  }
+
+  /** Takes a row of one primitive value from Spark's encoder, and numbers the value. */
+  private static final class ValueNumbers extends RecordConsumer {
+    private final ChunkEncoder chunk;
+    private int last;
+
+    ValueNumbers(ChunkEncoder chunk) {
+      this.chunk = chunk;
+    }
+
+    @Override
+    public void addInteger(int value) {
+      last = chunk.numberOf(value, Integer.BYTES);
+    }
+
+    @Override
+    public void addLong(long value) {
+      last = chunk.numberOf(value, Long.BYTES);
+    }
+
+    @Override
+    public void addBoolean(boolean value) {
+      last = chunk.numberOf(value ? 1 : 0, 1);
+    }
+
+    @Override
+    public void addBinary(Binary value) {
+      last = chunk.numberOf(value);
+    }
+
+    @Override
+    public void addFloat(float value) {
+      addInteger(Float.floatToIntBits(value));
+    }
+
+    @Override
+    public void addDouble(double value) {
+      addLong(Double.doubleToLongBits(value));
+    }
+
+    @Override
+    public void startMessage() {}
+
+    @Override
+    public void endMessage() {}
+
+    @Override
+    public void startField(String field, int index) {}
+
+    @Override
+    public void endField(String field, int index) {}
+
+    @Override
+    public void startGroup() {}
+
+    @Override
+    public void endGroup() {}
   }
 }

@@ -14,6 +14,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
@@ -22,14 +23,13 @@ import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.PageType;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.io.ParquetDecodingException;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one output file from whole row groups of one fact file. The caller gives the new columns
- * of each row. When a row group ends, the facts' columns are taken from the source: as bytes if all
- * its rows are kept, and otherwise value by value.
+ * Writes one output file from whole row groups of one fact file. The caller gives the numbers of
+ * each row's answers, which hold its new columns. When a row group ends, the facts' columns are
+ * taken from the source: as bytes if all its rows are kept, and otherwise value by value.
  *
  * <p>Only position ties the two together, and Parquet checks nothing, so every row's index is
  * checked here.
@@ -37,7 +37,6 @@ import org.jspecify.annotations.Nullable;
 public final class FactFileWriter implements Closeable {
   private static final int WRITE_BUFFER = 256 << 10;
   private static final int READ_BUFFER = 1 << 20;
-  private static final int ROWS_BETWEEN_MEMORY_CHECKS = 64;
 
   /** Opens the writers of one task, which must be used one after the other. */
   public static final class Factory implements Closeable {
@@ -45,6 +44,9 @@ public final class FactFileWriter implements Closeable {
     private final Configuration conf;
     private final FileSystem outputFs;
     private final PageEncoder encoder;
+    private final AddedColumns added;
+    private final int[][] keptNumbers;
+    private final Map<FileCalendar, PageEncoder.SparkEncoder> sparkEncoders = new HashMap<>();
     private final SQLConf settings = SQLConf.get();
     private final SparkTypes types = new SparkTypes(settings);
     private @Nullable FactFileWriter last;
@@ -52,11 +54,17 @@ public final class FactFileWriter implements Closeable {
     /**
      * @param conf from {@link WritePlan#writeSettings}
      */
-    public Factory(WritePlan plan, Configuration conf, FileSystem outputFs) {
+    public Factory(
+        WritePlan plan,
+        List<AddedColumns.Answers> answers,
+        Configuration conf,
+        FileSystem outputFs) {
       this.plan = plan;
       this.conf = conf;
       this.outputFs = outputFs;
       this.encoder = new PageEncoder(conf);
+      this.added = new AddedColumns(plan, answers, encoder);
+      this.keptNumbers = new int[answers.size()][AddedColumns.MOST_ROWS_AT_ONCE];
     }
 
     /** The target is created only if a row is written. */
@@ -90,8 +98,10 @@ public final class FactFileWriter implements Closeable {
   private final PageEncoder.SparkEncoder sparkEncoder;
   private final ParquetField schema;
   private final TreeMap<Long, RowGroup> groupsToCome = new TreeMap<>();
+  private final Map<String, Long> rowsWithValue = new HashMap<>();
   private @Nullable ParquetOutput out;
   private @Nullable OpenGroup group;
+  private long rowsWritten;
   private boolean rewrote;
   private boolean needsCalendarKeys;
 
@@ -102,7 +112,9 @@ public final class FactFileWriter implements Closeable {
     this.target = target;
     this.footer = in.footer();
     this.layout = new FileLayout(plan, footer, task.types, task.settings);
-    this.sparkEncoder = task.encoder.sparkEncoder(layout.calendar());
+    this.sparkEncoder =
+        task.sparkEncoders.computeIfAbsent(
+            layout.calendar(), calendar -> task.encoder.sparkEncoder(calendar, plan.added()));
     // Both lists are in the output's order.
     Iterator<ParquetField> added = ParquetField.of(sparkEncoder.schema()).children().iterator();
     this.schema =
@@ -112,6 +124,7 @@ public final class FactFileWriter implements Closeable {
                 layout.columns().stream()
                     .map(column -> column.layout() == null ? added.next() : column.layout().field())
                     .toList());
+    Stream.of(plan.added().fieldNames()).forEach(name -> rowsWithValue.put(name, 0L));
     this.rewrote = plan.dropsRows() || layout.copied().isEmpty();
     long first = 0;
     for (RowGroup rows : footer.metadata().row_groups) {
@@ -123,12 +136,24 @@ public final class FactFileWriter implements Closeable {
   }
 
   /**
-   * Takes the source's next row. Every row of a row group must come, in order.
+   * Takes the source's next rows. Every row of a row group must come, in order.
    *
-   * @param index the row's place in the source file
-   * @param row the plan's added columns, and nulls in any fields after them; null to drop the row
+   * @param index the first row's place in the source file
+   * @param numbers for each source of answers, the number of each row's answer. A negative number
+   *     in the first drops the row.
    */
-  public void write(long index, @Nullable InternalRow row) throws IOException {
+  public void write(long index, int[][] numbers) throws IOException {
+    for (int done = 0; done < numbers[0].length; ) {
+      OpenGroup rows = groupOf(index + done);
+      done += rows.addSome(numbers, done);
+      if (rows.position == rows.source.num_rows) {
+        rows.flush();
+        group = null;
+      }
+    }
+  }
+
+  private OpenGroup groupOf(long index) throws IOException {
     if (group == null) {
       Map.Entry<Long, RowGroup> next = groupsToCome.floorEntry(index);
       if (next == null || index >= next.getKey() + next.getValue().num_rows) {
@@ -140,13 +165,7 @@ public final class FactFileWriter implements Closeable {
     if (index != group.first + group.position) {
       throw outOfStep("row " + index + " came in place of row " + (group.first + group.position));
     }
-    if (row != null) {
-      group.add(row);
-    }
-    if (++group.position == group.source.num_rows) {
-      group.flush();
-      group = null;
-    }
+    return group;
   }
 
   /** Completes the file, and returns its length: 0 if no row was written. */
@@ -163,6 +182,15 @@ public final class FactFileWriter implements Closeable {
         layout.keys(schema, needsCalendarKeys ? sparkEncoder.calendarKeys() : Map.of()),
         layout.createdBy());
     return out.length();
+  }
+
+  public long rowsWritten() {
+    return rowsWritten;
+  }
+
+  /** For each added column, the written rows in which it is not null. */
+  public Map<String, Long> rowsWithValue() {
+    return rowsWithValue;
   }
 
   public WritePlan.Writer writer() {
@@ -205,7 +233,7 @@ public final class FactFileWriter implements Closeable {
     private final long first;
     private final BitSet kept = new BitSet();
     private final Map<Integer, LeafRewriter> unfinished = new HashMap<>();
-    private @Nullable AddedColumns added;
+
     private int position;
     private int held;
     private boolean isSplit;
@@ -230,23 +258,41 @@ public final class FactFileWriter implements Closeable {
       }
     }
 
-    void add(InternalRow row) throws IOException {
-      if (held % ROWS_BETWEEN_MEMORY_CHECKS == 0
-          && (added == null ? 0 : added.bytes()) >= plan.mostHeldBytes()) {
+    /** Returns how many rows it took. */
+    int addSome(int[][] numbers, int start) throws IOException {
+      int some =
+          (int)
+              Math.min(
+                  Math.min(task.added.rowsAtOnce(), numbers[0].length - start),
+                  source.num_rows - position);
+      if (held > 0 && task.added.bytes() >= plan.mostHeldBytes()) {
         isSplit = true;
         flush();
       }
-      if (added == null) {
-        added = new AddedColumns(plan.added(), task.encoder, sparkEncoder);
+      int count = 0;
+      for (int i = 0; i < some; i++) {
+        if (numbers[0][start + i] >= 0) {
+          kept.set(position + i);
+          for (int answers = 0; answers < numbers.length; answers++) {
+            task.keptNumbers[answers][count] = numbers[answers][start + i];
+          }
+          count++;
+        }
       }
-      added.write(row);
-      kept.set(position);
-      held++;
+      if (count > 0) {
+        if (held == 0) {
+          task.added.start(layout.calendar());
+        }
+        task.added.add(task.keptNumbers, count);
+      }
+      held += count;
+      position += some;
+      return some;
     }
 
     /** Writes the rows that are held as one output row group. */
     void flush() throws IOException {
-      if (added == null) {
+      if (held == 0) {
         return;
       }
       if (out == null) {
@@ -261,12 +307,14 @@ public final class FactFileWriter implements Closeable {
       for (Placed leaf : copiesBytes ? layout.copied() : List.<Placed>of()) {
         copies.put(leaf.firstChunk(), decoding(leaf, () -> Chunk.read(in, footer, source, leaf)));
       }
-      added.endRows();
+
       List<Placed> leaves = Placed.root(schema).leaves();
       List<Chunk> chunks = new ArrayList<>();
       for (OutputColumn column : layout.columns()) {
         if (column.layout() == null) {
-          for (Chunk chunk : added.appendTo(file, column.spark().name(), held)) {
+          String name = column.spark().name();
+          rowsWithValue.merge(name, held - task.added.nulls(name), Long::sum);
+          for (Chunk chunk : task.added.appendTo(file, name, held)) {
             needsCalendarKeys |=
                 FileCalendar.mattersFor(
                     leaves.get(chunks.size()).field().element(), chunk.metadata());
@@ -285,7 +333,8 @@ public final class FactFileWriter implements Closeable {
         }
       }
       file.endRowGroup(held, chunks);
-      added = null;
+      rowsWritten += held;
+
       held = 0;
       kept.clear();
     }

@@ -4,6 +4,7 @@ import java.io.Closeable;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.column.page.PageWriteStore;
@@ -14,6 +15,7 @@ import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.schema.MessageType;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetWriteSupport;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.StructType;
 
 /** Encodes pages with the session's codec and page sizes. One serves a whole task. */
 @SuppressWarnings(
@@ -23,16 +25,16 @@ final class PageEncoder implements Closeable {
   private final CodecFactory codecs;
   private final CodecFactory.BytesCompressor compressor;
   private final ParquetProperties properties;
-  private final Map<FileCalendar, SparkEncoder> sparkEncoders = new HashMap<>();
+  private final Map<FileCalendar, SQLConf> writeSettings = new HashMap<>();
 
   /**
-   * Spark's encoder for the added columns, with their schema and the keys that mark its calendar.
+   * Spark's encoder for some added columns, with their schema and the keys that mark its calendar.
    */
   record SparkEncoder(
       ParquetWriteSupport support, MessageType schema, Map<String, String> calendarKeys) {}
 
   PageEncoder(Configuration conf) {
-    this.conf = conf;
+    this.conf = new Configuration(conf);
     this.codecs = new CodecFactory(conf, ParquetOutputFormat.getPageSize(conf));
     this.compressor =
         codecs.getCompressor(
@@ -58,20 +60,22 @@ final class PageEncoder implements Closeable {
     return properties.newColumnWriteStore(columns, pages);
   }
 
+  ChunkEncoder newChunkEncoder(ColumnDescriptor leaf) {
+    return new ChunkEncoder(leaf, properties);
+  }
+
   /** Must be called in a Spark task: only there does the encoder take the calendar that we give. */
-  SparkEncoder sparkEncoder(FileCalendar calendar) {
-    return sparkEncoders.computeIfAbsent(
-        calendar,
-        unused ->
-            SQLConf.withExistingConf(
-                calendar.writeSettings(),
-                () -> {
-                  ParquetWriteSupport support = new ParquetWriteSupport();
-                  var context = support.init(conf);
-                  Map<String, String> keys = new HashMap<>(context.getExtraMetaData());
-                  keys.keySet().retainAll(FileCalendar.KEYS);
-                  return new SparkEncoder(support, context.getSchema(), keys);
-                }));
+  SparkEncoder sparkEncoder(FileCalendar calendar, StructType columns) {
+    ParquetWriteSupport.setSchema(columns, conf);
+    return SQLConf.withExistingConf(
+        writeSettings.computeIfAbsent(calendar, FileCalendar::writeSettings),
+        () -> {
+          ParquetWriteSupport support = new ParquetWriteSupport();
+          var context = support.init(conf);
+          Map<String, String> keys = new HashMap<>(context.getExtraMetaData());
+          keys.keySet().retainAll(FileCalendar.KEYS);
+          return new SparkEncoder(support, context.getSchema(), keys);
+        });
   }
 
   @Override

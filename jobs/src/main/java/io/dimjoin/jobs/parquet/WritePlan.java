@@ -17,7 +17,7 @@ import scala.collection.immutable.Map$;
  * What all output files of a run have in common.
  *
  * @param output the output table's data columns
- * @param added those of them that the joins supply, in the order of a joined row's first fields
+ * @param added those of them that the joins supply
  * @param facts the facts' columns that are kept; any other output column is written as nulls
  * @param decoded the facts' columns that Spark reads for the job's expressions
  * @param dropsRows whether rows may be left out, so that no column can be copied as bytes

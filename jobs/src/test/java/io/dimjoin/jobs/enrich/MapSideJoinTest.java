@@ -66,13 +66,13 @@ class MapSideJoinTest {
     List<SparkPlanInfo> joins =
         nodes(write.sparkPlanInfo()).filter(node -> node.nodeName().contains("Join")).toList();
     assertThat(joins).extracting(SparkPlanInfo::nodeName).containsExactly("BroadcastHashJoin");
-    assertThat(nodes(children(joins.get(0)).get(0)).map(SparkPlanInfo::nodeName))
-        .anyMatch(name -> name.startsWith("Scan parquet"))
-        .noneMatch(name -> name.contains("Exchange"));
+    assertThat(queries.stream().flatMap(query -> nodes(query.sparkPlanInfo())))
+        .filteredOn(node -> node.nodeName().startsWith("Scan parquet"))
+        .hasSize(1);
     assertThat(queries.stream().flatMap(query -> nodes(query.sparkPlanInfo())))
         .extracting(SparkPlanInfo::nodeName)
         .doesNotContain("Exchange");
-    assertThat(write.physicalPlanDescription()).doesNotContain("untouched");
+    assertThat(queries).noneMatch(query -> query.physicalPlanDescription().contains("untouched"));
   }
 
   private static Stream<SparkPlanInfo> nodes(SparkPlanInfo node) {

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SizeTest {
   @ParameterizedTest
   @EnumSource
-  void groupsShrinkAndThenTheJoinShufflesForTheSameRows(Store store) throws IOException {
+  void pastTheLimitTheRowsAreTheSameAndEachKeyIsReadOnce(Store store) throws IOException {
     Scene scene = new Scene(store, 390);
     for (int unit = 0; unit < 4; unit++) {
       scene.add(unit(unit % 2, 1 + unit / 2), 0, 100 * unit, 100 * unit + 100);
@@ -41,11 +41,10 @@ class SizeTest {
       JobRun run = scene.backfill(1, 2, "--set=broadcast.max-size=" + limit).exits(0);
 
       scene.assertAllPublished();
-      boolean shuffles = limit < bytes / 4;
-      assertThat(run.join(0).get("shuffled").asBoolean()).isEqualTo(shuffles);
-      assertThat(run.out().contains("the join shuffled")).isEqualTo(shuffles);
-      assertThat(run.join(0).get("bytesBroadcast").asLong()).isEqualTo(shuffles ? 0 : bytes);
-      for (String count : List.of("matched", "missed", "keys")) {
+      assertThat(run.join(0).get("shuffled").asBoolean()).isTrue();
+      assertThat(run.out()).contains("the join shuffled");
+      assertThat(run.join(0).get("bytesBroadcast").asLong()).isZero();
+      for (String count : List.of("matched", "missed", "keys", "keysRead")) {
         assertThat(run.join(0).get(count)).as(count).isEqualTo(whole.join(0).get(count));
       }
     }
@@ -67,9 +66,10 @@ class SizeTest {
             Shared.hbase(),
             scene.table,
             () -> {
-              // The day before's rows; this day's keys, and its rows as they come in.
+              // The day before's rows; this day's numbered facts, its keys, and its rows as they
+              // come in.
               assertThat(broadcastMaps()).isBetween(1, mapsBefore + 1);
-              assertThat(cachedRdds()).isLessThanOrEqualTo(cachedBefore + 2);
+              assertThat(cachedRdds()).isLessThanOrEqualTo(cachedBefore + 3);
               assertThat(scene.fs.globStatus(scene.output.suffix("/_dimjoin/runs/*/_scratch/*")))
                   .isEmpty();
             });

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.packed.NumberedBytes;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
@@ -21,6 +22,7 @@ import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.Test;
 
@@ -156,14 +158,18 @@ class SpliceWriterTest {
             ZoneOffset.UTC,
             1 << 20);
     Configuration conf = plan.writeSettings(box.spark);
-    var row = new GenericInternalRow(new Object[] {1});
-    try (var writers = new FactFileWriter.Factory(plan, conf, hadoop(source).getFileSystem(conf))) {
+    NumberedBytes answers = new NumberedBytes(100);
+    answers.add(UnsafeProjection.create(added).apply(new GenericInternalRow(new Object[] {1})));
+    var oneAnswer = List.of(new AddedColumns.Answers(answers, 1, List.of(added.fieldNames())));
+    int[][] row = {{0}};
+    try (var writers =
+        new FactFileWriter.Factory(plan, oneAnswer, conf, hadoop(source).getFileSystem(conf))) {
       FactFileWriter writer =
           writers.open(hadoop(source), Files.size(source), hadoop(box.folder.resolve("piece")));
       writer.write(0, row);
       assertThatThrownBy(() -> writer.write(2, row))
           .hasMessageContaining("row 2 came in place of row 1");
-      assertThatThrownBy(() -> writer.write(0, null))
+      assertThatThrownBy(() -> writer.write(0, new int[][] {{-1}}))
           .hasMessageContaining("row 0 came in place of row 1");
       assertThatThrownBy(writer::finish).hasMessageContaining("ended before row 1");
 

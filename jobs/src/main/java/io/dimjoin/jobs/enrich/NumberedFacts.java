@@ -1,0 +1,149 @@
+package io.dimjoin.jobs.enrich;
+
+import static io.dimjoin.internal.SqlNames.column;
+import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.monotonically_increasing_id;
+import static org.apache.spark.sql.functions.struct;
+
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
+import io.dimjoin.internal.packed.PackedEntries;
+import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
+import io.dimjoin.jobs.analysis.JobExpression;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.InputFileBlockHolder;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.storage.StorageLevel;
+
+/**
+ * Fact files after the one pass that decodes them: {@link RowBatch}es, kept on the executors until
+ * this is closed. From here on, only each task's distinct inputs are rows for Spark.
+ */
+final class NumberedFacts implements AutoCloseable {
+  /** The column of {@link #inputs} that has an input's number. */
+  static final String NUMBER = "_dimjoin number";
+
+  // What an answer takes in memory, roughly. Answers that prove larger go to the local disk.
+  private static final int BYTES_FOR_A_JOIN = 96;
+  private static final int BYTES_FOR_A_RESULT = 24;
+
+  private static final long MOST_INPUT_BYTES = 512 << 20;
+
+  private final List<Branch> branches;
+  private final List<Dataset<Row>> inputs = new ArrayList<>();
+  private final JavaRDD<RowBatch> batches;
+  private final long rowCount;
+
+  /**
+   * @param files at least one
+   */
+  NumberedFacts(TypedJob job, List<FactFile> files, TaskMemory memory) {
+    branches = Branch.of(job.bound());
+    rowCount = files.stream().mapToLong(file -> file.footer().rows()).sum();
+    BoundSql where = job.bound().where();
+    List<Column> columns =
+        new ArrayList<>(
+            List.of(
+                column(FactReader.FILE),
+                column(FactReader.FILE_LENGTH),
+                column(FactReader.ROW),
+                where == null ? lit(true) : JobExpression.condition(where)));
+    int firstInput = columns.size();
+    branches.forEach(branch -> columns.add(input(branch)));
+    Dataset<Row> rows =
+        job.facts().read(files, job.usedColumns()).select(columns.toArray(Column[]::new));
+
+    long share = memory.forAnswers() / branches.size();
+    int[] mostInputs = branches.stream().mapToInt(branch -> mostInputs(branch, share)).toArray();
+    long mostBytes = Math.min(share, MOST_INPUT_BYTES);
+    batches =
+        SparkInternals.execute(rows, "read keys", SparkSettings::inFewTasks)
+            .mapPartitions(some -> RowBatch.of(some, mostInputs, mostBytes))
+            .persist(StorageLevel.MEMORY_AND_DISK());
+
+    for (int i = 0; i < branches.size(); i++) {
+      int branch = i;
+      StructType input = (StructType) rows.schema().fields()[firstInput + i].dataType();
+      int fields = input.size();
+      boolean perRow = branches.get(i).perRow();
+      inputs.add(
+          SparkInternals.dataset(
+              job.facts().spark(),
+              batches.flatMap(batch -> newInputs(batch, branch, fields, perRow)),
+              input.add(NUMBER, DataTypes.IntegerType, false)));
+    }
+  }
+
+  private static Column input(Branch branch) {
+    List<Column> fields = new ArrayList<>();
+    branch.columns().forEach(name -> fields.add(column(name).as(name)));
+    if (branch.perRow() || fields.isEmpty()) {
+      fields.add((branch.perRow() ? monotonically_increasing_id() : lit(0)).as(FactReader.ROW));
+    }
+    return struct(fields.toArray(Column[]::new));
+  }
+
+  private static int mostInputs(Branch branch, long bytes) {
+    long answer =
+        BYTES_FOR_A_JOIN * Math.max(1L, branch.ownJoins().size())
+            + (long) BYTES_FOR_A_RESULT * branch.results().size();
+    // Inputs that never repeat are not worth holding.
+    return branch.perRow() ? 4096 : (int) Math.max(1, Math.min(bytes, MOST_INPUT_BYTES) / answer);
+  }
+
+  private static Iterator<InternalRow> newInputs(
+      RowBatch batch, int branch, int fields, boolean perRow) {
+    if (perRow) {
+      // For input_file_name(), which Spark counts as not deterministic.
+      InputFileBlockHolder.set(batch.file, 0, batch.fileLength);
+    }
+    List<InternalRow> rows = new ArrayList<>();
+    byte[] block = batch.newInputs[branch];
+    for (int at = 0; at < block.length; at = PackedEntries.next(block, at)) {
+      Object[] number = {batch.firstNew[branch] + rows.size()};
+      rows.add(new JoinedRow(PackedEntries.row(block, at, fields), new GenericInternalRow(number)));
+    }
+    return rows.iterator();
+  }
+
+  long rows() {
+    return rowCount;
+  }
+
+  List<Branch> branches() {
+    return branches;
+  }
+
+  JavaRDD<RowBatch> batches() {
+    return batches;
+  }
+
+  /** A branch's columns and {@link #NUMBER}, in the partitions and the order of the batches. */
+  Dataset<Row> inputs(Branch branch) {
+    return inputs.get(branches.indexOf(branch));
+  }
+
+  /** The inputs that have a join's keys. */
+  Dataset<Row> inputsOf(int join) {
+    return inputs(
+        branches.stream()
+            .filter(branch -> branch.ownJoins().contains(join))
+            .findFirst()
+            .orElseThrow());
+  }
+
+  @Override
+  public void close() {
+    batches.unpersist(false);
+  }
+}
