@@ -99,7 +99,7 @@ class JarAloneIT {
   private void runTheDemo(SparkLine spark) throws Exception {
     assertThat(submit(spark, "demo").exits(0).out())
         .contains("3,000 read, 3,000 written")
-        .contains(" Harbin|");
+        .contains("Harbin|free|", "Harbin|paid|", "Search, paid|");
   }
 
   @Test

@@ -14,6 +14,7 @@ import org.apache.hadoop.hbase.client.ColumnFamilyDescriptorBuilder;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
+import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.hadoop.hbase.zookeeper.MiniZooKeeperCluster;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 
@@ -117,10 +118,18 @@ public final class LocalHBase implements AutoCloseable {
 
   /** Creates a table of one region with default settings. */
   public TableName createTable(String name, String... families) throws IOException {
+    return createTable(name, 1, families);
+  }
+
+  /** A table whose families keep so many versions of a cell. */
+  public TableName createTable(String name, int versions, String... families) throws IOException {
     TableName tableName = TableName.valueOf(name);
     TableDescriptorBuilder table = TableDescriptorBuilder.newBuilder(tableName);
     for (String family : families) {
-      table.setColumnFamily(ColumnFamilyDescriptorBuilder.of(family));
+      table.setColumnFamily(
+          ColumnFamilyDescriptorBuilder.newBuilder(Bytes.toBytes(family))
+              .setMaxVersions(versions)
+              .build());
     }
     try (Admin admin = connection.getAdmin()) {
       admin.createTable(table.build());

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.typesafe.config.ConfigUtil;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.hbase.LocalHBase;
 import io.dimjoin.jobs.local.LocalJvm.LocalSite;
 import java.io.IOException;
@@ -16,7 +17,7 @@ import org.apache.spark.sql.SparkSession;
 
 /** The demo itself, in the JVM that {@link DemoCommand} starts. */
 final class Demo {
-  private static final String JOB = "app_hour.conf";
+  private static final String JOB = "star.conf";
   private static final String SITE = "site.conf";
 
   private Demo() {}
@@ -30,14 +31,16 @@ final class Demo {
     PrintWriter out = new PrintWriter(System.out, true, UTF_8);
     PrintWriter err = new PrintWriter(System.err, true, UTF_8);
     Path folder = site.folder();
-    err.println("Making the facts ods_app_hour and the HBase table app_uuid_info in " + folder);
+    err.println(
+        "Making the facts ods_app_hour, the HBase table app_uuid_info and channels.csv in  "
+            + folder);
     DemoData.make(site.spark(), site.hbase(), folder);
     String job = copyJob(folder, site.hbase()).toString();
     out.printf("%n$ dimjoin run conf/%s --day %s%n", JOB, DemoData.DAY);
     int exitCode = Main.execute(out, err, "run", job, "--day", DemoData.DAY);
     if (exitCode == 0) {
       out.println();
-      showSomeRows(site.spark(), folder.resolve("dw.db/app_hour_enriched"));
+      showSomeRows(site.spark(), folder.resolve("dw.db/app_hour_star"));
     }
     if (waits) {
       out.printf(
@@ -50,7 +53,7 @@ final class Demo {
 
   /** The jar holds a copy of {@code conf/}, so that the demo needs nothing beside it. */
   private static Path copyJob(Path folder, LocalHBase hbase) throws IOException {
-    for (String name : List.of(JOB, SITE)) {
+    for (String name : List.of(JOB, "app_hour.conf", SITE)) {
       Files.write(
           folder.resolve(name),
           IOUtils.resourceToByteArray("dimjoin/conf/" + name, DemoCommand.class.getClassLoader()));
@@ -65,12 +68,15 @@ final class Demo {
     return folder.resolve(JOB);
   }
 
+  /** A few devices' events in order of time, so that a change of plan shows. */
   private static void showSomeRows(SparkSession spark, Path output) {
+    spark.conf().set(SparkSettings.TIME_ZONE, DemoData.ZONE);
     spark
         .read()
         .parquet("file:" + output)
-        .orderBy("uuid")
-        .select("tmp_id", "event", "int_20", "score", "city", "app_id", "day")
+        .where("city = 'Harbin'")
+        .orderBy("tmp_id", "event_time")
+        .select("tmp_id", "event_time", "event", "city", "plan", "channel")
         .show(10, 40);
   }
 }

@@ -3,12 +3,15 @@ package io.dimjoin.jobs.enrich;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -42,6 +45,7 @@ class FlightsCorpusTest {
             "tailnum",
             "int(flight)",
             "dest",
+            "carrier",
             app + " as app_id",
             "concat(year, lpad(month, 2, '0'), lpad(day, 2, '0')) as day",
             "lpad(hour, 2, '0') as hour");
@@ -95,6 +99,38 @@ class FlightsCorpusTest {
     assertThat(run.writers()).containsExactly("splice");
     assertThat(box.output.resolve("app_id=EWR/day=20130101/hour=__HIVE_DEFAULT_PARTITION__"))
         .isDirectory();
+  }
+
+  @Test
+  void planesFromHBaseAndAirlinesFromTheirFileGiveDuckDbsRows() throws SQLException {
+    Path data = Shared.corpus().resolve("flights");
+    Sandbox box = sandbox(flights("origin").where("day < '20130201'"), "app_id", "day");
+    box.job(
+        """
+        dimensions {
+          planes { table = %s, columns.seats { cell = "v:seats", type = int } }
+          airline { path = "%s/airlines.csv", format = csv, key = carrier }
+        }
+        joins = [
+          { dimension = planes, key = tailnum, select = [seats] }
+          { dimension = airline, key = carrier, select = ["*"] }
+        ]
+        """
+            .formatted(planes, data));
+
+    box.dimjoin("backfill", "--from=20130101", "--to=20130131").exits(0);
+
+    assertThat(box.rows("int(substr(day, 7))", "flight", "tailnum", "seats", "name"))
+        .hasSize(27_004)
+        .isEqualTo(
+            DuckDb.lines(
+                """
+                select day, flight, tailnum, seats, name
+                from read_csv('%s/flights.csv.gz', nullstr = 'NA')
+                left join '%1$s/planes.csv' using (tailnum)
+                left join '%1$s/airlines.csv' using (carrier) where month = 1
+                """
+                    .formatted(data)));
   }
 
   /** Carriers match from 4% to 100%, and the loss checks refuse none of their days. */
