@@ -5,17 +5,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code scripts/dimjoin} on a machine that is set up unlike a developer's. */
 class ScriptIT {
   private final Sandbox sandbox = new Sandbox();
+  private String archive = "off";
 
   @Test
   void runsAJobSavedOnWindowsInAnotherLanguageAndZone() throws Exception {
@@ -61,6 +68,47 @@ class ScriptIT {
     assertThat(said).contains("spark.sql.shuffle.partitions", "many").doesNotContain("\tat ");
   }
 
+  @Test
+  @Tag("platforms")
+  void makesItsArchiveAfterTheCommandAndReplacesADamagedOne() throws Exception {
+    archive = sandbox.folder.resolve("class data").toString();
+    Path file = Path.of(archive, "dimjoin.jsa");
+    String version = dimjoin(0, "--version");
+    assertThat(lastStartUsedTheArchive()).isFalse();
+
+    awaitNewFile(file, null);
+    assertThat(dimjoin(0, "--version")).isEqualTo(version);
+    assertThat(lastStartUsedTheArchive()).isTrue();
+
+    byte[] bytes = Files.readAllBytes(file);
+    Arrays.fill(bytes, bytes.length / 3, bytes.length / 3 + 4096, (byte) 7);
+    Path damaged = Files.write(sandbox.folder.resolve("damaged"), bytes);
+    Object damagedKey = fileKey(damaged);
+    Files.move(damaged, file, StandardCopyOption.ATOMIC_MOVE);
+    assertThat(dimjoin(0, "--version")).isEqualTo(version);
+
+    awaitNewFile(file, damagedKey);
+    dimjoin(0, "--version");
+    assertThat(lastStartUsedTheArchive()).isTrue();
+  }
+
+  private boolean lastStartUsedTheArchive() throws IOException {
+    return Files.readString(sandbox.folder.resolve("loaded"))
+        .contains("cli.Main source: shared objects file");
+  }
+
+  private static void awaitNewFile(Path file, Object oldKey) throws Exception {
+    Instant deadline = Instant.now().plusSeconds(240);
+    while (!Files.exists(file) || fileKey(file).equals(oldKey)) {
+      assertThat(Instant.now()).as("waiting for %s", file).isBefore(deadline);
+      Thread.sleep(200);
+    }
+  }
+
+  private static Object fileKey(Path file) throws IOException {
+    return Files.readAttributes(file, BasicFileAttributes.class).fileKey();
+  }
+
   private String dimjoin(int exitCode, String... arguments) throws Exception {
     List<String> command = new ArrayList<>(List.of(arguments));
     command.add(0, Shared.PROJECT.resolve("scripts/dimjoin").toAbsolutePath().toString());
@@ -72,12 +120,13 @@ class ScriptIT {
             .redirectOutput(log.toFile());
     Map<String, String> environment = builder.environment();
     environment.keySet().removeIf(name -> name.matches("LC_.*|SPARK_HOME|.*_CONF_DIR|DIMJOIN_.*"));
+    environment.put("DIMJOIN_ARCHIVE", archive);
     environment.put("LANG", "not_INSTALLED.UTF-8");
     environment.put("TZ", "Asia/Shanghai");
     // In Turkish, the lower case of I is not i.
     environment.put(
         "DIMJOIN_JAVA_OPTS",
-        "-Duser.language=tr -Dfile.encoding=GBK -Xmx1g -XX:TieredStopAtLevel=1");
+        "-Duser.language=tr -Dfile.encoding=GBK -Xmx1g -XX:TieredStopAtLevel=1 -Xlog:class+load:file=loaded");
     Process process = builder.start();
     try {
       assertThat(process.waitFor(5, TimeUnit.MINUTES)).as("ended").isTrue();

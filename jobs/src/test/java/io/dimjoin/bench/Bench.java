@@ -4,6 +4,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.stream.Collectors.toSet;
 
+import io.dimjoin.bench.Contender.Platform;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -158,7 +159,8 @@ public final class Bench implements Callable<Integer> {
     }
     for (Workload workload : workloads) {
       for (Contender contender : workload.contenders()) {
-        if (contender.platform() != Contender.Platform.SPARK
+        if (contender.platform() == Platform.JVM
+            || contender.platform() == Platform.CLUSTER
             || contender.task().lookups().stream()
                 .anyMatch(lookup -> lookup.isFile() || lookup.isAsOf())) {
           DuckDb.query(contender.task(), folders);

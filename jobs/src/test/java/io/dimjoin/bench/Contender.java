@@ -43,6 +43,8 @@ record Contender(
   enum Platform {
     /** Spark on the cores of this machine. */
     SPARK,
+    /** The same, for a program that times only a part of its work, and so needs no quick start. */
+    SELF_TIMED,
     /** Spark with two executor processes. The CPU time and peak heap are the driver's. */
     CLUSTER,
     /** The Spark that comes with PySpark, with no class-data archive. */

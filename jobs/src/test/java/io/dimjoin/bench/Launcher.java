@@ -46,7 +46,11 @@ record Launcher(
   }
 
   Run run(String workload, Contender contender) throws IOException, InterruptedException {
-    List<String> options = new ArrayList<>(jvmOptions);
+    List<String> options = new ArrayList<>();
+    if (contender.platform() == Platform.SPARK || contender.platform() == Platform.CLUSTER) {
+      options.add("@" + Folders.PROJECT.resolve("scripts/startup.options"));
+    }
+    options.addAll(jvmOptions);
     if (training != null && contender.platform() == Platform.SPARK) {
       // With -Xshare:on, an archive that does not fit is an error and not a slower run.
       options.addAll(List.of("-Xshare:on", "-XX:SharedArchiveFile=" + archive(contender)));

@@ -88,6 +88,7 @@ public final class MapLookups {
         role,
         task,
         null,
+        Contender.Platform.SELF_TIMED,
         MapLookups.class.getName(),
         at -> List.of(way.name(), at.quorum(), at.facts().toString(), at.output().toString()));
   }

@@ -91,6 +91,7 @@ public final class SqlQueries {
         role,
         new Task(facts, tables),
         null,
+        Contender.Platform.SELF_TIMED,
         SqlQueries.class.getName(),
         setting ->
             List.of(
