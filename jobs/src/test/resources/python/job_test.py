@@ -80,6 +80,7 @@ class JobTest(unittest.TestCase):
             spark.read.parquet(FACTS).where("day = 20180303")
         )
         self.assertEqual(cities(enriched), expected)
+        self.assertTrue(enriched.inputFiles(), "it reads the files, not a checkpoint")
 
     def test_options_reach_the_run(self):
         file = Path(self.output + ".json")

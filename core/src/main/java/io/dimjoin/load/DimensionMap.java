@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * A dimension's found rows by row key, for use in your own tasks. It is a few large arrays, so it
  * is small and quick under Kryo and Java serialization alike. Immutable and thread-safe.
  */
+@SuppressWarnings("InvalidBlockTag") // Error Prone does not know the standard tag "hidden".
 public final class DimensionMap implements Serializable, KnownSizeEstimation {
   private static final long serialVersionUID = 1L;
   private static final int KEYS_AT_ONCE = 64;
@@ -107,8 +108,21 @@ public final class DimensionMap implements Serializable, KnownSizeEstimation {
     return blocks[number];
   }
 
-  /** Whether the key was looked up, with or without success. */
-  boolean knows(byte[] key) {
+  /**
+   * Whether it has the keys that found no row. It has all of them or none.
+   *
+   * @hidden
+   */
+  public boolean hasMisses() {
+    return bytes(misses) > 0;
+  }
+
+  /**
+   * Whether the key was looked up, with or without success.
+   *
+   * @hidden
+   */
+  public boolean knows(byte[] key) {
     return index().rows().find(key) != RowIndex.NONE || missed().contains(key);
   }
 

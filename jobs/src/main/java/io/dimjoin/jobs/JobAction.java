@@ -160,11 +160,12 @@ public final class JobAction {
 
   /**
    * Gives the rows that {@link #run} would write if these were the facts, and publishes nothing. It
-   * checkpoints the Dataset and reads the dimensions before it returns, so a Dataset that is random
-   * or whose source changes still gets the right values. A dimension that differs from day to day
-   * needs {@link #day}.
+   * reads the dimensions before it returns. It first checkpoints a Dataset that may give other rows
+   * when it is read again, such as a random one. A dimension that differs from day to day needs
+   * {@link #day}.
    *
-   * @return a Dataset of the same session. An action on it fails if a row uses a bad cell.
+   * @return a Dataset of the same session. An action on it fails if a row uses a bad cell, or if
+   *     its files have changed and a row has a new key.
    */
   public Dataset<Row> enrich(Dataset<Row> facts) {
     if (!Objects.equals(from, to)) {

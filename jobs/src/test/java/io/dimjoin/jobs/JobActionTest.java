@@ -3,6 +3,7 @@ package io.dimjoin.jobs;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.dimjoin.DimjoinException;
@@ -24,6 +25,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 
 /** The Java action, on a session that belongs to the caller. */
@@ -188,6 +191,60 @@ class JobActionTest {
     for (int action = 0; action < 2; action++) {
       assertThat(enriched.where("city = concat('c', substr(uid, 2))").count()).isEqualTo(60);
     }
+  }
+
+  @Test
+  void enrichStoresNoCopyOfFilesAndFailsIfTheyGainAKey() {
+    Sandbox box = sandbox();
+    String table = "enrich_growing";
+    spark.sql(
+        "create table %s using parquet partitioned by (p) as select explode(array('u1', 'none')) uid, 1 p"
+            .formatted(table));
+    Dataset<Row> all = job(box).enrich(spark.table(table));
+    Dataset<Row> inner = job(box).set("joins.users.type=inner").enrich(spark.table(table));
+    Dataset<Row> listed = job(box).set("joins.users.keys=[u1]").enrich(spark.table(table));
+    Dataset<Row> pinned = job(box).enrich(spark.table(table).where("p > 0"));
+    assertThat(all.inputFiles()).isNotEmpty();
+    assertThat(TextRows.lines(all.select("uid", "city"))).containsExactly("none|null", "u1|c1");
+
+    spark.sql("insert into %s values ('u2', 2)".formatted(table));
+
+    assertThat(
+            List.of(
+                all.select("uid"), all.where("city = 'c2'"), all.where("city is not null"), inner))
+        .allSatisfy(
+            rows ->
+                assertThat(DimjoinException.behind(catchThrowable(rows::collectAsList)))
+                    .hasValueSatisfying(
+                        e -> assertThat(e).hasMessageContaining("call enrich again")));
+    assertThat(TextRows.lines(pinned.select("uid", "city"))).containsExactly("none|null", "u1|c1");
+    assertThat(TextRows.lines(listed.select("city"))).containsExactly("c1", "null", "null");
+  }
+
+  @Test
+  void enrichCheckpointsWhatItCouldNotCheck() {
+    Sandbox box = sandbox();
+    spark
+        .udf()
+        .register(
+            "next_uid",
+            (UDF1<String, String>) any -> "u" + READS.getAndIncrement() % 199,
+            DataTypes.StringType);
+    Dataset<Row> files = spark.read().parquet(box.facts.toString()).where("day = 20180301");
+
+    List<Dataset<Row>> enriched =
+        List.of(
+            job(box).enrich(files.selectExpr("next_uid(uid) uid")),
+            job(box).enrich(files.selectExpr("concat('u', int(rand() * 199)) uid")),
+            job(box).set("broadcast.max-size=1").enrich(files.where("uid < 'u199'")));
+
+    assertThat(enriched)
+        .allSatisfy(
+            rows -> {
+              assertThat(rows.inputFiles()).isEmpty();
+              assertThat(TextRows.lines(rows.selectExpr("city = concat('c', substr(uid, 2))")))
+                  .containsOnly("true");
+            });
   }
 
   @Test

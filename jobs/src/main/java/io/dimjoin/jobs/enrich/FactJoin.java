@@ -25,7 +25,6 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.types.DataTypes;
 
 /**
  * The facts joined to some of the job's dimensions: key collection and writing all use this one
@@ -173,20 +172,6 @@ final class FactJoin {
   Column instantOf(int join) {
     BoundSql asOf = Objects.requireNonNull(job.bound().joins().get(join).asOf());
     return when(keptBefore.get(join), orNullIfLenient(JobExpression.instant(asOf)));
-  }
-
-  /** Loads what these rows need, and gives those that the job keeps. A bad cell fails its task. */
-  static Dataset<Row> keptRows(TypedJob job, Dataset<Row> facts, DimensionLoads loads) {
-    loads.loadFor(facts);
-    FactJoin joined = new FactJoin(job, facts, loads.byJoin());
-    Column kept = joined.kept;
-    for (Map.Entry<Integer, LoadedDimension> load : loads.byJoin().entrySet()) {
-      Dimension.OnBadCell rule = load.getValue().lookup().dimension().onBadCell();
-      kept =
-          RowLayout.unlessBadCell(
-              rule, column(own("bad", load.getKey())), kept, DataTypes.BooleanType);
-    }
-    return joined.rows.where(kept);
   }
 
   private static String own(String what, int join) {
