@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
 import java.io.Serializable;
+import java.nio.charset.Charset;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.hbase.HConstants;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class ByteString implements Comparable<ByteString>, Serializable {
   private static final long serialVersionUID = 1L;
   private static final Pattern ESCAPE = Pattern.compile("\\\\x(\\p{XDigit}{2})");
+
+  private static final Pattern HIDDEN = Pattern.compile("[\\p{C}\\p{Z}\\\\&&[^ ]]");
 
   private final byte[] bytes;
 
@@ -82,6 +86,17 @@ public final class ByteString implements Comparable<ByteString>, Serializable {
   @Override
   public int hashCode() {
     return Arrays.hashCode(bytes);
+  }
+
+  /** Empty unless these bytes are exactly the encoding of a text. */
+  public Optional<String> decode(Charset charset) {
+    return Optional.of(new String(bytes, charset))
+        .filter(text -> Arrays.equals(text.getBytes(charset), bytes));
+  }
+
+  /** As {@link #toString}, but text whose every character is visible is shown as it is. */
+  public String toText(Charset charset) {
+    return decode(charset).filter(text -> !HIDDEN.matcher(text).find()).orElseGet(this::toString);
   }
 
   /** As the HBase shell prints it; {@link #parse} reads it back. */

@@ -94,7 +94,7 @@ public final class HBaseSource implements DimensionSource {
     RowDecoder.check(column);
   }
 
-  private static HBaseSource open(HBaseClientConfig cluster, Dimension dimension) {
+  static HBaseSource open(HBaseClientConfig cluster, Dimension dimension) {
     dimension.columns().forEach(RowDecoder::check);
     HBaseSource source = new HBaseSource(new HBaseTableHandle(cluster, dimension, null, Map.of()));
     try {

@@ -21,6 +21,7 @@ import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.client.metrics.ScanMetrics;
+import org.apache.hadoop.hbase.filter.KeyOnlyFilter;
 import org.apache.hadoop.hbase.security.AccessDeniedException;
 import org.apache.hadoop.hbase.security.User;
 import org.apache.hadoop.hbase.util.Bytes;
@@ -120,6 +121,17 @@ final class LiveTable implements RowStore {
   public List<byte[]> regionStarts() throws IOException {
     try (RegionLocator locator = connection.get().getRegionLocator(name)) {
       return List.of(locator.getStartKeys());
+    }
+  }
+
+  /** Null if the table is empty. */
+  byte @Nullable [] lastKey() throws IOException {
+    Scan scan = new Scan().setReversed(true).setCacheBlocks(false).setOneRowLimit();
+    try (Table table = connection.get().getTable(name);
+        ResultScanner scanner =
+            table.getScanner(scan.setFilter(new KeyOnlyFilter()).setMaxResultsPerColumnFamily(1))) {
+      Result last = scanner.next();
+      return last == null ? null : last.getRow();
     }
   }
 

@@ -27,6 +27,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       CheckCommand.class,
       StatusCommand.class,
       LookupCommand.class,
+      MissesCommand.class,
+      DescribeCommand.class,
       SqlCommand.class,
       TestCommand.class,
       CommandLine.HelpCommand.class

@@ -6,6 +6,7 @@ import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigRenderOptions;
 import com.typesafe.config.ConfigResolveOptions;
 import io.dimjoin.DimjoinException;
+import io.dimjoin.HBaseSettings;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,6 +31,30 @@ public final class JobFile {
    * @throws DimjoinException with a line for each mistake
    */
   public static Job read(String file, List<String> sets, BiConsumer<Job, MistakeList> check) {
+    return find(file, sets, (root, mistakes) -> JobReader.job(root, mistakes, check));
+  }
+
+  /** How to reach HBase, and the values from the environment that these settings may hold. */
+  public record HBaseBlock(HBaseSettings settings, Secrets secrets) {}
+
+  /** Reads only the {@code hbase} block, of a file that need not be a whole job, or of no file. */
+  public static HBaseBlock readHBase(@Nullable String file, List<String> sets) {
+    BiFunction<HoconValue, MistakeList, HBaseBlock> reader =
+        (root, mistakes) -> {
+          HBaseSettings settings = JobReader.hbase(root.get("hbase"));
+          if (file == null) {
+            root.refuseOthers();
+          }
+          mistakes.throwIfAny();
+          return new HBaseBlock(settings, mistakes.secrets());
+        };
+    return file == null
+        ? parse(new FileLocation.Local(Path.of(SetArguments.ORIGIN)), "", sets, reader)
+        : find(file, sets, reader);
+  }
+
+  private static <T> T find(
+      String file, List<String> sets, BiFunction<HoconValue, MistakeList, T> reader) {
     if (isOnTheWeb(file)) {
       throw DimjoinException.invalid(
           "A job file is read from a local path or a file system such as hdfs://, not the web.");
@@ -56,8 +81,7 @@ public final class JobFile {
       if (document != null) {
         Optional<String> text = HoconFile.read(document);
         if (text.isPresent()) {
-          return parse(
-              document, text.get(), sets, (root, mistakes) -> JobReader.job(root, mistakes, check));
+          return parse(document, text.get(), sets, reader);
         }
         tried.add(document.toString());
       }

@@ -83,7 +83,7 @@ final class JobReader {
         mistakes.secrets());
   }
 
-  private static HBaseSettings hbase(HoconValue block) {
+  static HBaseSettings hbase(HoconValue block) {
     HBaseSettings defaults = HBaseSettings.DEFAULTS;
     HBaseSettings hbase =
         new HBaseSettings(

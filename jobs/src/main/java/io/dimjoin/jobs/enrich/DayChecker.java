@@ -3,11 +3,8 @@ package io.dimjoin.jobs.enrich;
 import io.dimjoin.DimensionColumn;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.Figures;
-import io.dimjoin.jobs.facts.FactSource;
-import io.dimjoin.jobs.output.OutputTable;
 import java.time.LocalDate;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,19 +18,8 @@ final class DayChecker {
   /** Says what it finds, and fails if the sample shows that a run would. */
   static void run(JobSession session, RunRequest request, Consumer<String> out) {
     LocalDate day = request.from();
-    FactSource source = session.source(request.partitions());
     session.checkWriteSettings();
-    OutputTable output = session.output(source, /* takeOver= */ false);
-    output.checkOwner();
-    RunPlan plan =
-        new RunPlan(
-            session,
-            source,
-            output,
-            request,
-            new ReportBuilder(session.job().file(), true),
-            unit -> false);
-    plan.listDays(output::checkApartFrom);
+    RunPlan plan = RunPlan.forInspection(session, request);
     List<PlannedUnit> units = plan.nextBatch().units();
     TypedJobCache jobs = plan.typedJobs();
     out.accept(
@@ -49,10 +35,8 @@ final class DayChecker {
     session.connectToDimensions(day);
     UnitChecks checks = new UnitChecks(session, plan);
 
-    Map<TypedJob, List<PlannedUnit>> byJob = new LinkedHashMap<>();
-    units.forEach(unit -> byJob.computeIfAbsent(jobs.of(unit), job -> new ArrayList<>()).add(unit));
     List<JoinedUnit> sampled = new ArrayList<>();
-    byJob.forEach((job, alike) -> sampled.addAll(sample(session, job, alike)));
+    jobs.group(units).forEach((job, alike) -> sampled.addAll(sample(session, job, alike)));
     UnitCounters all = new UnitCounters(jobs.widest().bound().joins());
     for (JoinedUnit unit : sampled) {
       unit.counters().partitions().forEach(p -> all.add(p, unit.counters().of(p::equals)));

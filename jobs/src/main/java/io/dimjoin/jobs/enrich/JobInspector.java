@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,19 @@ public record JobInspector(Job job, Consumer<String> out) {
   /** {@code check --day}: fails if a sample of the day's rows shows that a run would fail. */
   public void check(DayArgument day, PartitionFilter partitions) {
     inSession(session -> DayChecker.run(session, RunRequest.of(session.day(day), partitions), out));
+  }
+
+  /** {@code misses}: shows each join's match rates, and at most so many of its missed keys. */
+  public void misses(
+      DayArgument day, PartitionFilter partitions, int keys, Function<JoinMisses, String> format) {
+    inSession(
+        session -> {
+          LocalDate date = session.day(day);
+          // Nothing is replaced, so the files of other programs in the output do not matter.
+          RunRequest request =
+              new RunRequest(date, date, partitions, Set.of(RunRequest.Option.TAKE_OVER));
+          new MissFinder(session, request).find(keys).stream().map(format).forEach(out);
+        });
   }
 
   /** {@code status}: shows which days are done, stale or missing. */

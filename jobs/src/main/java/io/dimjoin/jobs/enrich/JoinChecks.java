@@ -10,18 +10,29 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.source.DimensionSource;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.JoinSpec;
+import java.time.LocalDate;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The checks of one join that need nothing published: bad cells, its rate, and no match at all. */
-record JoinChecks(BoundJoin join, DimensionSource source) {
+/**
+ * The checks of one join that need nothing published: bad cells, its rate, and no match at all.
+ *
+ * @param seeMisses from {@link #seeMisses(Job, LocalDate)}
+ */
+record JoinChecks(BoundJoin join, DimensionSource source, String seeMisses) {
   private static final int KEYS_SHOWN = 3;
   private static final int ROWS_INSPECTED = 10;
   private static final int CELLS_SHOWN = 12;
+
+  /** The last sentence of a refusal for too few matches. */
+  static String seeMisses(Job job, LocalDate day) {
+    return " To see what misses, run: dimjoin misses %s --day %s".formatted(job.file(), day);
+  }
 
   /** Whether the join is expected to match, so that the checks for lost matches apply. */
   boolean expectsMatches(Optional<Double> rate) {
@@ -54,12 +65,13 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
             unit,
             String.format(
                 Locale.ROOT,
-                "%,d of %,d rows with a key matched (%s), and min-match-rate is %s. Check the key, and that table '%s' is up to date.",
+                "%,d of %,d rows with a key matched (%s), and min-match-rate is %s. Check the key, and that table '%s' is up to date.%s",
                 figures.rowsMatched(),
                 withKey,
                 ReportSummary.share(figures.rowsMatched(), Math.max(1, withKey)),
                 least,
-                dimension().table())));
+                dimension().table(),
+                seeMisses)));
   }
 
   /** Refuses many keys of which none is found, and many found rows of which none has a cell. */
@@ -90,8 +102,9 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
         day,
         String.format(
             Locale.ROOT,
-            "none of the day's %,d rows has a key, and the join has never matched a row in this output. Correct the join's key, or set min-match-rate = 0 if this is expected.",
-            rows));
+            "none of the day's %,d rows has a key, and the join has never matched a row in this output. Correct the join's key, or set min-match-rate = 0 if this is expected.%s",
+            rows,
+            seeMisses));
   }
 
   /** The selected cells that no found row has. */
@@ -130,7 +143,10 @@ record JoinChecks(BoundJoin join, DimensionSource source) {
     }
     List<ByteString> present = source.firstKeys(KEYS_SHOWN);
     return refusal(
-            unit, start + " Correct the join's key, or set min-match-rate = 0 if this is expected.")
+            unit,
+            start
+                + " Correct the join's key, or set min-match-rate = 0 if this is expected."
+                + seeMisses)
         .withSample("  keys asked for:    " + quote(missed.stream()))
         .withSample(
             "  keys in the table: "

@@ -53,6 +53,10 @@ final class LossRules {
 
   private LossRules() {}
 
+  static boolean isAboutMatches(String cause) {
+    return cause.equals(DIMENSION) || cause.equals(KEYS);
+  }
+
   /** Every figure that is lower than in the unit that is replaced, the likeliest cause first. */
   static List<Loss> againstReplaced(Figures before, Figures now, double maxLoss) {
     List<Loss> all = new ArrayList<>();

@@ -173,7 +173,7 @@ public final class ReportSummary {
   }
 
   /** Rounded down, so that 100% means all. */
-  static String share(long part, long whole) {
+  public static String share(long part, long whole) {
     return String.format(Locale.ROOT, "%.1f%%", Math.floor(1000.0 * part / whole) / 10);
   }
 

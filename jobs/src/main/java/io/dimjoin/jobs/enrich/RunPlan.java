@@ -96,6 +96,17 @@ final class RunPlan {
     this.schema = declared;
   }
 
+  /** The listed plan of a command that writes nothing. It fails where a run's would. */
+  static RunPlan forInspection(JobSession session, RunRequest request) {
+    FactSource source = session.source(request.partitions());
+    OutputTable output = session.output(source, request.has(Option.TAKE_OVER));
+    output.checkOwner();
+    ReportBuilder unused = new ReportBuilder(session.job().file(), true);
+    RunPlan plan = new RunPlan(session, source, output, request, unused, unit -> false);
+    plan.listDays(output::checkApartFrom);
+    return plan;
+  }
+
   /**
    * Lists the days and reads their files' footers.
    *

@@ -6,9 +6,11 @@ import io.dimjoin.jobs.schema.TableSchema;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -69,6 +71,12 @@ final class TypedJobCache {
    */
   TypedJob of(PlannedUnit unit) {
     return of(unit.schema(), unit.unit());
+  }
+
+  /** The units that share each typed job, in their order. */
+  Map<TypedJob, List<PlannedUnit>> group(List<PlannedUnit> units) {
+    return units.stream()
+        .collect(Collectors.groupingBy(this::of, LinkedHashMap::new, Collectors.toList()));
   }
 
   boolean isTypedAs(PlannedUnit unit, TypedJob job) {

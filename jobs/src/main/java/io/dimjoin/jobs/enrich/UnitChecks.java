@@ -153,7 +153,8 @@ final class UnitChecks {
                     join,
                     session
                         .loader()
-                        .source(session.dimension(join.spec().dimension(), unit.unit().day()))))
+                        .source(session.dimension(join.spec().dimension(), unit.unit().day())),
+                    JoinChecks.seeMisses(session.job(), unit.unit().day())))
         .toList();
   }
 

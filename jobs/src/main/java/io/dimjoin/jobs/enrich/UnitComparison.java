@@ -69,11 +69,14 @@ final class UnitComparison {
     }
     return Optional.of(
         DimjoinException.dataRefused(
-            "%s: %s. Likely cause: %s If the loss is intended, pass --accept-loss."
+            "%s: %s. Likely cause: %s If the loss is intended, pass --accept-loss.%s"
                 .formatted(
                     unit.unit().directory(),
                     refused.stream().limit(LOSSES_SHOWN).collect(Collectors.joining("; ")),
-                    StringUtils.uncapitalize(cause))));
+                    StringUtils.uncapitalize(cause),
+                    LossRules.isAboutMatches(cause)
+                        ? JoinChecks.seeMisses(job, unit.unit().day())
+                        : "")));
   }
 
   private void refuse(String loss, String likelyCause) {

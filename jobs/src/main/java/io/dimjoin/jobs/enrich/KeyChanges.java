@@ -1,0 +1,173 @@
+package io.dimjoin.jobs.enrich;
+
+import io.dimjoin.ByteString;
+import io.dimjoin.Dimension;
+import io.dimjoin.TextFormat;
+import io.dimjoin.internal.source.RowLayout;
+import io.dimjoin.load.DimensionLoader;
+import io.dimjoin.load.LoadedDimension;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.DataTypes;
+
+/** Finds the simple changes with which missed keys would match, by looking the changed keys up. */
+final class KeyChanges {
+  /** The table's first keys show the lengths to which its keys may be padded. */
+  private static final int KEYS_MEASURED = 20;
+
+  private static final int MOST_LENGTHS = 3;
+  private static final int MOST_PARTS = 3;
+
+  /** Between the usual separators of row keys, and the commas of a key of several columns. */
+  private static final Pattern PART = Pattern.compile("[^,_|:#]+");
+
+  /** Also no-break spaces, and marks that have no width. */
+  private static final Pattern SPACES = Pattern.compile("[\\s\\p{Z}\\p{Cf}]+");
+
+  private KeyChanges() {}
+
+  /**
+   * A key counts only for the first change that finds it. The result has the most rows first.
+   *
+   * @param missed keys with their numbers of rows
+   */
+  static List<JoinMisses.Change> thatWouldMatch(
+      DimensionLoader loader, Dimension dimension, List<Map.Entry<ByteString, Long>> missed) {
+    if (missed.isEmpty()) {
+      return List.of();
+    }
+    Charset charset = dimension.text().charset();
+    Map<String, UnaryOperator<String>> changes =
+        changes(loader.source(dimension).firstKeys(KEYS_MEASURED), charset);
+    Set<ByteString> found =
+        found(
+            loader,
+            dimension,
+            missed.stream()
+                .flatMap(
+                    key ->
+                        changes.values().stream()
+                            .flatMap(change -> apply(change, key.getKey(), charset)))
+                .collect(Collectors.toSet()));
+    List<Map.Entry<ByteString, Long>> left = new ArrayList<>(missed);
+    List<JoinMisses.Change> helpful = new ArrayList<>();
+    changes.forEach(
+        (name, change) -> {
+          List<Map.Entry<ByteString, Long>> helped =
+              left.stream()
+                  .filter(key -> apply(change, key.getKey(), charset).anyMatch(found::contains))
+                  .toList();
+          if (left.removeAll(helped)) {
+            ByteString example = helped.get(0).getKey();
+            helpful.add(
+                new JoinMisses.Change(
+                    name,
+                    helped.size(),
+                    helped.stream().mapToLong(Map.Entry::getValue).sum(),
+                    example.toText(charset),
+                    apply(change, example, charset)
+                        .filter(found::contains)
+                        .findFirst()
+                        .orElseThrow()
+                        .toText(charset)));
+          }
+        });
+    helpful.sort(Comparator.comparingLong(change -> -change.rows()));
+    return helpful;
+  }
+
+  /** By the words that follow "would match", the simplest first. */
+  private static Map<String, UnaryOperator<String>> changes(
+      List<ByteString> stored, Charset charset) {
+    UnaryOperator<String> unspaced = key -> SPACES.matcher(key).replaceAll("");
+    Map<String, UnaryOperator<String>> changes = new LinkedHashMap<>();
+    changes.put("in lower case", key -> key.toLowerCase(Locale.ROOT));
+    changes.put("in upper case", key -> key.toUpperCase(Locale.ROOT));
+    changes.put(
+        "with only its first letter in upper case",
+        key -> StringUtils.capitalize(key.toLowerCase(Locale.ROOT)));
+    changes.put(
+        "without the spaces at its ends",
+        key -> key.replaceAll("^%1$s|%1$s$".formatted(SPACES), ""));
+    changes.put("without any spaces", unspaced);
+    changes.put(
+        "in lower case and without spaces", key -> unspaced.apply(key).toLowerCase(Locale.ROOT));
+    changes.put(
+        "in upper case and without spaces", key -> unspaced.apply(key).toUpperCase(Locale.ROOT));
+    changes.put("without leading zeros", key -> key.replaceAll("(?<!\\d)0+(?=\\d)", ""));
+    changes.put("without its .0", key -> key.replaceAll("(?<=\\d)\\.0+$", ""));
+    changes.put("with one leading zero less", key -> StringUtils.removeStart(key, "0"));
+    stored.stream()
+        .flatMap(key -> key.decode(charset).stream())
+        .flatMap(key -> parts(key).map(part -> part.group().length()))
+        .distinct()
+        .limit(MOST_LENGTHS)
+        .forEach(
+            length -> {
+              changes.put(
+                  "with leading zeros up to length " + length,
+                  key -> StringUtils.leftPad(key, length, '0'));
+              changes.put(
+                  "with trailing spaces up to length " + length,
+                  key -> StringUtils.rightPad(key, length));
+            });
+    changes.put("with a leading zero", key -> "0" + key);
+    changes.put("with a trailing space", key -> key + " ");
+    return changes;
+  }
+
+  /** The key with all of it changed, and with each part changed. None if it is not text. */
+  private static Stream<ByteString> apply(
+      UnaryOperator<String> change, ByteString key, Charset charset) {
+    return key.decode(charset).stream()
+        .flatMap(
+            text ->
+                Stream.concat(
+                    Stream.of(change.apply(text)),
+                    parts(text)
+                        .map(
+                            part ->
+                                text.substring(0, part.start())
+                                    + change.apply(part.group())
+                                    + text.substring(part.end()))))
+        .flatMap(text -> Stream.ofNullable(TextFormat.encode(text, charset)))
+        .filter(ByteString::isRowKey)
+        .map(ByteString::copyOf)
+        .filter(changed -> !changed.equals(key));
+  }
+
+  private static Stream<MatchResult> parts(String key) {
+    return PART.matcher(key).results().limit(MOST_PARTS);
+  }
+
+  private static Set<ByteString> found(
+      DimensionLoader loader, Dimension dimension, Set<ByteString> keys) {
+    List<String> names =
+        IntStream.range(0, RowLayout.FIRST_CELL + dimension.columns().size())
+            .mapToObj(field -> "field" + field)
+            .toList();
+    try (LoadedDimension loaded = loader.load(dimension, keys)) {
+      return loaded
+          .rows(names)
+          .select(functions.col(names.get(RowLayout.KEY)).cast(DataTypes.BinaryType))
+          .collectAsList()
+          .stream()
+          .map(row -> ByteString.copyOf((byte[]) row.get(0)))
+          .collect(Collectors.toSet());
+    }
+  }
+}
