@@ -113,6 +113,15 @@ public final class Versions {
   }
 
   /**
+   * SQL that is true for text which does not start with a whole date. Spark would cast 43160 to
+   * that year, and 14:30 to a time of today.
+   */
+  public static String lacksDay(String sql) {
+    return "(typeof(%s) like 'string%%' and trim(string(%1$s)) not like '____-%%-%%')"
+        .formatted(sql);
+  }
+
+  /**
    * Gives each fact row the newest version at or before its instant.
    *
    * @param joined facts that have been joined to rows of this lookup

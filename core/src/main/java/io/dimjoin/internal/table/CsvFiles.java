@@ -1,27 +1,29 @@
 package io.dimjoin.internal.table;
 
 import static io.dimjoin.internal.SqlNames.column;
-import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.concat_ws;
 import static org.apache.spark.sql.functions.udf;
 import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.DimjoinException;
-import java.util.ArrayList;
+import io.dimjoin.internal.SqlNames;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.api.java.UDF2;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Spark's CSV reader, set up for files as spreadsheets save them. Every column is text. */
 final class CsvFiles {
@@ -37,9 +39,7 @@ final class CsvFiles {
           "multiline", "true",
           "escape", "\"",
           "unescapedquotehandling", "RAISE_ERROR",
-          "mode", "FAILFAST",
-          // Files whose headers differ are refused, and not read by position.
-          "enforceschema", "false",
+
           // A row with too few or too many values is found only if all of them are parsed.
           "columnpruning", "false");
 
@@ -60,25 +60,71 @@ final class CsvFiles {
           "options.title-rows of table '%s' must be a number of rows, not '%s'."
               .formatted(name, titleRows));
     }
-    DataFrameReader reader = spark.read().format("csv").options(options);
-    Dataset<Row> rows =
-        Integer.parseInt(titleRows) == 0
-            ? reader.load(table.text())
-            : belowTitle(reader, name, table.text(), Integer.parseInt(titleRows));
-    String header = String.join(",", rows.columns());
-    if (header.contains("\0") || (header.contains(UNDECODED) && checksEncoding(table))) {
-      throw wrongEncoding(name, header);
+    int skipped = Integer.parseInt(titleRows);
+    DataFrameReader reader =
+        spark.read().format("csv").option("columnNameOfCorruptRecord", MALFORMED).options(options);
+    List<String> header;
+    Dataset<Row> rows;
+    if (skipped == 0) {
+      Dataset<Row> files = reader.load(table.text());
+      header = List.of(files.columns());
+      // Files whose headers differ are refused, and not read by position.
+      reader.option("enforceSchema", files.inputFiles().length == 1).options(options);
+      rows = reader.schema(texts(header)).load(table.text());
+    } else {
+      header = headerBelowTitle(reader.option("header", false), name, table.text(), skipped);
+      rows = reader.schema(texts(numbered(header.size()))).load(table.text()).offset(skipped + 1);
     }
-    return rows;
+    // A user who names UTF-8 says that the file really holds the replacement character.
+    boolean checksEncoding = !"UTF-8".equalsIgnoreCase(options.get("encoding"));
+    checkHeader(name, header, checksEncoding);
+    return checked(rows, name, checksEncoding, !options.containsKey("mode"))
+        .toDF(header.stream().map(String::stripTrailing).toArray(String[]::new));
+  }
+
+  private static void checkHeader(String name, List<String> header, boolean checksEncoding) {
+    String line = String.join(",", header);
+    if (line.contains("\0") || (checksEncoding && line.contains(UNDECODED))) {
+      throw wrongEncoding(name, line);
+    }
+    if (header.stream().anyMatch(column -> column.startsWith(" "))) {
+      throw DimjoinException.invalid(
+          "Table '%s' has spaces after the separators of its header. Set options.ignoreLeadingWhiteSpace = true, which also removes them from the values."
+              .formatted(name));
+    }
+  }
+
+  /**
+   * The rows' values. A row fails if it does not fit the header, or has bytes that were not
+   * decoded: Spark reads those without an error, which would give wrong text and false misses.
+   */
+  private static Dataset<Row> checked(
+      Dataset<Row> rows, String name, boolean checksEncoding, boolean checksWidth) {
+    Column[] values =
+        Stream.of(rows.drop(MALFORMED).columns()).map(SqlNames::column).toArray(Column[]::new);
+    UDF2<String, @Nullable String, Boolean> hasValues =
+        (text, malformed) -> {
+          if (checksEncoding && text.contains(UNDECODED)) {
+            throw wrongEncoding(name, text);
+          }
+          if (checksWidth && malformed != null && !text.isBlank()) {
+            throw malformed(name, malformed);
+          }
+          return !text.isBlank();
+        };
+    Column check =
+        udf(hasValues, DataTypes.BooleanType).apply(concat_ws(" ", values), column(MALFORMED));
+    if (values.length > 0) {
+      // The reader takes the first line's ending for all, so a later CRLF leaves its CR.
+      Column last = functions.rtrim(values[values.length - 1], "\r");
+      values[values.length - 1] = when(last.notEqual(""), last);
+    }
+    return rows.where(check).select(values);
   }
 
   /** Spark takes the number of columns from a file's first row, so this gives it a schema. */
-  private static Dataset<Row> belowTitle(
+  private static List<String> headerBelowTitle(
       DataFrameReader reader, String name, String path, int titleRows) {
-    reader
-        .option("header", false)
-        .option("mode", "PERMISSIVE")
-        .option("columnNameOfCorruptRecord", MALFORMED);
     Dataset<Row> wide = reader.schema(texts(numbered(MOST_COLUMNS))).load(path);
     List<Row> top = wide.takeAsList(titleRows + 1);
     if (wide.inputFiles().length != 1 || top.size() <= titleRows) {
@@ -91,24 +137,9 @@ final class CsvFiles {
     while (width > 0 && header.isNullAt(width - 1)) {
       width--;
     }
-    List<String> names = new ArrayList<>(numbered(width));
-    for (int i = 0; i < width; i++) {
-      names.set(i, Objects.requireNonNullElse(header.getString(i), names.get(i)));
-    }
-    List<String> read = new ArrayList<>(numbered(width));
-    read.add(MALFORMED);
-    UDF1<String, Boolean> refuse =
-        row -> {
-          throw malformed(name, row);
-        };
-    Column row = column(MALFORMED);
-    return reader
-        .schema(texts(read))
-        .load(path)
-        .offset(titleRows + 1)
-        .where(when(row.isNull(), true).otherwise(udf(refuse, DataTypes.BooleanType).apply(row)))
-        .drop(MALFORMED)
-        .toDF(names.toArray(String[]::new));
+    return IntStream.range(0, width)
+        .mapToObj(i -> Objects.requireNonNullElse(header.getString(i), "_c" + i))
+        .toList();
   }
 
   private static List<String> numbered(int count) {
@@ -117,33 +148,9 @@ final class CsvFiles {
 
   private static StructType texts(List<String> names) {
     return DataTypes.createStructType(
-        names.stream()
+        Stream.concat(names.stream(), Stream.of(MALFORMED))
             .map(name -> DataTypes.createStructField(name, DataTypes.StringType, true))
             .toList());
-  }
-
-  /** A user who names UTF-8 says that the file really holds the replacement character. */
-  private static boolean checksEncoding(SparkTable table) {
-    return table.isCsv() && !"UTF-8".equalsIgnoreCase(table.options().get("encoding"));
-  }
-
-  /**
-   * A key that fails on a row in which one of the values was not decoded. Spark reads such bytes
-   * without an error, which would give wrong text, and misses for the keys that have them.
-   */
-  static Column unlessUndecoded(SparkTable table, String name, Column key, List<Column> values) {
-    if (!checksEncoding(table)) {
-      return key;
-    }
-    UDF1<String, String> refuse =
-        text -> {
-          throw wrongEncoding(name, text);
-        };
-    Column text =
-        functions.concat_ws(
-            ",", values.stream().map(v -> v.cast(DataTypes.StringType)).toArray(Column[]::new));
-    return when(text.contains(lit(UNDECODED)), udf(refuse, DataTypes.StringType).apply(text))
-        .otherwise(key);
   }
 
   private static DimjoinException wrongEncoding(String name, String text) {
@@ -155,7 +162,7 @@ final class CsvFiles {
 
   static DimjoinException malformed(String name, String row) {
     return DimjoinException.dataRefused(
-            "Table '%s' has a row with a stray quote, or with more or fewer values than its header. Correct the row. If quotes are escaped with a backslash, set options.escape = \"\\\\\". %s"
+            "Table '%s' has a row with a stray quote, or with more or fewer values than its header. Correct the row. If only some lines end with CRLF, set options.lineSep = \"\\n\". If quotes are escaped with a backslash, set options.escape = \"\\\\\". %s"
                 .formatted(name, ADVICE))
         .withSample("  " + StringUtils.abbreviate(row.strip(), 300));
   }

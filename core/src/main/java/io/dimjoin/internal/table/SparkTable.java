@@ -63,7 +63,7 @@ public record SparkTable(
     return new SparkTable(kind, text, format, options, keyColumns, validFrom);
   }
 
-  boolean isCsv() {
+  private boolean isCsv() {
     return kind == Kind.PATH && format.equals("csv");
   }
 
@@ -87,7 +87,7 @@ public record SparkTable(
             case QUERY -> query(spark);
           };
     } catch (Exception e) {
-      throw TableFailures.explain(name, this, e);
+      throw TableFailures.explain(name, e);
     }
     check(rows, name);
     return rows;

@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.parquet.io.ParquetDecodingException;
@@ -22,12 +23,9 @@ final class TableFailures {
           "SCHEMA_NOT_FOUND",
           "UNABLE_TO_INFER_SCHEMA");
 
-  private static final Set<String> CSV_FAILURES =
-      Set.of("BadRecordException", "TextParsingException");
-
   private TableFailures() {}
 
-  static DimjoinException explain(String name, SparkTable table, Exception failure) {
+  static DimjoinException explain(String name, Exception failure) {
     Optional<DimjoinException> ours = DimjoinException.behind(failure);
     if (ours.isPresent()) {
       return ours.get();
@@ -35,9 +33,12 @@ final class TableFailures {
     List<Throwable> causes = ExceptionUtils.getThrowableList(failure);
     Throwable root = causes.get(causes.size() - 1);
     String start = "Table '%s' cannot be read".formatted(name);
-    if (table.isCsv()
-        && causes.stream().anyMatch(c -> CSV_FAILURES.contains(c.getClass().getSimpleName()))) {
-      return CsvFiles.malformed(name, quotedRow(causes));
+    for (Throwable cause : causes) {
+      if (cause.getClass().getSimpleName().equals("TextParsingException")) {
+        // The end of the parser's message has the line's number.
+        String state = StringUtils.substringAfterLast(cause.getMessage(), "error was thrown: ");
+        return CsvFiles.malformed(name, state);
+      }
     }
     if (String.valueOf(root.getMessage()).contains("is not a Parquet file")) {
       return DimjoinException.invalid(
@@ -79,17 +80,6 @@ final class TableFailures {
   private static boolean isOutage(Throwable cause) {
     return cause instanceof SQLException
         || (cause instanceof IOException && !(cause instanceof ChecksumException));
-  }
-
-  /** The innermost message that shows the row: Spark's has its text, and the parser's its line. */
-  private static String quotedRow(List<Throwable> causes) {
-    return causes.stream()
-        .map(cause -> String.valueOf(cause.getMessage()))
-        .reduce(
-            (outer, inner) ->
-                inner.contains("CSV record") || inner.contains("Internal state") ? inner : outer)
-        .orElseThrow()
-        .replaceFirst("(?s)Parser Configuration:.*Internal state", "Internal state");
   }
 
   static String firstLine(Throwable cause) {

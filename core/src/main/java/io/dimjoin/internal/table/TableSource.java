@@ -68,6 +68,7 @@ public final class TableSource implements DimensionSource {
   private static final int SMALL_BYTES = 1 << 20;
 
   private static final String VECTORIZED = "spark.sql.parquet.enableVectorizedReader";
+  private static final String WRITTEN_FROM = "_dimjoin valid-from";
   private static final double FALSE_POSITIVES = 0.001;
   private static final int ROWS_IN_BLOCK = 10_000;
   private static final int ROWS_SHOWN = 100;
@@ -175,18 +176,16 @@ public final class TableSource implements DimensionSource {
   }
 
   private Dataset<Row> scan(List<DimensionColumn> cells) {
-    List<Column> values = cells.stream().map(cell -> column(cell.name())).toList();
-    List<Column> texts = new ArrayList<>(keyParts());
-    texts.addAll(values);
     Column written = store.validFrom() == null ? lit(null) : expr(store.validFrom());
-    Column validFrom = expr("try_cast(`_dimjoin from` as timestamp_ltz)");
-    List<Column> fields = new ArrayList<>();
-    fields.add(CsvFiles.unlessUndecoded(store, dimension.table(), key(), texts));
-    fields.add(functions.unix_micros(validFrom));
-    fields.add(functions.when(validFrom.isNull(), column("_dimjoin from").cast("string")));
-    fields.addAll(values);
+    String from = SqlNames.quote(WRITTEN_FROM);
+    Column validFrom =
+        expr(
+            "if(%s, null, try_cast(%s as timestamp_ltz))".formatted(Versions.lacksDay(from), from));
+    List<Column> fields = new ArrayList<>(List.of(key(), functions.unix_micros(validFrom)));
+    fields.add(functions.when(validFrom.isNull(), column(WRITTEN_FROM).cast("string")));
+    cells.forEach(cell -> fields.add(column(cell.name())));
     return table
-        .withColumn("_dimjoin from", written)
+        .withColumn(WRITTEN_FROM, written)
         .select(
             IntStream.range(0, fields.size())
                 .mapToObj(position -> fields.get(position).as(field(position)))
@@ -341,7 +340,7 @@ public final class TableSource implements DimensionSource {
       if (TableFailures.mayBeOfVectorizedReader(e) && useRowReader()) {
         return explaining(read);
       }
-      throw TableFailures.explain(dimension.table(), store, e);
+      throw TableFailures.explain(dimension.table(), e);
     }
   }
 

@@ -61,7 +61,15 @@ class CsvFilesTest {
     String crlf = PLAIN.replace("\n", "\r\n").replace("two\r\n", "two\n");
     String emptyRows = "\n" + PLAIN.replace("\n7", "\n\n,\n,\n7") + "\n\n";
     for (String text :
-        List.of(PLAIN, "\uFEFF" + crlf, "\uFEFF\"id\"" + PLAIN.substring(2), emptyRows)) {
+        List.of(
+            PLAIN,
+            "\uFEFF" + crlf,
+            "\uFEFF\"id\"" + PLAIN.substring(2),
+            emptyRows,
+            PLAIN.replace("\n7", "\n  \n7").replace("name", "name "),
+            PLAIN.replace("\"\n", "\",\n").replace("name", "name,").replace("\\\n", "\\,\n"),
+            crlf.replaceFirst("\r", "") + "\r\n",
+            PLAIN.replaceFirst("\n", "\r\n"))) {
       assertThat(names(text, "UTF-8", Map.of())).as(text).isEqualTo(NAMES);
     }
   }
@@ -77,6 +85,22 @@ class CsvFilesTest {
   @Test
   void anotherSeparatorNeedsItsOption() throws IOException {
     needsOption(PLAIN.replaceAll(",(?! )", ";"), "UTF-8", "sep", ";");
+  }
+
+  @Test
+  void filesWithOtherHeadersAreNotReadByPosition() throws IOException {
+    Files.writeString(folder.resolve("a.csv"), "id,name\n1,a\n");
+    Files.writeString(folder.resolve("b.csv"), "name,id\nb,2\n");
+    SparkTable csv =
+        new SparkTable(
+            SparkTable.Kind.PATH, folder.toString(), "csv", Map.of(), List.of("id"), null);
+    assertThatThrownBy(() -> csv.open(Shared.spark(), "t").collectAsList())
+        .hasStackTraceContaining("header does not conform");
+  }
+
+  @Test
+  void lineFeedsAfterCrlfNeedTheirOption() throws IOException {
+    needsOption(PLAIN.replaceFirst("\n", "\r\n\r\n") + "9,a\n10,b\r\n", "UTF-8", "lineSep", "\n");
   }
 
   @Test
@@ -98,6 +122,7 @@ class CsvFilesTest {
             () -> names("T\n" + PLAIN + "8,left,over\n", "UTF-8", Map.of("title-rows", "1")))
         .hasMessageContainingAll("more or fewer values", "8,left,over");
     assertThatThrownBy(() -> names("id,name\n8,\"open\n9,\"next\"\n", "UTF-8", Map.of()))
-        .hasMessageContaining("stray quote");
+        .hasMessageContaining("stray quote")
+        .hasMessageContaining("line=");
   }
 }

@@ -9,6 +9,7 @@ import static org.apache.spark.sql.functions.when;
 
 import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.source.Versions;
 import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
 import io.dimjoin.jobs.config.Secrets;
 import java.io.Serializable;
@@ -96,7 +97,9 @@ public final class JobExpression extends Expression implements Serializable {
 
   /** An instant as a timestamp. A value without a zone is in the session's. */
   public static Column instant(BoundSql sql) {
-    String cast = "cast((" + sql.sql() + ") as timestamp_ltz)";
+    String cast =
+        "if(%s, raise_error(string(%s) || ' is not a time such as 2018-03-03 14:30:00'), cast((%2$s) as timestamp_ltz))"
+            .formatted(Versions.lacksDay(sql.sql()), sql.sql());
     return of(new BoundSql(cast, sql.source(), sql.factColumns(), sql.joinColumns(), sql.joins()));
   }
 

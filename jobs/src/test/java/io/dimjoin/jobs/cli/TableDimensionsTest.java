@@ -193,10 +193,15 @@ class TableDimensionsTest {
                 2,
                 "timestamp_millis"),
             new Mistake(
-                "query = \"select 'a' id, '3/4/2018' t\", valid-from = t",
+                "query = \"select 'a' id, '43160' t\", valid-from = t",
                 "key = id",
                 5,
-                "valid-from '3/4/2018'"))) {
+                "valid-from '43160'"),
+            new Mistake(
+                "query = \"select 'a' id, now() t\", valid-from = t",
+                "key = id, as-of = \"concat(millis, '4:30')\"",
+                5,
+                "14:30 is not a time"))) {
       withoutHBase(
           "dimensions.d { %s, key = id }\njoins = [{ dimension = d, %s }]"
               .formatted(mistake.dimension(), mistake.join()));
