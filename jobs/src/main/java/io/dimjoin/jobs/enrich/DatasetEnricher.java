@@ -91,7 +91,7 @@ public final class DatasetEnricher {
       steps.endStart(caller, job.file());
       LocalDate date = day == null ? anyDay(job) : session.day(day);
       TypedJob typed = session.type(columnsOf(facts, job.fact(), session.spark()), date);
-      steps.run("read HBase", () -> session.connectToDimensions(date));
+      session.connectToDimensions(date, steps);
       session.announceReads(typed, session.dimensions(date), Map.of());
       // Not closed: the result is lazy. Spark frees the rows once nothing refers to them.
       DimensionLoads loads =

@@ -32,7 +32,7 @@ final class DayChecker {
     for (StructField column : jobs.widest().results().fields()) {
       out.accept("adds    " + column.name() + " " + column.dataType().simpleString());
     }
-    session.connectToDimensions(day);
+    session.connectToDimensions(day, new StepTimer());
     UnitChecks checks = new UnitChecks(session, plan);
 
     List<JoinedUnit> sampled = new ArrayList<>();

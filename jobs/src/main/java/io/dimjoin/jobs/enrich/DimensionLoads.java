@@ -118,7 +118,10 @@ final class DimensionLoads implements AutoCloseable {
     Dimension dimension = dimension(join);
     Optional<KeySet> all =
         Optional.ofNullable(previous == null ? null : previous.smallTables.get(dimension))
-            .or(() -> steps.time("read HBase", () -> loader.allKeysIfSmall(dimension, factRows)));
+            .or(
+                () ->
+                    steps.time(
+                        readStep(dimension), () -> loader.allKeysIfSmall(dimension, factRows)));
     all.ifPresent(keys -> smallTables.put(dimension, keys));
     return all;
   }
@@ -142,7 +145,7 @@ final class DimensionLoads implements AutoCloseable {
             .findFirst()
             .orElse(null);
     steps.run(
-        "read HBase",
+        readStep(dimension(join)),
         () -> {
           LoadedDimension rows = loader.load(lookup, keys, earlier);
           loaded.put(join, rows);
@@ -150,6 +153,11 @@ final class DimensionLoads implements AutoCloseable {
             rows.stage(staging);
           }
         });
+  }
+
+  /** The step of the report under which a dimension's reads are timed. */
+  static String readStep(Dimension dimension) {
+    return dimension.store() instanceof Dimension.HBase ? "read HBase" : "read tables";
   }
 
   /** For rows that are not planned files: a sample, or a caller's Dataset. */

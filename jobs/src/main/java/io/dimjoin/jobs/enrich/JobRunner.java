@@ -167,7 +167,7 @@ public final class JobRunner {
       ProgressLog progress) {
     StepTimer steps = report.steps();
     UnitChecks checks = new UnitChecks(session, plan);
-    steps.run("read HBase", () -> session.connectToDimensions(plan.firstDay()));
+    session.connectToDimensions(plan.firstDay(), steps);
     notePresentValues(session.job(), plan.request());
     if (options.contains(Option.DRY_RUN)) {
       steps.run("estimate", () -> DryRunEstimator.estimate(session, plan, report));

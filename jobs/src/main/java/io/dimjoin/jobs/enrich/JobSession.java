@@ -332,8 +332,10 @@ public final class JobSession implements AutoCloseable {
   }
 
   /** Fails unless every joined table can be reached. */
-  void connectToDimensions(LocalDate day) {
-    dimensions(day).values().forEach(loader::source);
+  void connectToDimensions(LocalDate day, StepTimer steps) {
+    for (Dimension dimension : dimensions(day).values()) {
+      steps.run(DimensionLoads.readStep(dimension), () -> loader.source(dimension));
+    }
   }
 
   /** Resolves the job's expressions against the facts' columns. */

@@ -64,7 +64,7 @@ final class MissFinder {
     session.spark().conf().set("spark.sql.adaptive.enabled", true);
     RunPlan plan = RunPlan.forInspection(session, request);
     List<PlannedUnit> planned = plan.nextBatch().units();
-    session.connectToDimensions(day);
+    session.connectToDimensions(day, new StepTimer());
     this.units = ParallelCalls.map(planned, unit -> history(unit, plan.output()));
     this.counts =
         plan.typedJobs().group(planned).entrySet().stream()
