@@ -19,7 +19,7 @@ import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
-import org.apache.spark.unsafe.types.UTF8String;
+import org.apache.spark.unsafe.bitset.BitSetMethods;
 import org.jspecify.annotations.Nullable;
 
 /** One row of a {@link DimensionMap}. A value is decoded only when it is asked for. */
@@ -30,6 +30,7 @@ public final class DimensionRow {
 
     private final String[] names;
     private final DataType[] types;
+    private final int firstSlot;
 
     private final Map<String, Integer> positions = new LinkedHashMap<>();
 
@@ -38,6 +39,7 @@ public final class DimensionRow {
       this.types =
           Arrays.stream(schema.fields()).map(StructField::dataType).toArray(DataType[]::new);
 
+      this.firstSlot = UnsafeRow.calculateBitSetWidthInBytes(names.length);
       for (int field = RowLayout.FIRST_CELL; field < names.length; field++) {
         positions.put(names[field], field);
       }
@@ -91,14 +93,12 @@ public final class DimensionRow {
 
   public @Nullable String getString(String column) {
     int field = columns.field(column);
-    UnsafeRow row = row();
-    if (!(columns.types[field] instanceof StringType) || row.isNullAt(field)) {
+    if (!(columns.types[field] instanceof StringType) || isNull(field)) {
       return (String) get(column);
     }
-    // Spark's own conversion would copy the bytes twice.
-    UTF8String text = row.getUTF8String(field);
-    return new String(
-        block, (int) (text.getBaseOffset() - Platform.BYTE_ARRAY_OFFSET), text.numBytes(), UTF_8);
+    long offsetAndSize = slot(field);
+    int start = (int) (PackedEntries.address(position) - Platform.BYTE_ARRAY_OFFSET);
+    return new String(block, start + (int) (offsetAndSize >> 32), (int) offsetAndSize, UTF_8);
   }
 
   /** The value of a map column, such as a whole family. */
@@ -110,9 +110,8 @@ public final class DimensionRow {
   /** The value of a column of any whole-number type. */
   public @Nullable Long getLong(String column) {
     int field = columns.field(column);
-    UnsafeRow row = row();
-    if (columns.types[field] instanceof LongType && !row.isNullAt(field)) {
-      return row.getLong(field);
+    if (columns.types[field] instanceof LongType && !isNull(field)) {
+      return slot(field);
     }
     Object value = get(column);
     // Throws for a value that would be cut.
@@ -124,10 +123,21 @@ public final class DimensionRow {
   }
 
   void refuseBadCells(Dimension.OnBadCell rule) {
-    RowLayout.refuseBadCells(rule, row(), RowLayout.BAD);
+    if (!isNull(RowLayout.BAD)) {
+      RowLayout.refuseBadCells(rule, row(), RowLayout.BAD);
+    }
   }
 
-  /** Made for each use, since the compiler can then do without the object. */
+  private boolean isNull(int field) {
+    return BitSetMethods.isSet(block, PackedEntries.address(position), field);
+  }
+
+  /** A field of the unsafe row's fixed part. The common types are read so, without any object. */
+  private long slot(int field) {
+    return Platform.getLong(
+        block, PackedEntries.address(position) + columns.firstSlot + (long) Long.BYTES * field);
+  }
+
   private UnsafeRow row() {
     return PackedEntries.row(block, position, columns.types.length);
   }

@@ -2,11 +2,9 @@ package io.dimjoin.load;
 
 import io.dimjoin.internal.packed.PackedEntries;
 import io.dimjoin.internal.source.RowLayout;
+import java.util.Arrays;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
-import org.apache.spark.unsafe.array.ByteArrayMethods;
-import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +27,14 @@ final class RowIndex {
   private static final int CACHE_LINE = 64;
 
   private final byte[][] blocks;
-  private final int fields;
+
+  /**
+   * Where an unsafe row has its key's length, and where its bytes: the first after the fixed part.
+   */
+  private final int keySlot;
+
+  private final int keyBytes;
+
   private final int[] slots;
 
   /** Each block's first place, and then the end. Places start at 1, so that 0 is a free slot. */
@@ -48,7 +53,9 @@ final class RowIndex {
 
   RowIndex(byte[][] blocks, int rows, int fields) {
     this.blocks = blocks;
-    this.fields = fields;
+    int firstSlot = UnsafeRow.calculateBitSetWidthInBytes(fields);
+    this.keySlot = firstSlot + Long.BYTES * RowLayout.KEY;
+    this.keyBytes = firstSlot + Long.BYTES * fields;
     this.slots = new int[capacity(rows)];
     this.starts = new int[blocks.length + 1];
     starts[0] = 1;
@@ -78,8 +85,8 @@ final class RowIndex {
   private void add(int number) {
     byte[] block = blocks[number];
     for (int at = 0; at < block.length; at = PackedEntries.next(block, at)) {
-      UTF8String key = PackedEntries.row(block, at, fields).getUTF8String(RowLayout.KEY);
-      long hash = XXH64.hashUnsafeBytes(block, key.getBaseOffset(), key.numBytes(), 0);
+      long row = PackedEntries.address(at);
+      long hash = hash(block, row + keyBytes, (int) Platform.getLong(block, row + keySlot));
       int slot = home(hash);
       while (slots[slot] != 0) {
         slot = after(slot);
@@ -136,15 +143,12 @@ final class RowIndex {
     return addresses;
   }
 
-  /** Prefetches a row of average size. Reading the array's length would be another cache miss. */
+  /** Prefetches a row of average size, and the block's length, which making a string checks. */
   private int touch(long address) {
-    int number = (int) (address >>> 32);
-    int last = (starts[number + 1] - starts[number]) * STEP - 1;
+    byte[] block = block(address);
+    int last = block.length - 1;
     int at = position(address);
-    long base = Platform.BYTE_ARRAY_OFFSET;
-    return Platform.getByte(blocks[number], base + at)
-        + Platform.getByte(blocks[number], base + Math.min(at + reach / 2, last))
-        + Platform.getByte(blocks[number], base + Math.min(at + reach, last));
+    return block[at] + block[Math.min(at + reach / 2, last)] + block[Math.min(at + reach, last)];
   }
 
   byte[] block(long address) {
@@ -165,7 +169,29 @@ final class RowIndex {
   }
 
   private static long hash(byte[] key) {
-    return XXH64.hashUnsafeBytes(key, Platform.BYTE_ARRAY_OFFSET, key.length, 0);
+    return hash(key, Platform.BYTE_ARRAY_OFFSET, key.length);
+  }
+
+  /** Eight bytes at a time. The last eight may overlap the ones before them. */
+  private static long hash(byte[] bytes, long start, int length) {
+    long hash = length;
+    long tail = 0;
+    if (length < Long.BYTES) {
+      for (int i = 0; i < length; i++) {
+        tail = tail << Byte.SIZE | (Platform.getByte(bytes, start + i) & 0xFF);
+      }
+    } else {
+      for (int i = 0; i < length - Long.BYTES; i += Long.BYTES) {
+        hash = mix(hash ^ Platform.getLong(bytes, start + i));
+      }
+      tail = Platform.getLong(bytes, start + length - Long.BYTES);
+    }
+    return mix(mix(hash ^ tail));
+  }
+
+  private static long mix(long bits) {
+    long product = bits * 0x9E3779B97F4A7C15L;
+    return product ^ product >>> 32;
   }
 
   /** The first slot from here on that is free or has this hash's bits. */
@@ -177,19 +203,12 @@ final class RowIndex {
     return slot;
   }
 
-  /**
-   * The key is the first value after the row's fixed part. Going straight there lets the processor
-   * fetch both ends of the row at once.
-   */
   private boolean hasKey(long address, byte[] key) {
-    UnsafeRow row = PackedEntries.row(block(address), position(address), fields);
-    long first =
-        row.getBaseOffset()
-            + UnsafeRow.calculateBitSetWidthInBytes(fields)
-            + (long) Long.BYTES * fields;
-    return row.getUTF8String(RowLayout.KEY).numBytes() == key.length
-        && ByteArrayMethods.arrayEquals(
-            row.getBaseObject(), first, key, Platform.BYTE_ARRAY_OFFSET, key.length);
+    byte[] block = block(address);
+    long row = PackedEntries.address(position(address));
+    int from = (int) (row - Platform.BYTE_ARRAY_OFFSET) + keyBytes;
+    return Arrays.equals(
+        block, from, from + (int) Platform.getLong(block, row + keySlot), key, 0, key.length);
   }
 
   private int blockOf(int place, int earliest) {
