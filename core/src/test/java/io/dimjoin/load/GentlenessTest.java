@@ -113,7 +113,8 @@ class GentlenessTest {
 
   @Test
   void autoGoesByHowCloseTheKeysLie() {
-    assertThat(stats(dimension, keys(6_000, 2)).methods()).containsExactly(ReadMethod.SCAN);
+    assertThat(stats(dimension, keys(6_000, 1)).methods()).containsExactly(ReadMethod.SCAN);
+    assertThat(stats(dimension, keys(6_000, 2)).methods()).containsExactly(ReadMethod.SKIP_SCAN);
     Counters counters = Counters.start(TABLE);
     assertThat(stats(dimension, keys(6_000, 20)).methods()).containsExactly(ReadMethod.SKIP_SCAN);
     assertThat(counters.reads()).isLessThan(6_600);

@@ -136,7 +136,7 @@ class ReadMethodsTest {
   private List<String> keys(int shape) {
     List<String> keys = new ArrayList<>(IntStream.of(SPLITS).mapToObj(Tables::key).toList());
     for (int row = 0; shape < 2 && row < ROWS + 100; row++) {
-      if (random.nextInt(100) < (shape == 0 ? 60 : 4)) {
+      if (random.nextInt(100) < (shape == 0 ? 90 : 4)) {
         keys.add(key(row) + (random.nextInt(10) == 0 ? "\0" : ""));
       }
     }

@@ -34,8 +34,14 @@ final class HBaseKeyReader implements DimensionSource.Reader {
   private static final int KEYS_BETWEEN_PROBES = 50_000;
   private static final int PROBE_ROWS = 500;
 
-  /** One row wanted in this many makes a plain scan the cheapest. */
-  private static final int SCAN_SPACING = 4;
+  /**
+   * With this share of the rows wanted, a plain scan is the cheapest. A server passes a row's cells
+   * several times faster when it seeks than when it scans, so it is a large share.
+   */
+  private static final double SHARE_FOR_SCAN = 0.75;
+
+  /** A plain scan gives up when it has passed this many rows for each of its keys. */
+  private static final long MOST_ROWS_FOR_A_KEY = 3;
 
   private static final int KEYS_IN_SCAN = 10_000;
 
@@ -128,7 +134,7 @@ final class HBaseKeyReader implements DimensionSource.Reader {
       return;
     }
     int wanted = calls.run(() -> wantedAmongNextRows(keys));
-    if (wanted * SCAN_SPACING >= PROBE_ROWS) {
+    if (wanted >= SHARE_FOR_SCAN * PROBE_ROWS) {
       method = ReadMethod.SCAN;
     } else if (wanted > 1) {
       method = ReadMethod.SKIP_SCAN;
@@ -216,7 +222,8 @@ final class HBaseKeyReader implements DimensionSource.Reader {
             .scan(how == ReadMethod.SCAN ? null : seekingTo(keys))
             .withStartRow(keys.get(0))
             .withStopRow(keys.get(keys.size() - 1), true);
-    ScanMatcher matches = new ScanMatcher(keys, 4L * SCAN_SPACING * keys.size(), 2 * BATCH_BYTES);
+    long mostRows = how == ReadMethod.SCAN ? MOST_ROWS_FOR_A_KEY * keys.size() : Long.MAX_VALUE;
+    ScanMatcher matches = new ScanMatcher(keys, mostRows, 2 * BATCH_BYTES);
     store.scan(scan, matches::add);
     if (matches.gaveUp()) {
       method = ReadMethod.SKIP_SCAN;
