@@ -43,6 +43,7 @@ class ArchitectureTest {
               ".jobs.analysis",
               ".jobs.schema",
               ".jobs.metastore",
+              ".jobs.iceberg",
               ".jobs.facts",
               ".jobs.parquet",
               ".jobs.output",
@@ -107,6 +108,18 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.apache.hadoop.hbase.client..")
+        .check(SOURCE);
+  }
+
+  /** Iceberg's runtime is the user's own jar, and most users have none. */
+  @Test
+  void onlyClassesNamedAfterIcebergUseIt() {
+    noClasses()
+        .that()
+        .haveNameNotMatching(".*\\.Iceberg[^.]*")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.apache.iceberg..")
         .check(SOURCE);
   }
 

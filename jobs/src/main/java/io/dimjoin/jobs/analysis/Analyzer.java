@@ -8,6 +8,8 @@ import io.dimjoin.jobs.config.MistakeList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
@@ -63,11 +65,20 @@ public final class Analyzer {
       SparkSession spark) {
     MistakeList mistakes = new MistakeList();
     mistakes.mask(job.secrets());
+    // In place, the facts have the results of earlier runs, which no expression may see.
+    Set<String> recomputed = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    if (job.isInPlace()) {
+      new NameResolver(job, null, List.of(), dimensions, published, new MistakeList())
+          .resolve()
+          .joins()
+          .forEach(join -> join.results().forEach(result -> recomputed.add(result.name())));
+    }
     NameResolver.Resolved names =
         new NameResolver(
                 job,
                 Stream.of(data.fieldNames())
-                    .filter(name -> !published.missing().contains(name))
+                    .filter(
+                        name -> !published.missing().contains(name) && !recomputed.contains(name))
                     .toList(),
                 List.of(partitions.fieldNames()),
                 dimensions,

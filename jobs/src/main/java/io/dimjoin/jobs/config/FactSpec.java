@@ -49,6 +49,19 @@ public record FactSpec(
         other, partitionBy, dayColumns, dayFormat, 0, false, List.of(), List.of(), null);
   }
 
+  public FactSpec withDayColumn(String column) {
+    return new FactSpec(
+        location,
+        partitionBy,
+        List.of(column),
+        dayFormat,
+        requiredHours,
+        requiresSuccessFile,
+        select,
+        drop,
+        where);
+  }
+
   public boolean hasDefaultDayColumn() {
     return dayColumns.equals(DEFAULT_DAY_COLUMNS);
   }

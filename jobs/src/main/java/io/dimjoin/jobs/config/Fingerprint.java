@@ -83,7 +83,7 @@ final class Fingerprint {
     } else if (fact.location() instanceof TableLocation.Directory directory) {
       add("path", directory.path());
     } else {
-      throw new IllegalStateException("No fingerprint for " + fact.location());
+      add("catalog", ((TableLocation.Catalog) fact.location()).parts());
     }
     add(
         fact.partitionBy(),

@@ -72,10 +72,25 @@ public record Job(
         secrets);
   }
 
+  /** Whether the job fills columns of the Iceberg table that it reads. */
+  public boolean isInPlace() {
+    return isInPlace(fact, output);
+  }
+
+  static boolean isInPlace(FactSpec fact, TableLocation output) {
+    return output instanceof TableLocation.Catalog
+        && fact.location() instanceof TableLocation.Catalog
+        && output.toString().equalsIgnoreCase(fact.location().toString());
+  }
+
   /** Whether the job needs the metastore. */
   public boolean usesHive() {
-    return fact.location() instanceof TableLocation.Table
-        || output instanceof TableLocation.Table
+    return Stream.of(fact.location(), output)
+            .anyMatch(
+                table ->
+                    table instanceof TableLocation.Table
+                        || (table instanceof TableLocation.Catalog iceberg
+                            && iceberg.catalog().equals("spark_catalog")))
         || dimensions.values().stream().anyMatch(DimensionSpec::usesHive);
   }
 

@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,7 +56,9 @@ final class JobReader {
     HoconValue outputBlock = root.get("output").required();
     TableLocation output = location(outputBlock);
     outputBlock.refuseOthers();
-    if (holds(fact.location(), output) || holds(output, fact.location())) {
+    if (Job.isInPlace(fact, output)) {
+      checkInPlace(fact, joins, outputBlock);
+    } else if (holds(fact.location(), output) || holds(output, fact.location())) {
       outputBlock.refuse("overlaps the facts. Choose an output apart from them.");
     }
     ZoneId zone = root.get("time-zone").parse(ValueParsers::zone).orElse(null);
@@ -81,6 +84,27 @@ final class JobReader {
         spark,
         mistakes.count() > 0 ? "" : Fingerprint.of(fact, dimensions, joins, zone, spark),
         mistakes.secrets());
+  }
+
+  private static void checkInPlace(FactSpec fact, List<JoinSpec> joins, HoconValue output) {
+    List<String> losing = new ArrayList<>();
+    if (fact.where() != null) {
+      losing.add("fact.where");
+    }
+    if (!fact.select().isEmpty()) {
+      losing.add("fact.select");
+    }
+    if (!fact.drop().isEmpty()) {
+      losing.add("fact.drop");
+    }
+    joins.stream()
+        .filter(join -> join.type() != JoinSpec.Type.LEFT)
+        .forEach(join -> losing.add("the type of join " + quote(join.name())));
+    if (!losing.isEmpty()) {
+      output.refuse(
+          "is the fact table itself, so the job must keep every row and column. Remove %s, or name another output."
+              .formatted(String.join(" and ", losing)));
+    }
   }
 
   static HBaseSettings hbase(HoconValue block) {
@@ -166,7 +190,9 @@ final class JobReader {
       partitionBy.refuse("is empty. The facts must be partitioned by day at least.");
     }
     HoconValue dayColumn = block.get("day-column");
-    for (String column : fact.dayColumns()) {
+    // An Iceberg table's day may come from a timestamp, which is no partition column.
+    for (String column :
+        fact.location() instanceof TableLocation.Catalog ? List.<String>of() : fact.dayColumns()) {
       // Without the setting, a run finds the day's columns.
       if (dayColumn.isSet() && !partitions.isEmpty() && !distinct.contains(column)) {
         dayColumn.refuse(
@@ -186,7 +212,7 @@ final class JobReader {
   private static TableLocation location(HoconValue block) {
     block.requireOneOf("path", "table");
     TableLocation directory = block.get("path").parse(ValueParsers::directory).orElse(NOWHERE);
-    return block.get("table").<TableLocation>parse(ValueParsers::table).orElse(directory);
+    return block.get("table").parse(ValueParsers::anyTable).orElse(directory);
   }
 
   /** Compares only the text of the paths. A run compares the real directories. */

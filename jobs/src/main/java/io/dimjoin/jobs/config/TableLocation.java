@@ -1,6 +1,8 @@
 package io.dimjoin.jobs.config;
 
 import io.dimjoin.internal.SqlNames;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** Where a partitioned Parquet table is. */
 public sealed interface TableLocation {
@@ -17,6 +19,32 @@ public sealed interface TableLocation {
     @Override
     public String toString() {
       return database + "." + name;
+    }
+  }
+
+  /**
+   * A table in one of Spark's Iceberg catalogs.
+   *
+   * @param parts the catalog, the levels of the namespace, and the table
+   */
+  record Catalog(List<String> parts) implements TableLocation {
+    public String catalog() {
+      return parts.get(0);
+    }
+
+    /** The Spark setting that defines the catalog. */
+    public String setting() {
+      return "spark.sql.catalog." + catalog();
+    }
+
+    /** Quoted for SQL. */
+    public String quoted() {
+      return parts.stream().map(SqlNames::quote).collect(Collectors.joining("."));
+    }
+
+    @Override
+    public String toString() {
+      return String.join(".", parts);
     }
   }
 }

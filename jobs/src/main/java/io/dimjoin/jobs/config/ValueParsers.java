@@ -49,6 +49,13 @@ public final class ValueParsers {
 
   private ValueParsers() {}
 
+  /** A name of three parts or more starts with a catalog. */
+  static TableLocation anyTable(String text) {
+    return text.matches("[\\w-]+(\\.[\\w-]+){2,}")
+        ? new TableLocation.Catalog(List.of(text.split("\\.")))
+        : table(text);
+  }
+
   static TableLocation.Table table(String text) {
     if (!text.matches("\\w+(\\.\\w+)?")) {
       throw DimjoinException.invalid(quote(text) + " is not a table's name. Write database.table.");

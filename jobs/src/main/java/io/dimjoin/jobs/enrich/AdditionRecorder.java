@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.ResultSplit.EarlierJob;
+import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
@@ -49,7 +50,7 @@ final class AdditionRecorder extends UnitRecorder {
 
   /** So that the plan lists the unit again once it is claimed, and finds any file that is new. */
   @Override
-  boolean isFromOtherFiles(FactUnit unit) {
+  boolean isFromOtherFiles(FactSource source, FactUnit unit) {
     return true;
   }
 

@@ -98,7 +98,11 @@ final class BatchRunner implements AutoCloseable {
         new ArrayList<>(
             report
                 .steps()
-                .time("plan", () -> plan.refresh(batch.units(), records::isFromOtherFiles)));
+                .time(
+                    "plan",
+                    () ->
+                        plan.refresh(
+                            batch.units(), unit -> records.isFromOtherFiles(plan.source(), unit))));
     SortedMap<LocalDate, List<JoinedUnit>> waiting = new TreeMap<>();
     while (!left.isEmpty()) {
       progress.at(left.get(0).unit().day(), left.get(left.size() - 1).unit().day());
@@ -185,7 +189,9 @@ final class BatchRunner implements AutoCloseable {
       releasePrevious();
       previous = loads;
       loads.byJoin().forEach((join, rows) -> totals(join).addLoad(rows));
-      JoinWriter writer = new JoinWriter(job, plan.outputSchema(), output.needsHiveTypes(), memory);
+      JoinWriter writer =
+          new JoinWriter(
+              job, plan.outputSchema(), output.needsHiveTypes(), plan.byId(files), memory);
       return JoinedUnit.written(
           group,
           job,

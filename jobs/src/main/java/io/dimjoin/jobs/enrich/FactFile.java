@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.facts.ParallelCalls;
@@ -24,6 +25,26 @@ record FactFile(PinnedFile source, FactPartition partition, FactFooter footer) {
             .flatMap(p -> p.files().stream().map(file -> Map.entry(file, p)))
             .toList(),
         file -> new FactFile(file.getKey(), file.getValue(), footers.read(file.getKey())));
+  }
+
+  /** These files, with a temporary copy in place of each one that cannot be read as it is. */
+  static List<FactFile> readable(
+      List<FactFile> files, Map<PinnedFile, PinnedFile> copies, FactFooterReader footers) {
+    return ParallelCalls.map(
+        files.stream()
+            .filter(file -> !file.source.needsCopy() || copies.containsKey(file.source))
+            .toList(),
+        file -> {
+          PinnedFile copy = copies.get(file.source);
+          return copy == null ? file : new FactFile(copy, file.partition, footers.read(copy));
+        });
+  }
+
+  /** Makes the copies for {@link #readable}, in one Spark job. */
+  static Map<PinnedFile, PinnedFile> copy(List<FactFile> files, FactSource source) {
+    List<PinnedFile> wanted =
+        files.stream().map(FactFile::source).filter(PinnedFile::needsCopy).toList();
+    return wanted.isEmpty() ? Map.of() : source.copyRows(wanted);
   }
 
   /** The schema merged with those of these files. */

@@ -58,7 +58,10 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     return (StructType) TableSchema.forExpressions(data);
   }
 
-  private record StoredColumn(String name, DataType type, DataType castFrom) {}
+  /**
+   * @param asStored differs from {@code type} only in the names of nested fields
+   */
+  private record StoredColumn(String name, DataType asStored, DataType type, DataType castFrom) {}
 
   /**
    * Files that Spark can read together, because they agree on the wanted columns.
@@ -114,6 +117,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
           field.name(),
           new StoredColumn(
               name,
+              traits.storedTypes().getOrDefault(own.name(), own.dataType()),
               own.dataType(),
               TableSchema.sameLayout(own.dataType(), field.dataType())
                   ? own.dataType()
@@ -133,8 +137,14 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
         columns.add(lit(null).cast(type).as(field.name()));
       } else {
         asked.add(
-            DataTypes.createStructField(stored.name(), TableSchema.toRead(stored.type()), true));
-        columns.add(TableSchema.conform(stored.name(), stored.castFrom(), type).as(field.name()));
+            DataTypes.createStructField(
+                stored.name(), TableSchema.toRead(stored.asStored()), true));
+        Column value = column(stored.name());
+        if (!stored.asStored().equals(stored.type())) {
+          // A cast matches nested fields by position.
+          value = value.cast(TableSchema.toRead(stored.type()));
+        }
+        columns.add(TableSchema.conform(value, stored.castFrom(), type).as(field.name()));
       }
     }
     // Spark chooses the reader by the settings of the session that made the scan.

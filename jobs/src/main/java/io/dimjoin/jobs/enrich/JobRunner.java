@@ -77,7 +77,11 @@ public final class JobRunner {
           JobSession session = new JobSession(job, spark.session())) {
         prepareReportFile(session);
         report.steps().endStart(session.spark(), job.file());
-        enrich(session, request.apply(session));
+        try {
+          enrich(session, request.apply(session));
+        } finally {
+          spark.refresh(job.output());
+        }
       }
     } catch (Exception | VirtualMachineError | LinkageError e) {
       failure = secrets.mask(JobFailures.explain(e));
@@ -125,7 +129,12 @@ public final class JobRunner {
           request.has(Option.RESUME) ? attemptToResume(output, command) : report.runId();
       RunPlan plan =
           new RunPlan(
-              session, source, output, request, report, unit -> isDone(unit, records, attempt));
+              session,
+              source,
+              output,
+              request,
+              report,
+              unit -> isDone(source, unit, records, attempt));
       steps.run("plan", () -> plan.listDays(units -> checkApart(output, units)));
       if (!plan.hasNextBatch()) {
         repairOnly(output, command, attempt);
@@ -197,11 +206,11 @@ public final class JobRunner {
     return unfinished.orElse(report.runId());
   }
 
-  private boolean isDone(FactUnit unit, UnitRecorder records, String attempt) {
+  private boolean isDone(FactSource source, FactUnit unit, UnitRecorder records, String attempt) {
     boolean onlyChanged = options.contains(Option.ONLY_CHANGED);
     return (onlyChanged || options.contains(Option.RESUME))
         && records
-            .current(unit)
+            .current(source, unit)
             .filter(record -> onlyChanged || record.attempt().equals(attempt))
             .isPresent();
   }

@@ -36,10 +36,12 @@ import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
@@ -104,6 +106,9 @@ public final class JobSession implements AutoCloseable {
   /** The columns of each table dimension, as they are on the first day that was asked for. */
   private final Map<String, StructType> tableSchemas = new HashMap<>();
 
+  /** Those whose files have been read, and so may have temporary copies. */
+  private final Set<FactSource> sources;
+
   private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
 
   /** Works in a copy of the session, which leaves the caller's as it is. */
@@ -124,11 +129,14 @@ public final class JobSession implements AutoCloseable {
     this.hadoop = whole.hadoop;
     this.zone = whole.zone;
     this.loader = whole.loader;
+    this.sources = whole.sources;
   }
 
   private JobSession(Job job, SparkSession session, boolean runsJobSql) {
     this.job = job;
     this.published = PublishedResults.NONE;
+    this.sources = new HashSet<>();
+
     this.spark = SparkInternals.copy(session);
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     if (runsJobSql) {
@@ -175,7 +183,8 @@ public final class JobSession implements AutoCloseable {
     job.spark()
         .forEach(
             (name, value) -> {
-              if (spark.conf().isModifiable(name) || name.startsWith("spark.dimjoin.")) {
+              if (spark.conf().isModifiable(name)
+                  || name.matches("spark\\.(dimjoin|sql\\.catalog)\\..*")) {
                 settings.put(name, value);
               }
             });
@@ -258,6 +267,7 @@ public final class JobSession implements AutoCloseable {
   }
 
   FactFooterReader footers(FactSource source) {
+    sources.add(source);
     return new FactFooterReader(spark, hadoop, source);
   }
 
@@ -353,6 +363,7 @@ public final class JobSession implements AutoCloseable {
     } else {
       SparkSession.clearActiveSession();
     }
+    sources.forEach(FactSource::deleteCopies);
     loader.close();
   }
 }

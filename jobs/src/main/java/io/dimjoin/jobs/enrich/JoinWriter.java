@@ -56,7 +56,8 @@ final class JoinWriter {
   /**
    * @param output the output table's data columns; those that the job lacks are written as null
    */
-  JoinWriter(TypedJob job, StructType output, boolean forHive, TaskMemory memory) {
+  JoinWriter(
+      TypedJob job, StructType output, boolean forHive, WritePlan.ById byId, TaskMemory memory) {
     this.memory = memory;
     this.job = job;
     this.spark = job.facts().spark();
@@ -76,7 +77,8 @@ final class JoinWriter {
             forHive,
             WritePlan.timestampType(spark, forHive),
             SparkSettings.zone(spark),
-            memory.forRowGroup());
+            memory.forRowGroup(),
+            byId);
   }
 
   private static StructType only(StructType columns, Set<String> names) {

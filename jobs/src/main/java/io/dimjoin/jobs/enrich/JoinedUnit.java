@@ -4,6 +4,7 @@ import io.dimjoin.jobs.config.ValueParsers;
 import io.dimjoin.jobs.enrich.JoinWriter.EnrichedFile;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.jobs.schema.TableSchema;
 import java.util.List;
 import java.util.Map;
@@ -107,8 +108,15 @@ record JoinedUnit(
 
   List<String> writers() {
     return files.stream()
-        .flatMap(file -> file.parts().stream())
-        .map(part -> ValueParsers.word(part.writer()))
+        .flatMap(
+            file ->
+                file.parts().stream()
+                    .map(
+                        part ->
+                            file.source().source().rowsOf() == null
+                                ? part.writer()
+                                : WritePlan.Writer.REWRITE))
+        .map(ValueParsers::word)
         .distinct()
         .toList();
   }

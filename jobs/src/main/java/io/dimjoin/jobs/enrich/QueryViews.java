@@ -135,7 +135,11 @@ final class QueryViews {
     FactFooterReader footers = session.footers(source);
     TableSchema declared = session.declaredSchema(source).tolerating(name -> true);
     // A Hive table declares its columns, so only the footers that a query needs are read.
-    Function<List<FactPartition>, List<FactFile>> files = some -> FactFile.readAll(some, footers);
+    Function<List<FactPartition>, List<FactFile>> files =
+        some -> {
+          List<FactFile> pinned = FactFile.readAll(some, footers);
+          return FactFile.readable(pinned, FactFile.copy(pinned, source), footers);
+        };
     TableSchema schema = declared;
     if (source.declaredSchema().isEmpty()) {
       if (partitions.isEmpty()) {

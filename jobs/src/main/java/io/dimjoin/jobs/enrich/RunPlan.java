@@ -14,7 +14,10 @@ import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
+import io.dimjoin.jobs.parquet.WritePlan;
+import io.dimjoin.jobs.schema.FieldIds;
 import io.dimjoin.jobs.schema.TableSchema;
+import java.net.URI;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -137,6 +140,7 @@ final class RunPlan {
     if (!days.isEmpty()) {
       var facts = new FactReader(session.spark(), typed(schema).schema(), source.partitionSchema());
       jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
+      output.checkResults(jobs.widest().results());
       outputSchema = output.schemaWith(jobs.output(), Set.copyOf(directories()));
       changesTypes =
           output
@@ -292,7 +296,26 @@ final class RunPlan {
         typedJobs().widest(),
         dimensions,
         hasNextBatch() ? session.dimensions(days.get(nextDay)) : Map.of());
-    return new Batch(units, dimensions);
+    return new Batch(readable(units), dimensions);
+  }
+
+  /** Replaces the temporary files of the batch before with those that these units need. */
+  private List<PlannedUnit> readable(List<PlannedUnit> units) {
+    source.deleteCopies();
+    if (units.stream()
+        .flatMap(unit -> unit.files().stream())
+        .noneMatch(file -> file.source().needsCopy())) {
+      return units;
+    }
+    report.note(
+        "The rows of some files were encoded again: those files have deletes, are not Parquet, lack a column that has a default, or hold several partitions.");
+    Map<PinnedFile, PinnedFile> copies = FactFile.copy(PlannedUnit.filesOf(units), source);
+    return units.stream()
+        .map(
+            unit ->
+                new PlannedUnit(
+                    unit.unit(), FactFile.readable(unit.files(), copies, footers), unit.schema()))
+        .toList();
   }
 
   /**
@@ -347,6 +370,21 @@ final class RunPlan {
           null);
     }
     return units;
+  }
+
+  /** What the writers of these files must know of Iceberg tables. */
+  WritePlan.ById byId(List<FactFile> some) {
+    FieldIds ofOutput = output.fieldIds().orElse(null);
+    String[] columns = source.partitionSchema().fieldNames();
+    Map<URI, Map<String, @Nullable String>> partitions = new HashMap<>();
+    for (FactFile file : ofOutput == null ? List.<FactFile>of() : some) {
+      Map<String, @Nullable String> values = new LinkedHashMap<>();
+      for (int level = 0; level < columns.length; level++) {
+        values.put(columns[level], file.partition().values().get(level));
+      }
+      partitions.put(URI.create(file.sparkPath()), values);
+    }
+    return new WritePlan.ById(source.fieldIds().orElse(null), ofOutput, partitions);
   }
 
   /** Only for a plan that has a batch. */

@@ -4,12 +4,14 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.table.SparkTable;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.TableDimensionSpec;
+import io.dimjoin.jobs.config.TableLocation;
 import java.io.File;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
+import org.slf4j.LoggerFactory;
 import scala.Option;
 
 /** The Spark session of one command: the JVM's default one, or else its own, which it stops. */
@@ -70,6 +72,20 @@ public record SparkApplication(SparkSession session, boolean own) implements Aut
       throw DimjoinException.invalid(
           "Spark cannot start in this JVM (%s). A standalone master in cluster mode leaves out the options that Spark needs on Java 17: give the lines of scripts/jvm.options with --driver-java-options."
               .formatted(e.getMessage()));
+    }
+  }
+
+  /** The caller's session has its own Iceberg catalogs, which keep a table for a while. */
+  void refresh(TableLocation output) {
+    if (!own
+        && output instanceof TableLocation.Catalog table
+        && session.conf().getOption(table.setting()).isDefined()) {
+      try {
+        session.catalog().refreshTable(table.quoted());
+      } catch (Exception | LinkageError e) {
+        // The run has ended, and has said so if the table is absent or cannot be opened.
+        LoggerFactory.getLogger(SparkApplication.class).info("Could not refresh {}", table, e);
+      }
     }
   }
 

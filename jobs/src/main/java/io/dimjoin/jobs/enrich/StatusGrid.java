@@ -107,7 +107,7 @@ final class StatusGrid {
     if (unit.partitions().isEmpty()) {
       return State.NO_SOURCE;
     }
-    if (records.current(unit).isPresent()) {
+    if (records.current(source, unit).isPresent()) {
       return State.DONE;
     }
     return output.unit(unit.directory()).exists() ? State.STALE : State.MISSING;

@@ -28,9 +28,6 @@ import org.apache.spark.sql.types.StructType;
 final class UnitComparison {
   private static final int LOSSES_SHOWN = 4;
 
-  /** How many published days are tried to find one that is large enough to compare with. */
-  private static final int DAYS_TRIED = 7;
-
   private static final String LOST_COLUMN =
       "The job or the source has lost a column, or another job writes to this output.";
 
@@ -186,7 +183,7 @@ final class UnitComparison {
       output.daysBefore(unit.unit()).entrySet().stream()
           .map(day -> Map.entry(day.getKey(), output.unit(day.getValue())))
           .filter(day -> day.getValue().exists())
-          .limit(DAYS_TRIED)
+          .limit(OutputTable.DAYS_COMPARED)
           .filter(day -> !isTooSmall(day.getValue()))
           .findFirst()
           .ifPresent(day -> compareDay(day.getKey(), day.getValue(), joins, isCompared));

@@ -4,6 +4,7 @@ import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.config.Job;
 import io.dimjoin.jobs.config.Job.LocatedText;
 import io.dimjoin.jobs.enrich.WriteTask.WrittenPart;
+import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
@@ -42,25 +43,29 @@ sealed class UnitRecorder permits AdditionRecorder {
    * The unit's record, if this job made it from the source's present files and no published file or
    * partition has changed since.
    */
-  Optional<UnitRecord> current(FactUnit unit) {
+  Optional<UnitRecord> current(FactSource source, FactUnit unit) {
     StructType schema = output.schema().orElse(null);
     if (schema == null) {
       return Optional.empty();
     }
     PublishedUnit published = output.unit(unit.directory());
-    return recordOfSameFiles(published, unit)
+    return recordOfSameFiles(published, source, unit)
         .filter(record -> isFrom(record, job, hiveDimensions, schema))
         .filter(record -> published.isIntact() && output.isRegistered(published));
   }
 
   /** Whether the output has this unit, but not from exactly these source files. */
-  boolean isFromOtherFiles(FactUnit unit) {
+  boolean isFromOtherFiles(FactSource source, FactUnit unit) {
     PublishedUnit published = output.unit(unit.directory());
-    return published.exists() && recordOfSameFiles(published, unit).isEmpty();
+    return published.exists() && recordOfSameFiles(published, source, unit).isEmpty();
   }
 
-  private static Optional<UnitRecord> recordOfSameFiles(PublishedUnit published, FactUnit unit) {
-    return published.record().filter(record -> record.source().equals(unit.fingerprint()));
+  /** In place, the published files are the source, so it is enough that they are intact. */
+  private Optional<UnitRecord> recordOfSameFiles(
+      PublishedUnit published, FactSource source, FactUnit unit) {
+    return published
+        .record()
+        .filter(record -> job.isInPlace() || source.isUnchanged(unit, record.source()));
   }
 
   /**

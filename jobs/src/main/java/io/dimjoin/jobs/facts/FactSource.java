@@ -2,6 +2,10 @@ package io.dimjoin.jobs.facts;
 
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
+import io.dimjoin.jobs.iceberg.CatalogCheck;
+import io.dimjoin.jobs.iceberg.IcebergTable;
+import io.dimjoin.jobs.schema.FieldIds;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +25,10 @@ public interface FactSource {
   static FactSource open(
       FactSpec spec, PartitionFilter filter, Configuration hadoop, Supplier<SparkSession> spark) {
     FactStorage storage = new FactStorage(hadoop);
+    if (spec.location() instanceof TableLocation.Catalog table) {
+      CatalogCheck.require(spark.get(), table);
+      return IcebergFacts.open(spec, filter, storage, spark.get(), table);
+    }
     if (spec.location() instanceof TableLocation.Table table) {
       return HiveFacts.open(spec, filter, storage, spark.get(), table);
     }
@@ -36,6 +44,16 @@ public interface FactSource {
 
   /** A table's data columns. */
   Optional<StructType> declaredSchema();
+
+  /** Present if the files' columns are found by id, and not by name. */
+  default Optional<FieldIds> fieldIds() {
+    return Optional.empty();
+  }
+
+  /** The Iceberg table that holds the facts, at the snapshot that is read. */
+  default Optional<IcebergTable> icebergTable() {
+    return Optional.empty();
+  }
 
   /** How many partition columns a unit's directory has. */
   int unitDepth();
@@ -87,6 +105,26 @@ public interface FactSource {
 
   /** A text that is the same for the units of one partition on all days, and for no others. */
   String withoutDay(String unit);
+
+  /** The day of a unit's directory. */
+  LocalDate dayOf(String unit);
+
+  /** Whether a unit has the rows that it had when it gave this {@link FactUnit#fingerprint}. */
+  default boolean isUnchanged(FactUnit unit, String fingerprint) {
+    return unit.fingerprint().equals(fingerprint);
+  }
+
+  /**
+   * Writes the rows of files that {@link PinnedFile#needsCopy} to temporary Parquet files.
+   *
+   * @return the copy of each one that has rows
+   */
+  default Map<PinnedFile, PinnedFile> copyRows(List<PinnedFile> files) {
+    throw new UnsupportedOperationException(identity() + " has no such files");
+  }
+
+  /** Deletes the files of {@link #copyRows}. It never fails. */
+  default void deleteCopies() {}
 
   /** Fails if a pinned file has changed or is gone. New files are allowed. */
   void verify(FactUnit unit);

@@ -15,8 +15,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param directory its place under the output's root, such as {@code app_id=1/day=20180303}
  * @param partitions those with files; empty if the source has only a directory
+ * @param version what the source knows the unit's rows by; null if only their files tell
  */
-public record FactUnit(String directory, LocalDate day, List<FactPartition> partitions) {
+public record FactUnit(
+    String directory, LocalDate day, List<FactPartition> partitions, @Nullable String version) {
+  public FactUnit(String directory, LocalDate day, List<FactPartition> partitions) {
+    this(directory, day, partitions, null);
+  }
 
   public List<PinnedFile> files() {
     return partitions.stream().flatMap(partition -> partition.files().stream()).toList();
@@ -31,6 +36,9 @@ public record FactUnit(String directory, LocalDate day, List<FactPartition> part
 
   /** Changes when a file is added, is removed, or has another length or modification time. */
   public String fingerprint() {
+    if (version != null) {
+      return version;
+    }
     return DigestUtils.sha256Hex(
         files().stream()
             .map(file -> file.uri() + " " + file.length() + " " + file.modified())
@@ -52,10 +60,30 @@ public record FactUnit(String directory, LocalDate day, List<FactPartition> part
    * A data file as it was when the run was planned.
    *
    * @param uri fully qualified; {@code new Path(uri)} opens it
+   * @param rowsOf null for a Parquet file that is read as it is
    */
-  public record PinnedFile(URI uri, long length, long modified) implements Serializable {
+  public record PinnedFile(URI uri, long length, long modified, @Nullable RowsOf rowsOf)
+      implements Serializable {
+    public PinnedFile(URI uri, long length, long modified) {
+      this(uri, length, modified, null);
+    }
+
+    /** If so, only the result of {@link FactSource#copyRows} may be opened. */
+    public boolean needsCopy() {
+      return rowsOf != null && !rowsOf.isCopy();
+    }
+
     public static PinnedFile of(FileStatus file) {
       return new PinnedFile(file.getPath().toUri(), file.getLen(), file.getModificationTime());
     }
   }
+
+  /**
+   * The rows that a file has in one partition, if they must be encoded again.
+   *
+   * @param count at most, because some may be deleted
+   * @param isCopy whether the file is the temporary one that has just these rows
+   */
+  public record RowsOf(List<String> partition, long count, boolean isCopy)
+      implements Serializable {}
 }

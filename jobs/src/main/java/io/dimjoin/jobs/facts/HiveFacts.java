@@ -9,7 +9,6 @@ import io.dimjoin.jobs.metastore.HiveTable;
 import io.dimjoin.jobs.metastore.HiveTable.RegisteredPartition;
 import io.dimjoin.jobs.metastore.PartitionName;
 import java.time.LocalDate;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,14 +16,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
-import org.jspecify.annotations.Nullable;
 
 /** Facts in a Hive table. The metastore gives the partitions, which may be at any location. */
 final class HiveFacts extends PartitionedFacts {
 
   private final HiveTable table;
   private final CommitLogs commitLogs;
-  private @Nullable Map<LocalDate, List<List<String>>> valuesByDay;
 
   private HiveFacts(
       FactSpec spec, PartitionLevels partitioning, FactStorage storage, HiveTable table) {
@@ -90,34 +87,10 @@ final class HiveFacts extends PartitionedFacts {
     return ParallelCalls.map(wanted, partition -> read(partition, markers));
   }
 
-  /** The values of the day's columns that mean this day. */
-  private synchronized List<List<String>> valuesOf(LocalDate day) {
-    DayColumns columns = partitioning.day();
-    if (columns.hasOneValueForADay()) {
-      return List.of(List.copyOf(columns.values(day).values()));
-    }
-    if (valuesByDay == null) {
-      valuesByDay = byDay(valuesDownToTheDay(), values -> values);
-    }
-    return valuesByDay.getOrDefault(day, List.of()).stream()
-        .filter(partitioning::wants)
-        .filter(this::checkFormat)
-        .map(columns::valuesIn)
-        .distinct()
-        .toList();
-  }
-
   private List<RegisteredPartition> registered(List<String> dayValues) {
-    Map<String, String> known = new HashMap<>();
-    for (int i = 0; i < dayValues.size(); i++) {
-      known.put(partitioning.day().names().get(i), dayValues.get(i));
-    }
-    for (int level = 0; level < partitioning.unitDepth(); level++) {
-      if (partitioning.named(level).size() == 1) {
-        known.put(partitioning.columns().get(level), partitioning.named(level).iterator().next());
-      }
-    }
-    return table.partitions(known).stream().filter(p -> partitioning.wants(p.values())).toList();
+    return table.partitions(knownValues(dayValues)).stream()
+        .filter(p -> partitioning.wants(p.values()))
+        .toList();
   }
 
   private Found read(RegisteredPartition partition, Map<Path, Boolean> markers) {

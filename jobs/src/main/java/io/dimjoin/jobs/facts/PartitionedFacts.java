@@ -29,9 +29,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The logic that directory facts and Hive facts share. A subclass only finds a day's partitions.
- */
+/** The logic that all kinds of facts share. A subclass only finds a day's partitions. */
 abstract class PartitionedFacts implements FactSource {
   /**
    * A directory of the day, at the depth of a unit or below.
@@ -56,6 +54,7 @@ abstract class PartitionedFacts implements FactSource {
 
   private volatile OutputNames names;
   private @Nullable Map<LocalDate, List<List<String>>> outputByDay;
+  private @Nullable Map<LocalDate, List<List<String>>> valuesByDay;
   private @Nullable String formatAdvice;
 
   PartitionedFacts(FactSpec spec, PartitionLevels partitioning, FactStorage storage, Path root) {
@@ -102,6 +101,38 @@ abstract class PartitionedFacts implements FactSource {
               .formatted(identity(), PartitionName.directory(partitioning.columns(), values)));
     }
     return fits;
+  }
+
+  /** The values of the day's columns that mean this day. */
+  final synchronized List<List<String>> valuesOf(LocalDate day) {
+    DayColumns columns = partitioning.day();
+    if (columns.hasOneValueForADay()) {
+      return List.of(List.copyOf(columns.values(day).values()));
+    }
+    if (valuesByDay == null) {
+      valuesByDay = byDay(valuesDownToTheDay(), values -> values);
+    }
+    return valuesByDay.getOrDefault(day, List.of()).stream()
+        .filter(partitioning::wants)
+        .filter(this::checkFormat)
+        .map(columns::valuesIn)
+        .distinct()
+        .toList();
+  }
+
+  /** By column: these values of the day, and the one value that the run names for any other. */
+  final Map<String, String> knownValues(List<String> dayValues) {
+    Map<String, String> known = new HashMap<>();
+    for (int i = 0; i < dayValues.size(); i++) {
+      known.put(partitioning.day().names().get(i), dayValues.get(i));
+    }
+    for (int level = 0; level < partitioning.unitDepth(); level++) {
+      if (partitioning.named(level).size() == 1) {
+        known.putIfAbsent(
+            partitioning.columns().get(level), partitioning.named(level).iterator().next());
+      }
+    }
+    return known;
   }
 
   private boolean anyDayFits() {
@@ -165,7 +196,7 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
-  public final List<FactUnit> units(LocalDate day) {
+  public List<FactUnit> units(LocalDate day) {
     List<String> dayFaults = new ArrayList<>();
     // Directories that write one value in two ways are one partition.
     Map<List<String>, List<PinnedFile>> files = new HashMap<>();
@@ -292,12 +323,19 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
+  public final LocalDate dayOf(String unit) {
+    return PartitionName.values(partitioning.columns(), unit)
+        .flatMap(partitioning.day()::day)
+        .orElseThrow();
+  }
+
+  @Override
   public final String withoutDay(String unit) {
     return partitioning.withoutDay(unit);
   }
 
   @Override
-  public final void verify(FactUnit unit) {
+  public void verify(FactUnit unit) {
     List<Path> directories =
         unit.files().stream().map(file -> new Path(file.uri()).getParent()).distinct().toList();
     Map<URI, PinnedFile> now =
@@ -319,7 +357,7 @@ abstract class PartitionedFacts implements FactSource {
   }
 
   @Override
-  public final void checkApartFrom(Path output, List<FactUnit> units) {
+  public void checkApartFrom(Path output, List<FactUnit> units) {
     // Comparing the roots is not enough: any level may be a link, and a Hive partition may be
     // anywhere.
     Set<Path> inputs = new HashSet<>(Set.of(root));
@@ -357,9 +395,16 @@ abstract class PartitionedFacts implements FactSource {
     }
   }
 
-  private static List<@Nullable String> withNulls(List<String> values) {
+  private List<@Nullable String> withNulls(List<String> values) {
     List<@Nullable String> result = new ArrayList<>();
-    values.forEach(value -> result.add(value.equals(PartitionName.DEFAULT_VALUE) ? null : value));
+    values.forEach(
+        value ->
+            result.add(
+                value.equals(PartitionName.DEFAULT_VALUE)
+                    ? null
+                    : value.equals(PartitionName.EMPTY_VALUE) && icebergTable().isPresent()
+                        ? ""
+                        : value));
     return Collections.unmodifiableList(result);
   }
 }

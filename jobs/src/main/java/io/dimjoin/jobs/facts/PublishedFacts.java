@@ -3,7 +3,10 @@ package io.dimjoin.jobs.facts;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.TableLocation;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
+import io.dimjoin.jobs.iceberg.IcebergTable;
 import io.dimjoin.jobs.metastore.HiveTable;
+import io.dimjoin.jobs.schema.FieldIds;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Locale;
@@ -175,6 +178,31 @@ public final class PublishedFacts implements FactSource {
   @Override
   public Optional<StructType> declaredSchema() {
     return files.declaredSchema();
+  }
+
+  @Override
+  public Optional<FieldIds> fieldIds() {
+    return files.fieldIds();
+  }
+
+  @Override
+  public Optional<IcebergTable> icebergTable() {
+    return files.icebergTable();
+  }
+
+  @Override
+  public LocalDate dayOf(String unit) {
+    return files.dayOf(unit);
+  }
+
+  @Override
+  public Map<PinnedFile, PinnedFile> copyRows(List<PinnedFile> some) {
+    return files.copyRows(some);
+  }
+
+  @Override
+  public void deleteCopies() {
+    files.deleteCopies();
   }
 
   @Override

@@ -17,6 +17,9 @@ public final class PartitionName {
   /** The value that stands for null. */
   public static final String DEFAULT_VALUE = "__HIVE_DEFAULT_PARTITION__";
 
+  /** The value that stands for an empty string, which only an Iceberg table tells from null. */
+  public static final String EMPTY_VALUE = "__EMPTY_STRING__";
+
   private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})+");
 
   private PartitionName() {}

@@ -197,7 +197,7 @@ final class OutputDirectory {
         records,
         file ->
             OutputStorage.get(
-                "read", file.getPath(), () -> FileCounts.read(file, storage.fs().getConf())));
+                "read", file.getPath(), () -> FileCounts.read(file, storage.fs().getConf(), null)));
   }
 
   private void walk(String directory, Map<String, FileStatus> files, List<String> recorded)

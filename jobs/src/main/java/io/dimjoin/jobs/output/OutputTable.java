@@ -5,6 +5,8 @@ import static org.apache.commons.lang3.Validate.isTrue;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit;
+import io.dimjoin.jobs.iceberg.CatalogCheck;
+import io.dimjoin.jobs.schema.FieldIds;
 import java.io.IOException;
 import java.net.URI;
 import java.time.LocalDate;
@@ -28,6 +30,8 @@ import org.apache.spark.sql.types.StructType;
  * output for messages.
  */
 public interface OutputTable {
+  /** How many published days are tried to find one that is large enough to compare with. */
+  int DAYS_COMPARED = 7;
 
   /**
    * Refuses an output that overlaps the facts.
@@ -41,6 +45,10 @@ public interface OutputTable {
       String factName,
       SparkSession spark,
       boolean takeOver) {
+    if (location instanceof TableLocation.Catalog table) {
+      CatalogCheck.require(spark, table);
+      return IcebergOutput.open(table, facts, factName, spark, takeOver);
+    }
     return location instanceof TableLocation.Table table
         ? HiveOutput.open(table, facts, factName, spark, takeOver)
         : new DirectoryOutput(
@@ -83,6 +91,14 @@ public interface OutputTable {
   /** Whether the files must have only Parquet types that Hive reads. */
   boolean needsHiveTypes();
 
+  /** After {@link #schemaWith}: the ids that the files' fields must have, if the output has any. */
+  default Optional<FieldIds> fieldIds() {
+    return Optional.empty();
+  }
+
+  /** Refuses results that would overwrite the facts' own columns. */
+  default void checkResults(StructType results) {}
+
   /** What is published in a unit's place. Safe for use by several threads. */
   PublishedUnit unit(String directory);
 
@@ -94,7 +110,8 @@ public interface OutputTable {
 
   /**
    * The directory that a unit's partition has, or would have, on each earlier day of the output,
-   * newest first. Safe for use by several threads.
+   * newest first. It may end after {@link #DAYS_COMPARED} published days. Safe for use by several
+   * threads.
    */
   Map<LocalDate, String> daysBefore(FactUnit unit);
 

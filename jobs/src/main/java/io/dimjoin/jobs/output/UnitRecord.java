@@ -1,5 +1,7 @@
 package io.dimjoin.jobs.output;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import io.dimjoin.jobs.Figures;
@@ -23,6 +25,17 @@ public record UnitRecord(
     long rows,
     Instant published,
     @JsonSetter(nulls = Nulls.SET) @Nullable Contents contents) {
+
+  UnitRecord withFiles(Map<String, Long> files) {
+    Contents own = requireNonNull(contents);
+    return new UnitRecord(
+        attempt,
+        job,
+        source,
+        rows,
+        published,
+        new Contents(own.hiveDimensions(), own.where(), files, own.total(), own.partitions()));
+  }
 
   /**
    * @param hiveDimensions the fingerprint of the dimensions that the metastore defines

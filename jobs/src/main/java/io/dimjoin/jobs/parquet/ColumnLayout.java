@@ -7,6 +7,8 @@ import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
+import org.apache.parquet.column.ColumnWriter;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
@@ -35,6 +37,9 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
   record Copied(Placed from) implements Leaf {}
 
   record Converted(Placed from, ValueCopier copier) implements Leaf {}
+
+  /** One value for every row, of a column that is not nested. */
+  record Constant(Consumer<ColumnWriter> value) implements Leaf {}
 
   /**
    * Nulls, for a field that the source lacks.

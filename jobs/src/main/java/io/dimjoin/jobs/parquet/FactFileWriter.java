@@ -73,7 +73,7 @@ public final class FactFileWriter implements Closeable {
       ParquetInput in =
           new ParquetInput(source, sourceLength, READ_BUFFER, source.getFileSystem(conf));
       try {
-        last = new FactFileWriter(this, in, target);
+        last = new FactFileWriter(this, source, in, target);
         return last;
       } catch (IOException | RuntimeException e) {
         IOUtils.closeQuietly(in);
@@ -105,25 +105,24 @@ public final class FactFileWriter implements Closeable {
   private boolean rewrote;
   private boolean needsCalendarKeys;
 
-  private FactFileWriter(Factory task, ParquetInput in, Path target) throws IOException {
+  private FactFileWriter(Factory task, Path source, ParquetInput in, Path target)
+      throws IOException {
     this.task = task;
     this.plan = task.plan;
     this.in = in;
     this.target = target;
-    this.footer = in.footer();
-    this.layout = new FileLayout(plan, footer, task.types, task.settings);
+    this.footer = FieldIdSchemas.underTableNames(in.footer(), plan.byId().facts(), source);
+    this.layout = new FileLayout(plan, source.toUri(), footer, task.types, task.settings);
     this.sparkEncoder =
         task.sparkEncoders.computeIfAbsent(
             layout.calendar(), calendar -> task.encoder.sparkEncoder(calendar, plan.added()));
     // Both lists are in the output's order.
     Iterator<ParquetField> added = ParquetField.of(sparkEncoder.schema()).children().iterator();
     this.schema =
-        footer
-            .schema()
-            .withChildren(
-                layout.columns().stream()
-                    .map(column -> column.layout() == null ? added.next() : column.layout().field())
-                    .toList());
+        layout.schema(
+            layout.columns().stream()
+                .map(column -> column.layout() == null ? added.next() : column.layout().field())
+                .toList());
     Stream.of(plan.added().fieldNames()).forEach(name -> rowsWithValue.put(name, 0L));
     this.rewrote = plan.dropsRows() || layout.copied().isEmpty();
     long first = 0;
@@ -332,6 +331,7 @@ public final class FactFileWriter implements Closeable {
               decoding(to, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
         }
       }
+      layout.check(chunks);
       file.endRowGroup(held, chunks);
       rowsWritten += held;
 

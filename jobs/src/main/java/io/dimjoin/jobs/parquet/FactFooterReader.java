@@ -1,9 +1,12 @@
 package io.dimjoin.jobs.parquet;
 
+import static java.util.Objects.requireNonNull;
+
 import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.FieldIds;
 import io.dimjoin.jobs.schema.TableSchema;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -27,11 +30,13 @@ import org.apache.parquet.hadoop.ParquetInputFormat;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Reads source files' footers on the driver. Thread-safe. */
 public final class FactFooterReader {
@@ -41,6 +46,8 @@ public final class FactFooterReader {
   private final SQLConf settings;
   private final SparkTypes types;
   private final List<String> partitionColumns;
+  private final @Nullable FieldIds ids;
+  private final FileTraits ofCopies;
   private final Map<Integer, String> namesByPosition = new HashMap<>();
 
   private final Map<FileTraits, FileTraits> distinct = new ConcurrentHashMap<>();
@@ -51,13 +58,20 @@ public final class FactFooterReader {
     this.settings = spark.sessionState().conf();
     this.types = new SparkTypes(settings);
     this.partitionColumns = List.of(source.partitionSchema().fieldNames());
-    for (StructField field : source.declaredSchema().orElseGet(StructType::new).fields()) {
+    this.ids = source.fieldIds().orElse(null);
+    StructType declared = source.declaredSchema().orElseGet(StructType::new);
+    this.ofCopies = new FileTraits(declared, Map.of(), Map.of(), Map.of(), Set.of(), Map.of());
+    for (StructField field : declared.fields()) {
       TableSchema.position(field)
           .ifPresent(position -> namesByPosition.put(position, field.name()));
     }
   }
 
+  /** For a file that still needs its copy, this tells what the copy will have, at most. */
   public FactFooter read(PinnedFile file) {
+    if (file.needsCopy()) {
+      return new FactFooter(requireNonNull(file.rowsOf()).count(), ofCopies);
+    }
     Path path = new Path(file.uri());
     try (var in =
         new ParquetInput(
@@ -79,8 +93,11 @@ public final class FactFooterReader {
     }
   }
 
-  private FileTraits traits(ThriftFooter footer, Path path) {
+  private FileTraits traits(ThriftFooter asStored, Path path) {
+    ThriftFooter footer = FieldIdSchemas.underTableNames(asStored, ids, path);
     List<StructField> typed = types.columns(footer);
+    List<StructField> stored = ids == null ? typed : types.columns(asStored);
+    Map<String, DataType> storedTypes = new HashMap<>();
     List<StructField> fields = new ArrayList<>();
     Map<String, String> storedNames = new HashMap<>();
     Set<String> rowReaderColumns = new HashSet<>();
@@ -92,8 +109,11 @@ public final class FactFooterReader {
       if (name == null || partitionColumns.stream().anyMatch(name::equalsIgnoreCase)) {
         continue;
       }
-      if (!name.equals(field.name())) {
-        storedNames.put(name, field.name());
+      if (!stored.get(i).dataType().equals(field.dataType())) {
+        storedTypes.put(name, stored.get(i).dataType());
+      }
+      if (!name.equals(stored.get(i).name())) {
+        storedNames.put(name, stored.get(i).name());
         field = DataTypes.createStructField(name, field.dataType(), true);
       }
       fields.add(
@@ -125,7 +145,12 @@ public final class FactFooterReader {
       options.putAll(OlderFooterFileSystem.options(path, conf));
     }
     return new FileTraits(
-        DataTypes.createStructType(fields), storedNames, options, rowReaderColumns, unreadable);
+        DataTypes.createStructType(fields),
+        storedNames,
+        storedTypes,
+        options,
+        rowReaderColumns,
+        unreadable);
   }
 
   /** parquet-java 1.13 has this encoding only for floats and doubles. */
@@ -160,6 +185,8 @@ public final class FactFooterReader {
    *
    * @param schema the file's columns, under the table's names
    * @param storedNames the names in the file, if they differ because the table is read by position
+   *     or by id
+   * @param storedTypes the types in the file, if nested fields have other names there
    * @param readOptions for Spark's Parquet reader
    * @param rowReaderColumns those that Spark's vectorized reader cannot decode
    * @param unreadable the columns that Spark cannot decode at all, each with the cause
@@ -167,6 +194,7 @@ public final class FactFooterReader {
   public record FileTraits(
       StructType schema,
       Map<String, String> storedNames,
+      Map<String, DataType> storedTypes,
       Map<String, String> readOptions,
       Set<String> rowReaderColumns,
       Map<String, String> unreadable) {

@@ -88,6 +88,11 @@ record FileCalendar(boolean hybridDates, boolean hybridInt96, String zone, boole
     return hybridDates ? RebaseDateTime.rebaseJulianToGregorianMicros(zone, micros) : micros;
   }
 
+  /** The same for an INT96 timestamp. */
+  long fromInt96(long micros) {
+    return hybridInt96 ? RebaseDateTime.rebaseJulianToGregorianMicros(zone, micros) : micros;
+  }
+
   /** Gregorian microseconds, as an INT96 timestamp of this file must count them. */
   long toInt96(long micros) {
     return hybridInt96 ? RebaseDateTime.rebaseGregorianToJulianMicros(zone, micros) : micros;

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.jobs.schema.FieldIds;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -8,10 +9,10 @@ import java.util.TreeMap;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.io.ParquetDecodingException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the footer of a published file says that it holds.
@@ -21,30 +22,39 @@ import org.apache.parquet.io.ParquetDecodingException;
  */
 public record FileCounts(long rows, Map<String, Long> values) {
 
-  /** A file that is not Parquet any more holds nothing that a reader could get. */
-  public static FileCounts read(FileStatus file, Configuration conf) throws IOException {
+  /**
+   * A file that is not Parquet any more holds nothing that a reader could get.
+   *
+   * @param ids null unless the file is in an Iceberg table
+   */
+  public static FileCounts read(FileStatus file, Configuration conf, @Nullable FieldIds ids)
+      throws IOException {
     Path path = file.getPath();
     try (var in =
         new ParquetInput(
             path, file.getLen(), ParquetInput.FOOTER_BUFFER, path.getFileSystem(conf))) {
-      List<RowGroup> groups = in.footer().metadata().row_groups;
+      ThriftFooter footer = FieldIdSchemas.underTableNames(in.footer(), ids, path);
+      List<ParquetField.Placed> leaves = ParquetField.Placed.root(footer.schema()).leaves();
+      List<RowGroup> groups = footer.metadata().row_groups;
       Map<String, Long> values = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
       groups.forEach(
-          group -> valuesOf(group).forEach((name, count) -> values.merge(name, count, Long::sum)));
+          group ->
+              valuesOf(group, leaves)
+                  .forEach((name, count) -> values.merge(name, count, Long::sum)));
       return new FileCounts(groups.stream().mapToLong(RowGroup::getNum_rows).sum(), values);
     } catch (ParquetDecodingException e) {
       return new FileCounts(0, Map.of());
     }
   }
 
-  private static Map<String, Long> valuesOf(RowGroup group) {
+  private static Map<String, Long> valuesOf(RowGroup group, List<ParquetField.Placed> leaves) {
     Map<String, Long> values = new HashMap<>();
-    for (ColumnChunk chunk : group.columns) {
-      ColumnMetaData leaf = chunk.meta_data;
+    for (ParquetField.Placed placed : leaves) {
+      ColumnMetaData leaf = group.columns.get(placed.firstChunk()).meta_data;
       long nulls = leaf.isSetStatistics() ? Math.max(0, leaf.statistics.null_count) : 0;
-      for (int depth = 1; depth <= leaf.path_in_schema.size(); depth++) {
+      for (int depth = 1; depth <= placed.path().size(); depth++) {
         values.merge(
-            String.join(".", leaf.path_in_schema.subList(0, depth)),
+            String.join(".", placed.path().subList(0, depth)),
             Math.min(group.num_rows, leaf.num_values - nulls),
             Math::max);
       }

@@ -1,7 +1,11 @@
 package io.dimjoin.jobs.parquet;
 
+import static java.util.Objects.requireNonNull;
+
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import io.dimjoin.jobs.schema.FieldIds;
 import io.dimjoin.jobs.schema.TableSchema;
+import java.net.URI;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -57,7 +61,10 @@ final class FileLayout {
   private final FileCalendar calendar;
   private final boolean isCalendarOurs;
 
-  FileLayout(WritePlan plan, ThriftFooter source, SparkTypes types, SQLConf conf) {
+  /** Null unless the output is an Iceberg table. */
+  private final @Nullable FieldIdLayout byId;
+
+  FileLayout(WritePlan plan, URI file, ThriftFooter source, SparkTypes types, SQLConf conf) {
     this.source = source;
     this.types = types;
     this.sourceColumns = types.columns(source);
@@ -104,12 +111,36 @@ final class FileLayout {
         decoded.addAll(placed.get(at).leaves());
       }
     }
-    this.isCalendarOurs = !hasDates && FileCalendar.appliesTo(plan.added());
+    FieldIds table = plan.byId().output();
+    FieldIdLayout ids = table == null ? null : new FieldIdLayout(table, source, sourceCalendar);
+    if (ids != null) {
+      columns.replaceAll(
+          column ->
+              column.layout() == null
+                  ? column
+                  : new OutputColumn(column.spark(), ids.adapt(column.layout()), column.source()));
+      requireNonNull(plan.byId().partitions().get(file))
+          .forEach((name, value) -> ids.constant(name, value).ifPresent(columns::add));
+    }
+    this.byId = ids;
+    this.isCalendarOurs = ids != null || (!hasDates && FileCalendar.appliesTo(plan.added()));
     this.calendar = isCalendarOurs ? FileCalendar.GREGORIAN : sourceCalendar;
   }
 
   List<OutputColumn> columns() {
     return columns;
+  }
+
+  /** The file's schema, given a field for each of {@link #columns}. */
+  ParquetField schema(List<ParquetField> fields) {
+    return byId == null ? source.schema().withChildren(fields) : byId.withIds(fields);
+  }
+
+  /** Sees each row group before its metadata is written. */
+  void check(List<ParquetOutput.Chunk> rowGroup) {
+    if (byId != null) {
+      byId.check(rowGroup);
+    }
   }
 
   /** The source's leaves that Spark reads for the job's expressions. */
@@ -170,6 +201,10 @@ final class FileLayout {
    *     it
    */
   Map<String, String> keys(ParquetField schema, Map<String, String> calendarKeys) {
+    if (byId != null) {
+      // The table has the schema, and Iceberg has one calendar.
+      return Map.of();
+    }
     Map<String, String> keys = source.keys();
     keys.keySet().removeAll(EMBEDDED_SCHEMAS);
     boolean wasMarked = keys.containsKey(FileCalendar.VERSION);

@@ -4,6 +4,7 @@ import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import java.io.IOException;
 import java.util.BitSet;
+import java.util.function.Consumer;
 import org.apache.parquet.VersionParser;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnReader;
@@ -35,6 +36,9 @@ final class LeafRewriter {
   /** The deepest levels that are kept. For an absent field, they are those of its parent. */
   private final Placed kept;
 
+  /** Writes a row for a leaf that reads nothing from the source. */
+  private final Consumer<ColumnWriter> filler;
+
   private long valuesLeft;
   private int row;
 
@@ -46,8 +50,16 @@ final class LeafRewriter {
       RowGroup group,
       CodecFactory codecs) {
     this.target = target;
+    this.filler =
+        leaf instanceof ColumnLayout.Constant constant
+            ? constant.value()
+            : to -> to.writeNull(0, 0);
     Placed source;
-    if (leaf instanceof ColumnLayout.Absent absent) {
+    if (leaf instanceof ColumnLayout.Constant) {
+      kept = target;
+      source = null;
+      copier = null;
+    } else if (leaf instanceof ColumnLayout.Absent absent) {
       kept = absent.parent();
       source = kept.definition() == 0 ? null : kept.leaves().get(0);
       copier = null;
@@ -103,7 +115,7 @@ final class LeafRewriter {
       if (from != null) {
         passRow(from, to, keep);
       } else if (keep) {
-        to.writeNull(0, 0);
+        filler.accept(to);
       }
       if (keep) {
         writers.endRecord();

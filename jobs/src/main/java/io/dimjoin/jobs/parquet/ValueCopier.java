@@ -10,6 +10,7 @@ import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.LongUnaryOperator;
 import java.util.function.ToLongFunction;
 import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.column.ColumnWriter;
@@ -23,6 +24,7 @@ import org.apache.parquet.schema.LogicalTypeAnnotation.TimestampLogicalTypeAnnot
 import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Writes a reader's current value, which is not null, to a column of the same or a wider type. */
 interface ValueCopier {
@@ -84,7 +86,7 @@ interface ValueCopier {
         : 0;
   }
 
-  private static Binary fixedLength(BigInteger value, int length) {
+  static Binary fixedLength(BigInteger value, int length) {
     byte[] shortest = value.toByteArray();
     if (shortest.length > length) {
       throw new ParquetDecodingException("a decimal has more digits than its type allows");
@@ -117,6 +119,43 @@ interface ValueCopier {
       ByteBuffer bytes = ByteBuffer.allocate(12).order(ByteOrder.LITTLE_ENDIAN);
       bytes.putLong((Long) dayAndNanos._2() + nanos).putInt((Integer) dayAndNanos._1());
       to.write(Binary.fromConstantByteArray(bytes.array()), r, d);
+    };
+  }
+
+  /**
+   * From any timestamp to INT64 microseconds in the Gregorian calendar. Null if it is that already.
+   * It refuses to cut off nanoseconds.
+   */
+  static @Nullable ValueCopier toMicros(
+      PrimitiveType source, FileCalendar calendar, String column) {
+    LongUnaryOperator ofNanos =
+        nanos -> {
+          if (nanos % 1000 != 0) {
+            throw DimjoinException.dataRefused(
+                "Column '%s' has nanoseconds, and an Iceberg timestamp holds only microseconds. Leave the column out, or write to output.path."
+                    .formatted(column));
+          }
+          return nanos / 1000;
+        };
+    if (!(source.getLogicalTypeAnnotation() instanceof TimestampLogicalTypeAnnotation type)) {
+      return (from, to, r, d) -> {
+        ByteBuffer bytes = from.getBinary().toByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
+        long ofDay = ofNanos.applyAsLong(bytes.getLong());
+        to.write(calendar.fromInt96(DateTimeUtils.fromJulianDay(bytes.getInt(), 0) + ofDay), r, d);
+      };
+    }
+    boolean isRebased = type.isAdjustedToUTC() && calendar.hybridDates();
+    if (type.getUnit() == LogicalTypeAnnotation.TimeUnit.MICROS && !isRebased) {
+      return null;
+    }
+    return (from, to, r, d) -> {
+      long micros =
+          switch (type.getUnit()) {
+            case MILLIS -> Math.multiplyExact(from.getLong(), 1000);
+            case MICROS -> from.getLong();
+            case NANOS -> ofNanos.applyAsLong(from.getLong());
+          };
+      to.write(isRebased ? calendar.fromInt64(micros) : micros, r, d);
     };
   }
 

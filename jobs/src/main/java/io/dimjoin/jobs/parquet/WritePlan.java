@@ -1,8 +1,10 @@
 package io.dimjoin.jobs.parquet;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.schema.FieldIds;
 import java.io.IOException;
 import java.io.Serializable;
+import java.net.URI;
 import java.time.ZoneId;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
@@ -11,6 +13,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Map$;
 
 /**
@@ -33,10 +36,31 @@ public record WritePlan(
     boolean forHive,
     String timestampType,
     ZoneId zone,
-    long mostHeldBytes)
+    long mostHeldBytes,
+    ById byId)
     implements Serializable {
+  static final String MICROS = "TIMESTAMP_MICROS";
 
   private static final String CRYPTO_FACTORY = "parquet.crypto.factory.class";
+
+  /**
+   * The sides of a run that are Iceberg tables, which find columns by id.
+   *
+   * @param facts null if the facts' columns are found by name
+   * @param output null if the output's are
+   * @param partitions for such an output, each source file's partition values, by column
+   */
+  public record ById(
+      @Nullable FieldIds facts,
+      @Nullable FieldIds output,
+      Map<URI, Map<String, @Nullable String>> partitions)
+      implements Serializable {
+    public static final ById NEITHER = new ById(null, null, Map.of());
+  }
+
+  public WritePlan {
+    timestampType = byId.output() == null ? timestampType : MICROS;
+  }
 
   /** What was done with the facts' own columns. */
   public enum Writer {
@@ -48,7 +72,7 @@ public record WritePlan(
   public static String timestampType(SparkSession spark, boolean forHive) {
     return forHive
         ? "INT96"
-        : spark.sessionState().conf().getConfString(SparkTypes.TIMESTAMP_TYPE, "TIMESTAMP_MICROS");
+        : spark.sessionState().conf().getConfString(SparkTypes.TIMESTAMP_TYPE, MICROS);
   }
 
   /** Refuses settings with which Spark's own writer would encrypt. */

@@ -19,6 +19,17 @@ import org.apache.spark.sql.types.StructType;
 public record ParquetOnlyType(String label, String definition, DataType physical) {
   private static final String PREFIX = "_dimjoin parquet ";
 
+  /** The two types that Iceberg has and Spark lacks, as a file's footer gives them. */
+  public static final ParquetOnlyType UUID =
+      new ParquetOnlyType(
+          "UUID", "1502192c4800150200150e152015021801786cec0000001600190c00", DataTypes.BinaryType);
+
+  public static final ParquetOnlyType TIME =
+      new ParquetOnlyType(
+          "TIME(MICROS,false)",
+          "1502192c4800150200150425021801786c7c121c2c00000000001600190c00",
+          DataTypes.LongType);
+
   public static Optional<ParquetOnlyType> of(DataType type) {
     if (type instanceof StructType struct
         && struct.size() == 1

@@ -21,6 +21,7 @@ import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -370,10 +371,55 @@ public final class TableSchema {
     return DataTypes.createStructType(fields);
   }
 
+  /**
+   * A run's columns in types that Iceberg has. Refuses a column that it has no type for, and leaves
+   * out one that has no type yet.
+   */
+  public static StructType forIceberg(StructType wanted, String table) {
+    List<StructField> fields = new ArrayList<>();
+    for (StructField field : wanted.fields()) {
+      if (!field.dataType().equals(DataTypes.NullType)) {
+        fields.add(
+            new StructField(
+                field.name(),
+                forIceberg(field.dataType(), field.name(), table),
+                true,
+                field.metadata()));
+      }
+    }
+    return DataTypes.createStructType(fields);
+  }
+
+  private static DataType forIceberg(DataType type, String column, String table) {
+    return NestedTypes.mapLeaves(
+        type,
+        own -> {
+          DataType leaf = ParquetOnlyType.asTimestamp(own).orElse(own);
+          ParquetOnlyType parquet = ParquetOnlyType.of(leaf).orElse(null);
+          if (leaf instanceof UserDefinedType<?> udt) {
+            return forIceberg(udt.sqlType(), column, table);
+          } else if (leaf.equals(DataTypes.ByteType) || leaf.equals(DataTypes.ShortType)) {
+            return DataTypes.IntegerType;
+          } else if (parquet == null
+              ? leaf.typeName()
+                  .matches(
+                      "void|boolean|integer|long|float|double|decimal.*|date|timestamp(_ntz)?|string|binary")
+              : parquet.equals(ParquetOnlyType.UUID) || parquet.equals(ParquetOnlyType.TIME)) {
+            return leaf;
+          }
+          throw DimjoinException.dataRefused(
+              "Column '%s' holds %s, for which Iceberg table %s has no type. Leave the column out, or write to output.path."
+                  .formatted(column, NestedTypes.describe(leaf), table));
+        });
+  }
+
   /** The file's column as the wanted type: nested fields by name, missing ones null. */
   public static Column conform(String column, DataType inFile, DataType wanted) {
-    return ColumnCasts.cast(
-        SqlNames.column(column), NestedTypes.plain(inFile), NestedTypes.plain(wanted));
+    return conform(SqlNames.column(column), inFile, wanted);
+  }
+
+  public static Column conform(Column column, DataType inFile, DataType wanted) {
+    return ColumnCasts.cast(column, NestedTypes.plain(inFile), NestedTypes.plain(wanted));
   }
 
   /** A file's type for {@link #conform}: a guessed leaf may have no cast to the wanted type. */

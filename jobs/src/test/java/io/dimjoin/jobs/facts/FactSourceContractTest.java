@@ -1,11 +1,13 @@
 package io.dimjoin.jobs.facts;
 
+import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import java.io.IOException;
@@ -24,7 +26,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 public class FactSourceContractTest {
   enum Kind {
     DIRECTORY,
-    HIVE_TABLE
+    HIVE_TABLE,
+    ICEBERG_TABLE
   }
 
   private static final LocalDate DAY = LocalDate.of(2018, 3, 1);
@@ -32,7 +35,7 @@ public class FactSourceContractTest {
   private final Sandbox box = new Sandbox();
   private final TableLocation location;
 
-  FactSourceContractTest(Kind kind) {
+  FactSourceContractTest(Kind kind) throws Exception {
     for (String partition :
         List.of(
             "1/day=20180301/hour=00",
@@ -45,12 +48,20 @@ public class FactSourceContractTest {
     location =
         kind == Kind.DIRECTORY
             ? new TableLocation.Directory(box.facts.toString())
-            : new TableLocation.Table("default", name);
+            : kind == Kind.HIVE_TABLE
+                ? new TableLocation.Table("default", name)
+                : IcebergTables.location(IcebergTables.newName());
     if (kind == Kind.HIVE_TABLE) {
       box.spark.sql(
           "create external table %s (id int) partitioned by (app_id string, day string, hour string) stored as parquet location '%s'"
               .formatted(name, box.facts));
       box.spark.sql("msck repair table " + name);
+    } else if (kind == Kind.ICEBERG_TABLE) {
+      Sandbox.read(box.facts.toString())
+          .writeTo(location.toString())
+          .partitionedBy(col("app_id"), col("day"), col("hour"))
+          .using("iceberg")
+          .create();
     }
   }
 
@@ -104,7 +115,11 @@ public class FactSourceContractTest {
     FactSource facts = open(location);
     FactUnit pinned = facts.units(DAY).get(0);
 
-    box.addFacts("app_id=007/day=20180301/hour=00", "select 2 id");
+    if (location instanceof TableLocation.Catalog) {
+      box.spark.sql("insert into %s values (2, '007', '20180301', '00')".formatted(location));
+    } else {
+      box.addFacts("app_id=007/day=20180301/hour=00", "select 2 id");
+    }
     facts.verify(pinned);
     assertThat(open(location).units(DAY).get(0).fingerprint()).isNotEqualTo(pinned.fingerprint());
 
@@ -112,7 +127,9 @@ public class FactSourceContractTest {
     assertThatThrownBy(() -> facts.verify(pinned)).hasMessageContaining("vanished");
     assertThatThrownBy(
             () ->
-                facts.checkApartFrom(new org.apache.hadoop.fs.Path(box.facts + "/out"), List.of()))
+                facts.checkApartFrom(
+                    new org.apache.hadoop.fs.Path(pinned.files().get(0).uri() + "/../out"),
+                    List.of()))
         .hasMessageContaining("overlaps");
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.entry;
 
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactSource;
@@ -11,6 +12,7 @@ import io.dimjoin.jobs.facts.FactSourceContractTest;
 import io.dimjoin.jobs.facts.FactUnit;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
+import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
@@ -39,7 +41,9 @@ class OutputTableContractTest {
   enum Kind {
     LOCAL_DIRECTORY,
     HDFS_DIRECTORY,
-    HIVE_TABLE
+    HIVE_TABLE,
+    ICEBERG_TABLE,
+    ICEBERG_ON_HDFS
   }
 
   private static final StructType SCHEMA = StructType.fromDDL("id bigint");
@@ -57,6 +61,10 @@ class OutputTableContractTest {
               new TableLocation.Directory(Shared.hdfs().getURI() + box.output.toString());
           case HIVE_TABLE ->
               new TableLocation.Table("default", box.folder.getFileName().toString());
+          case ICEBERG_TABLE -> IcebergTables.location(IcebergTables.newName());
+          case ICEBERG_ON_HDFS ->
+              IcebergTables.location(
+                  IcebergTables.newName("ice_hdfs", Shared.hdfs().getURI() + "/iceberg"));
         };
     box.addFacts("app_id=1/day=20180301/hour=00", "select 1L id");
     box.addFacts("app_id=1/day=20180303/hour=00", "select 1L id");
@@ -122,7 +130,9 @@ class OutputTableContractTest {
     Dataset<Row> rows =
         location instanceof TableLocation.Table table
             ? box.spark.newSession().table(table.quoted())
-            : Sandbox.read(((TableLocation.Directory) location).path());
+            : location instanceof TableLocation.Catalog iceberg
+                ? SparkInternals.copy(box.spark).table(iceberg.quoted())
+                : Sandbox.read(((TableLocation.Directory) location).path());
     List<String> lines = TextRows.lines(rows.select("day", "hour", "id"));
     assertThat(TextRows.lines(open().read(box.spark).select("day", "hour", "id"))).isEqualTo(lines);
     return lines;

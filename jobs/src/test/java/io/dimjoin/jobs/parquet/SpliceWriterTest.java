@@ -156,7 +156,8 @@ class SpliceWriterTest {
             false,
             "INT96",
             ZoneOffset.UTC,
-            1 << 20);
+            1 << 20,
+            WritePlan.ById.NEITHER);
     Configuration conf = plan.writeSettings(box.spark);
     NumberedBytes answers = new NumberedBytes(100);
     answers.add(UnsafeProjection.create(added).apply(new GenericInternalRow(new Object[] {1})));

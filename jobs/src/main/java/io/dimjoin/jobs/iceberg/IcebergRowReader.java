@@ -1,0 +1,204 @@
+package io.dimjoin.jobs.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.internal.SparkInternals;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.BiConsumer;
+import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableScan;
+import org.apache.iceberg.common.DynConstructors;
+import org.apache.iceberg.common.DynMethods;
+import org.apache.iceberg.data.InternalRecordWrapper;
+import org.apache.iceberg.data.parquet.GenericParquetWriter;
+import org.apache.iceberg.hadoop.HadoopOutputFile;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.FileAppender;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.parquet.ParquetValueWriter;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.SerializableConfiguration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads files whose bytes cannot be copied, in Spark tasks, with Iceberg's own reader. It reads any
+ * format, and applies deletes and default values.
+ */
+public final class IcebergRowReader implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  /** Iceberg's public readers read whole scans. This one, which they use, reads one file. */
+  private static final String READER = "org.apache.iceberg.data.GenericReader";
+
+  /** The row groups that one task holds in memory, together. */
+  private static final long BUFFER_BYTES = 128 << 20;
+
+  /** The rows that a data file has in some partitions. */
+  public record Request(FileScanTask file, Set<List<String>> partitions) implements Serializable {}
+
+  /** A Parquet file with the table's field ids. */
+  public record Copy(URI uri, long length) implements Serializable {}
+
+  private interface Work<T, R> extends Serializable {
+    R apply(T item) throws IOException;
+  }
+
+  private final Schema schema;
+  private final IcebergLevels levels;
+  private final HashMap<String, String> properties;
+  private final Serializable reader;
+
+  private IcebergRowReader(IcebergTable table, Schema schema, IcebergLevels levels) {
+    this.schema = schema;
+    this.levels = levels;
+    this.properties = new HashMap<>(table.metadata().properties());
+    this.reader =
+        DynConstructors.builder()
+            .hiddenImpl(READER, TableScan.class, boolean.class)
+            .<Serializable>build()
+            .newInstance(table.frozen().newScan().project(schema), false);
+  }
+
+  /** For each file, how many rows it has in each partition. */
+  public static List<Map<List<String>, Long>> count(
+      SparkSession spark, IcebergTable table, IcebergLevels levels, List<FileScanTask> files) {
+    var rows =
+        new IcebergRowReader(
+            table, TypeUtil.select(table.metadata().schema(), levels.columns()), levels);
+    return run(
+        spark,
+        files,
+        file -> {
+          Map<List<String>, Long> counts = new HashMap<>();
+          rows.read(file, (partition, row) -> counts.merge(partition, 1L, Long::sum));
+          return counts;
+        });
+  }
+
+  /** For each request, a new file in the directory for each of its partitions that has rows. */
+  public static List<Map<List<String>, Copy>> copy(
+      SparkSession spark,
+      IcebergTable table,
+      IcebergLevels levels,
+      List<Request> requests,
+      Path directory) {
+    var rows = new IcebergRowReader(table, table.schema(any -> true), levels);
+    var conf = new SerializableConfiguration(spark.sessionState().newHadoopConf());
+    URI root = directory.toUri();
+    return run(spark, requests, request -> rows.copy(request, new Path(root), conf.value()));
+  }
+
+  @SuppressWarnings("unchecked") // Each result is what the work returned.
+  private static <T extends Serializable, R> List<R> run(
+      SparkSession spark, List<T> items, Work<T, R> work) {
+    if (items.isEmpty()) {
+      return List.of();
+    }
+    // Packed, so that Kryo needs no registration.
+    return JavaSparkContext.fromSparkContext(spark.sparkContext())
+        .parallelize(items.stream().map(SparkInternals::pack).toList(), items.size())
+        .map(
+            item ->
+                SparkInternals.pack(
+                    (Serializable) work.apply((T) SparkInternals.unpack(item, Serializable.class))))
+        .collect()
+        .stream()
+        .map(result -> (R) SparkInternals.unpack(result, Serializable.class))
+        .toList();
+  }
+
+  private void read(FileScanTask file, BiConsumer<List<String>, StructLike> action)
+      throws IOException {
+    List<@Nullable String> known = levels.valuesOf(file.spec(), file.file());
+    List<String> same =
+        known.contains(null) ? null : known.stream().<String>map(Objects::requireNonNull).toList();
+    InternalRecordWrapper internal = new InternalRecordWrapper(schema.asStruct());
+    try (CloseableIterable<StructLike> rows =
+        DynMethods.builder("open")
+            .hiddenImpl(reader.getClass(), FileScanTask.class)
+            .build(reader)
+            .invoke(file)) {
+      for (StructLike row : rows) {
+        action.accept(same != null ? same : levels.valuesOfRow(schema, internal.wrap(row)), row);
+      }
+    }
+  }
+
+  private Map<List<String>, Copy> copy(Request request, Path directory, Configuration conf)
+      throws IOException {
+    Map<List<String>, Path> paths = new HashMap<>();
+    Map<List<String>, FileAppender<StructLike>> writers = new HashMap<>();
+    Map<List<String>, Copy> copies = new HashMap<>();
+    try {
+      read(
+          request.file(),
+          (partition, row) -> {
+            if (request.partitions().contains(partition)) {
+              Path path =
+                  paths.computeIfAbsent(
+                      partition, unused -> new Path(directory, UUID.randomUUID() + ".parquet"));
+              writers
+                  .computeIfAbsent(
+                      partition, unused -> writer(path, request.partitions().size(), conf))
+                  .add(row);
+            }
+          });
+      for (var writer : writers.entrySet()) {
+        writer.getValue().close();
+        copies.put(
+            writer.getKey(),
+            new Copy(
+                requireNonNull(paths.get(writer.getKey())).toUri(), writer.getValue().length()));
+      }
+    } finally {
+      writers.values().forEach(IOUtils::closeQuietly);
+    }
+    return copies;
+  }
+
+  private FileAppender<StructLike> writer(Path path, int writers, Configuration conf) {
+    try {
+      return Parquet.write(HadoopOutputFile.fromPath(path, conf))
+          .schema(schema)
+          .setAll(properties)
+          .set(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Long.toString(BUFFER_BYTES / writers))
+          .createWriterFunc(this::valueWriter)
+          .build();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Newer releases of Iceberg have only {@code create}, and older ones only the other method. */
+  private ParquetValueWriter<?> valueWriter(Object parquetSchema) {
+    Class<?> type = parquetSchema.getClass();
+    DynMethods.UnboundMethod create =
+        DynMethods.builder("create")
+            .impl(GenericParquetWriter.class, Schema.class, type)
+            .orNoop()
+            .build();
+    return create.isNoop()
+        ? DynMethods.builder("buildWriter")
+            .impl(GenericParquetWriter.class, type)
+            .buildStatic()
+            .invoke(parquetSchema)
+        : create.asStatic().invoke(schema, parquetSchema);
+  }
+}
