@@ -20,6 +20,8 @@ import org.apache.hadoop.fs.Path;
 public final class CommitLogs {
   private static final List<String> NAMES = List.of("_delta_log", ".hoodie", "_spark_metadata");
 
+  private static final String ICEBERG = "metadata";
+
   /** The directories below a partition of a transactional Hive table. */
   private static final Pattern HIVE_TRANSACTION =
       Pattern.compile("(base|(delete_)?delta_\\d+)_\\d+(_v?\\d+)*");
@@ -78,12 +80,14 @@ public final class CommitLogs {
   }
 
   private Optional<Path> logIn(Path directory, boolean mayBeIceberg) {
+    List<String> found =
+        storage.namesAmong(directory, Stream.concat(NAMES.stream(), Stream.of(ICEBERG)).toList());
     Optional<Path> log =
-        NAMES.stream().map(name -> new Path(directory, name)).filter(storage::exists).findFirst();
-    if (log.isPresent() || !mayBeIceberg) {
+        found.stream().filter(NAMES::contains).findFirst().map(name -> new Path(directory, name));
+    if (log.isPresent() || !mayBeIceberg || found.isEmpty()) {
       return log;
     }
-    return storage.list(new Path(directory, "metadata")).stream()
+    return storage.list(new Path(directory, ICEBERG)).stream()
         .flatMap(listing -> listing.visible().stream())
         .map(FileStatus::getPath)
         .filter(file -> file.getName().matches(".*\\.metadata\\.json(\\.gz)?"))

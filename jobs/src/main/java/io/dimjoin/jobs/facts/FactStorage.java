@@ -29,11 +29,15 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RemoteIterator;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 import org.apache.hadoop.hdfs.protocol.HdfsFileStatus;
 
 /** The file systems that hold the facts. Paths are taken as they are, never as globs. */
 final class FactStorage {
+  /** The entries that one request to an object store lists. */
+  private static final int PAGE = 1_000;
+
   private final Configuration hadoop;
 
   FactStorage(Configuration hadoop) {
@@ -153,6 +157,31 @@ final class FactStorage {
     }
   }
 
+  /**
+   * Those of these names that a directory has. On an object store each look costs two requests, so
+   * one page of a listing is used if that is all of it.
+   */
+  List<String> namesAmong(Path directory, List<String> names) {
+    try {
+      FileSystem fs = fileSystem(directory);
+      if (ObjectStores.holds(fs, directory)) {
+        Set<String> listed = new HashSet<>();
+        RemoteIterator<FileStatus> entries = fs.listStatusIterator(directory);
+        while (listed.size() < PAGE && entries.hasNext()) {
+          listed.add(entries.next().getPath().getName());
+        }
+        if (listed.size() < PAGE) {
+          return names.stream().filter(listed::contains).toList();
+        }
+      }
+    } catch (FileNotFoundException absent) {
+      return List.of();
+    } catch (IOException e) {
+      throw unreadable(directory, e);
+    }
+    return names.stream().filter(name -> exists(new Path(directory, name))).toList();
+  }
+
   Path qualified(Path path) {
     return fileSystem(path).makeQualified(path);
   }
@@ -173,7 +202,7 @@ final class FactStorage {
     try {
       Path target = qualified(path);
       if (!isLocal(target) && fileSystem(target).getChildFileSystems() != null) {
-        target = mounted(target);
+        target = mounted(fileSystem(target), target);
       }
       return isLocal(target) ? new Path("file", null, local(target).getCanonicalPath()) : target;
     } catch (IOException e) {
@@ -181,13 +210,13 @@ final class FactStorage {
     }
   }
 
-  private Path mounted(Path path) throws IOException {
+  static Path mounted(FileSystem fs, Path path) throws IOException {
     try {
-      return fileSystem(path).resolvePath(path);
+      return fs.resolvePath(path);
     } catch (FileNotFoundException absent) {
       return path.isRoot()
           ? path
-          : new Path(mounted(path.getParent()), new Path(null, null, path.getName()));
+          : new Path(mounted(fs, path.getParent()), new Path(null, null, path.getName()));
     }
   }
 

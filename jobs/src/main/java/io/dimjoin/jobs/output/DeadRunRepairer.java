@@ -47,7 +47,7 @@ final class DeadRunRepairer {
       repaired.put(taken, journals);
       return true;
     } catch (IOException e) {
-      if (taken.exists()) {
+      if (taken.isHeld()) {
         // This holder name has no heartbeat, so the next run will try the repair again.
         taken.handTo("left-by-" + run);
       } else if (!dead.exists()) {
@@ -62,7 +62,7 @@ final class DeadRunRepairer {
     try {
       repair(dead);
     } catch (IOException e) {
-      if (dead.heldBy(run).exists()) {
+      if (dead.heldBy(run).isHeld()) {
         throw e;
       }
       LOG.warn("Cannot repair {}", dead.directory(), e);
@@ -99,7 +99,7 @@ final class DeadRunRepairer {
     others.remove(run);
     for (String other : others) {
       if (heartbeat.lastIfAlive(other).isEmpty()
-          && !new SwapDirectory(storage, paths, other, other).exists()) {
+          && !SwapDirectory.of(storage, paths, other).exists()) {
         storage.delete(paths.heartbeat(other));
         // Another user's staging directory waits for that user's next run.
         OutputStorage.cleanUp(() -> storage.delete(paths.run(other)));

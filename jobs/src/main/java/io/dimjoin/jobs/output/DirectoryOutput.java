@@ -73,7 +73,15 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
 
   @Override
   public void checkReplaceable(List<FactUnit> units) {
-    ParallelCalls.map(units, this::replacedBy);
+    // The files of a unit that is half published do not fit its records. It is checked after its
+    // repair.
+    UnitClaimer.UnitSet interrupted =
+        new UnitClaimer.UnitSet(units.isEmpty() ? List.of() : unitsBeingReplaced());
+    ParallelCalls.map(
+        units.stream()
+            .filter(unit -> interrupted.firstOverlapping(List.of(unit.directory())).isEmpty())
+            .toList(),
+        this::replacedBy);
   }
 
   @Override

@@ -43,7 +43,7 @@ final class OutputDirectory {
   private final RunHeartbeat.Timing timing;
 
   OutputDirectory(FileSystem fs, Path root, RunHeartbeat.Timing timing) {
-    this.storage = new OutputStorage(fs);
+    this.storage = OutputStorage.at(fs, root);
     this.paths = new OutputPaths(fs.makeQualified(root));
     this.timing = timing;
   }

@@ -18,6 +18,14 @@ record OutputPaths(Path root) {
     return relative.isEmpty() ? parent : new Path(parent, new Path(null, null, relative));
   }
 
+  /** The reverse of {@link #child}, for qualified paths. */
+  static String relative(Path parent, Path child) {
+    String prefix = parent.toUri().getPath() + "/";
+    String path = child.toUri().getPath();
+    isTrue(path.startsWith(prefix), "%s is not in %s", child, parent);
+    return path.substring(prefix.length());
+  }
+
   static void checkVisible(String relative) {
     for (String name : relative.split("/", -1)) {
       isTrue(
@@ -68,6 +76,11 @@ record OutputPaths(Path root) {
   /** Can be deleted once the run is dead. */
   Path run(String run) {
     return child(runs(), run);
+  }
+
+  /** Where the run's tasks write. */
+  Path staging(String run) {
+    return child(run(run), "_scratch");
   }
 
   Path heartbeat(String run) {

@@ -163,6 +163,10 @@ record OutputPermissions(OutputStorage storage) {
 
   /** Makes a directory that only this user can enter. What is made in it inherits as usual. */
   void makePrivate(Path directory) throws IOException {
+    if (storage.isObjectStore()) {
+      // It has neither modes nor directories.
+      return;
+    }
     storage.makeDirectory(directory);
     if (storage.isLocal()) {
       int mode = (of(directory).mode() & SET_GROUP_ID) | OWNER_ALL;

@@ -1,23 +1,40 @@
 package io.dimjoin.jobs.output;
 
 import io.dimjoin.DimjoinException;
+import io.dimjoin.jobs.facts.ObjectStores;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.commons.lang3.function.FailableConsumer;
+import org.apache.hadoop.fs.CommonPathCapabilities;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocatedFileStatus;
+import org.apache.hadoop.fs.MultipartUploader;
 import org.apache.hadoop.fs.Options;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RemoteIterator;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
+import org.apache.hadoop.util.functional.FutureIO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The file operations of publishing. On every file system, each one either succeeds or throws. */
-record OutputStorage(FileSystem fs) {
+record OutputStorage(FileSystem fs, boolean isObjectStore) {
+  private static final int REMOTE_THREADS = 8;
+  private static final int READ_ATTEMPTS = 5;
   private static final Logger LOG = LoggerFactory.getLogger(OutputStorage.class);
 
   interface Query<T> {
@@ -26,6 +43,10 @@ record OutputStorage(FileSystem fs) {
 
   interface Action {
     void run() throws IOException;
+  }
+
+  static OutputStorage at(FileSystem fs, Path root) {
+    return new OutputStorage(fs, get("reach", root, () -> ObjectStores.holds(fs, root)));
   }
 
   /**
@@ -92,11 +113,34 @@ record OutputStorage(FileSystem fs) {
     return list(directory).stream().map(entry -> entry.getPath().getName()).sorted().toList();
   }
 
-  Optional<byte[]> read(Path file) throws IOException {
-    try (InputStream in = fs.open(file)) {
-      return Optional.of(in.readAllBytes());
+  /** The files at any depth, relative to the directory. An object store lists them all at once. */
+  Set<String> filesUnder(Path directory) throws IOException {
+    Set<String> names = new TreeSet<>();
+    RemoteIterator<LocatedFileStatus> files;
+    try {
+      files = fs.listFiles(directory, /* recursive= */ true);
     } catch (FileNotFoundException absent) {
-      return Optional.empty();
+      return names;
+    }
+    while (files.hasNext()) {
+      names.add(OutputPaths.relative(directory, files.next().getPath()));
+    }
+    return names;
+  }
+
+  Optional<byte[]> read(Path file) throws IOException {
+    for (int attempt = 1; ; attempt++) {
+      try (InputStream in = fs.open(file)) {
+        return Optional.of(in.readAllBytes());
+      } catch (FileNotFoundException absent) {
+        return Optional.empty();
+      } catch (IOException e) {
+        // S3A throws this if another run replaces the file between its two requests.
+        if (attempt == READ_ATTEMPTS
+            || !e.getClass().getSimpleName().equals("RemoteFileChangedException")) {
+          throw e;
+        }
+      }
     }
   }
 
@@ -112,6 +156,11 @@ record OutputStorage(FileSystem fs) {
    * overwrite, as through viewfs, an earlier file is gone for a moment.
    */
   void replace(Path file, byte[] content, Path workDirectory) throws IOException {
+    if (isObjectStore) {
+      // An object appears whole when it is closed, and S3A refuses to rename onto one.
+      write(file, content);
+      return;
+    }
     Path draft = draft(workDirectory);
     write(draft, content);
     if (fs instanceof DistributedFileSystem hdfs) {
@@ -152,10 +201,61 @@ record OutputStorage(FileSystem fs) {
     }
   }
 
+  /**
+   * Ends the unfinished uploads of large files below a directory, if the store has such uploads.
+   */
+  void abortUploads(Path directory) throws IOException {
+    if (fs.hasPathCapability(directory, CommonPathCapabilities.FS_MULTIPART_UPLOADER)) {
+      try (MultipartUploader uploader = fs.createMultipartUploader(directory).build()) {
+        FutureIO.awaitFuture(uploader.abortUploadsUnderPath(directory));
+      }
+    }
+  }
+
   /** Deletes a file or a whole tree, if it is there. */
   void delete(Path path) throws IOException {
     if (!fs.delete(path, true) && exists(path)) {
       throw new IOException("could not delete " + path);
+    }
+  }
+
+  /** A remote call is mostly waiting. Nothing is still running when this returns or throws. */
+  <T> void runAll(List<T> items, FailableConsumer<T, IOException> work) throws IOException {
+    if (isLocal() || items.size() <= 1) {
+      for (T item : items) {
+        work.accept(item);
+      }
+      return;
+    }
+    ExecutorService threads = Executors.newFixedThreadPool(REMOTE_THREADS);
+    AtomicBoolean failed = new AtomicBoolean();
+    try {
+      CompletableFuture.allOf(
+              items.stream()
+                  .map(
+                      item ->
+                          CompletableFuture.runAsync(
+                              () -> runUnlessFailed(() -> work.accept(item), failed), threads))
+                  .toArray(CompletableFuture<?>[]::new))
+          .join();
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof UncheckedIOException failure) {
+        throw failure.getCause();
+      }
+      throw e.getCause() instanceof DimjoinException refusal ? refusal : e;
+    } finally {
+      threads.shutdown();
+    }
+  }
+
+  private static void runUnlessFailed(Action action, AtomicBoolean failed) {
+    try {
+      if (!failed.get()) {
+        action.run();
+      }
+    } catch (IOException e) {
+      failed.set(true);
+      throw new UncheckedIOException(e);
     }
   }
 }

@@ -155,8 +155,8 @@ public interface OutputTable {
     Path stagingDirectory();
 
     /**
-     * Replaces claimed units, in order and each in one step. After a failure, those that were not
-     * yet replaced are as they were.
+     * Replaces claimed units, each as a whole. After a failure, and at the latest after the next
+     * {@link #claim} of any run, each is wholly old or wholly new.
      *
      * @param published is called as soon as a unit is in place
      */

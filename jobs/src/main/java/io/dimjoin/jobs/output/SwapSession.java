@@ -14,11 +14,13 @@ import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 
 /**
- * One run's write access to an output: it claims units and swaps them in by rename. For one thread
- * at a time.
+ * One run's write access to an output: it claims units and swaps them in. For one thread at a time.
  */
 final class SwapSession implements AutoCloseable {
   private static final UnitSet NOTHING = new UnitSet(List.of());
+
+  /** Claimed like a unit. No unit has this name, because it has no column and value. */
+  private static final String SCHEMA = "the schema";
 
   record Unfinished(String attempt) {}
 
@@ -41,7 +43,7 @@ final class SwapSession implements AutoCloseable {
     this.paths = paths;
     this.runDirectory = paths.run(run);
     this.heartbeat = new RunHeartbeat(storage, paths, run, timing);
-    this.swap = new SwapDirectory(storage, paths, run, run);
+    this.swap = SwapDirectory.of(storage, paths, run);
     this.deadRuns = new DeadRunRepairer(storage, paths, run, heartbeat);
   }
 
@@ -54,7 +56,7 @@ final class SwapSession implements AutoCloseable {
     SwapSession session = new SwapSession(storage, paths, run, timing);
     try {
       session.heartbeat.start();
-      storage.makeDirectory(session.swap.directory());
+      session.swap.create();
       new OutputPermissions(storage).makePrivate(session.staging());
       return session;
     } catch (IOException | RuntimeException e) {
@@ -120,7 +122,7 @@ final class SwapSession implements AutoCloseable {
       throw e;
     }
     OutputStorage.cleanUp(deadRuns::deleteLeftovers);
-    new UnitAssembler(storage, paths, staging()).checkZones(units);
+    swap.checkPlaces(units);
     List<String> interruptedUnits =
         Stream.concat(own.stream(), deadRuns.journals().stream())
             .flatMap(journal -> journal.units().stream())
@@ -142,7 +144,7 @@ final class SwapSession implements AutoCloseable {
    * end in {@code .parquet} is also safe from readers' globs.
    */
   Path staging() {
-    return new Path(runDirectory, "_scratch");
+    return paths.staging(swap.run());
   }
 
   void clearStaging() {
@@ -150,9 +152,16 @@ final class SwapSession implements AutoCloseable {
         "clear",
         staging(),
         () -> {
-          storage.delete(staging());
-          new OutputPermissions(storage).makePrivate(staging());
+          if (!needsStagedFiles()) {
+            storage.delete(staging());
+            new OutputPermissions(storage).makePrivate(staging());
+          }
         });
+  }
+
+  /** On an object store a failed publish is finished, and the old files may be gone already. */
+  private boolean needsStagedFiles() {
+    return interrupted && storage.isObjectStore();
   }
 
   /**
@@ -163,12 +172,34 @@ final class SwapSession implements AutoCloseable {
     return OutputStorage.get(
         "record the schema of",
         paths.root(),
-        () -> new TableHistory(storage, paths).update(change, runDirectory));
+        () ->
+            storage.isObjectStore()
+                ? updateTableInTurn(change)
+                : new TableHistory(storage, paths).update(change, runDirectory));
   }
 
   /**
-   * Swaps claimed units in, in order and each whole. After a failure, those not yet swapped are as
-   * they were.
+   * An object store lets two runs make the same revision, so a change needs a claim. That is made
+   * in a session of its own, because a run that waits for a claim withdraws the one that it has.
+   */
+  private TableRecord updateTableInTurn(Function<Optional<TableRecord>, TableRecord> change)
+      throws IOException {
+    TableHistory history = new TableHistory(storage, paths);
+    Optional<TableRecord> now = history.current();
+    TableRecord changed = change.apply(now);
+    if (now.equals(Optional.of(changed))) {
+      history.writeSummary(runDirectory);
+      return changed;
+    }
+    try (SwapSession turn = open(storage, paths, swap.run(), heartbeat.timing())) {
+      new UnitClaimer(turn.swap, turn.heartbeat, turn.deadRuns, List.of(SCHEMA)).acquire();
+      return history.update(change, turn.staging());
+    }
+  }
+
+  /**
+   * Swaps claimed units in, each whole. After a failure and its repair, each is wholly old or
+   * wholly new.
    *
    * @param published called on this thread after each swap
    */
@@ -183,12 +214,12 @@ final class SwapSession implements AutoCloseable {
       validState(claimed.covers(unit), "%s is not claimed", unit);
     }
     nextSlot += units.size();
-    List<UnitAssembler.AssembledUnit> assembled =
+    SwapDirectory.Exchange exchange =
         OutputStorage.get("publish to", paths.root(), () -> prepare(journal, units));
     boolean interruptedBefore = interrupted;
     interrupted = true;
     try {
-      exchangeAll(journal, units, assembled, published);
+      exchange.run(published);
     } catch (RuntimeException e) {
       OutputStorage.cleanUp(swap::repair);
       throw e;
@@ -197,30 +228,11 @@ final class SwapSession implements AutoCloseable {
     OutputStorage.cleanUp(() -> swap.dropJournal(journal));
   }
 
-  private List<UnitAssembler.AssembledUnit> prepare(
-      SwapDirectory.Journal journal, List<StagedUnit> units) throws IOException {
+  private SwapDirectory.Exchange prepare(SwapDirectory.Journal journal, List<StagedUnit> units)
+      throws IOException {
     // If another run has fenced this one, this fails with a clearer error than a missing file.
     swap.repair();
-    List<UnitAssembler.AssembledUnit> assembled =
-        new UnitAssembler(storage, paths, staging()).build(units, journal.first());
-    swap.writeJournal(journal);
-    return assembled;
-  }
-
-  private void exchangeAll(
-      SwapDirectory.Journal journal,
-      List<StagedUnit> units,
-      List<UnitAssembler.AssembledUnit> assembled,
-      Consumer<StagedUnit> published) {
-
-    for (int i = 0; i < units.size(); i++) {
-      int slot = journal.first() + i;
-      String unit = units.get(i).directory();
-      UnitAssembler.AssembledUnit incoming = assembled.get(i);
-      OutputStorage.run("publish", paths.unit(unit), () -> swap.exchange(slot, incoming, unit));
-      published.accept(units.get(i));
-      OutputStorage.cleanUp(() -> swap.dropOld(slot, incoming));
-    }
+    return swap.prepare(journal, units);
   }
 
   /**
@@ -232,7 +244,9 @@ final class SwapSession implements AutoCloseable {
     claimed = NOTHING;
     OutputStorage.cleanUp(deadRuns::deleteReported);
     OutputStorage.cleanUp(interrupted ? swap::repair : swap::delete);
-    OutputStorage.cleanUp(() -> storage.delete(runDirectory));
+    if (!needsStagedFiles()) {
+      OutputStorage.cleanUp(() -> storage.delete(runDirectory));
+    }
     OutputStorage.cleanUp(heartbeat::stop);
   }
 }

@@ -64,7 +64,7 @@ record TableHistory(OutputStorage storage, OutputPaths paths) {
   }
 
   /** Looks again after writing, since it may have overwritten the summary of a later revision. */
-  private void writeSummary(Path workDirectory) throws IOException {
+  void writeSummary(Path workDirectory) throws IOException {
     Path file = new Path(paths.root(), CommonMetadata.NAME);
     int failures = 0;
     int written = 0;

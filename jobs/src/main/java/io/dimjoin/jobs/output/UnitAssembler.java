@@ -1,12 +1,10 @@
 package io.dimjoin.jobs.output;
 
-import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.metastore.PartitionName;
 import io.dimjoin.jobs.output.OutputPermissions.Access;
 import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -15,16 +13,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.commons.lang3.function.FailableConsumer;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  * get if it were made in its place.
  */
 final class UnitAssembler {
-  private static final int REMOTE_THREADS = 8;
 
   /**
    * A unit that is ready to be swapped in.
@@ -88,7 +79,7 @@ final class UnitAssembler {
   void checkZones(List<String> units) throws IOException {
     if (!storage.isLocal()) {
       FileStatus root = nearest("");
-      runAll(units, unit -> permissions.checkSameZone(nearest(unit), root));
+      storage.runAll(units, unit -> permissions.checkSameZone(nearest(unit), root));
     }
   }
 
@@ -102,7 +93,7 @@ final class UnitAssembler {
     // Read before the threads start, since all of them need it.
     nearest("");
     readOldUnits(drafts);
-    runAll(drafts, this::makeUnitDirectory);
+    storage.runAll(drafts, this::makeUnitDirectory);
     makePartitionDirectories(drafts);
     List<OutputStorage.Action> moves = new ArrayList<>();
     Access staged = null;
@@ -114,7 +105,7 @@ final class UnitAssembler {
         moves.add(() -> move(draft, file.getKey(), file.getValue(), now));
       }
     }
-    runAll(moves, OutputStorage.Action::run);
+    storage.runAll(moves, OutputStorage.Action::run);
     return drafts.stream()
         .map(draft -> new AssembledUnit(draft.directory, draft.restricted))
         .toList();
@@ -135,7 +126,7 @@ final class UnitAssembler {
     while (!next.isEmpty()) {
       List<OutputStorage.Action> level = List.copyOf(next);
       next.clear();
-      runAll(level, OutputStorage.Action::run);
+      storage.runAll(level, OutputStorage.Action::run);
     }
   }
 
@@ -215,7 +206,7 @@ final class UnitAssembler {
                       .add(() -> makePartitionDirectory(draft, relative)));
     }
     for (List<OutputStorage.Action> level : byDepth.values()) {
-      runAll(level, OutputStorage.Action::run);
+      storage.runAll(level, OutputStorage.Action::run);
     }
   }
 
@@ -275,45 +266,5 @@ final class UnitAssembler {
 
   private static int depth(String relative) {
     return relative.isEmpty() ? 0 : StringUtils.countMatches(relative, '/') + 1;
-  }
-
-  /** A remote call is mostly waiting. Nothing is still running when this returns or throws. */
-  private <T> void runAll(List<T> items, FailableConsumer<T, IOException> work) throws IOException {
-    if (storage.isLocal() || items.size() <= 1) {
-      for (T item : items) {
-        work.accept(item);
-      }
-      return;
-    }
-    ExecutorService threads = Executors.newFixedThreadPool(REMOTE_THREADS);
-    AtomicBoolean failed = new AtomicBoolean();
-    try {
-      CompletableFuture.allOf(
-              items.stream()
-                  .map(
-                      item ->
-                          CompletableFuture.runAsync(
-                              () -> run(() -> work.accept(item), failed), threads))
-                  .toArray(CompletableFuture<?>[]::new))
-          .join();
-    } catch (CompletionException e) {
-      if (e.getCause() instanceof UncheckedIOException failure) {
-        throw failure.getCause();
-      }
-      throw e.getCause() instanceof DimjoinException refusal ? refusal : e;
-    } finally {
-      threads.shutdown();
-    }
-  }
-
-  private static void run(OutputStorage.Action action, AtomicBoolean failed) {
-    try {
-      if (!failed.get()) {
-        action.run();
-      }
-    } catch (IOException e) {
-      failed.set(true);
-      throw new UncheckedIOException(e);
-    }
   }
 }

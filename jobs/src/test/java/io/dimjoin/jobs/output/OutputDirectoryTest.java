@@ -101,7 +101,7 @@ class OutputDirectoryTest {
   @Test
   void refusesNewerAndDamagedFormats() throws IOException {
     Site site = Disk.LOCAL.newSite();
-    OutputStorage storage = new OutputStorage(site.fs());
+    OutputStorage storage = OutputStorage.at(site.fs(), site.root());
     Path file = site.path("day=1/_dimjoin.json");
     String stored =
         """
@@ -132,7 +132,9 @@ class OutputDirectoryTest {
         .contains("2.json")
         .doesNotContain("1.json");
     assertThat(
-            new OutputStorage(site.fs()).read(site.path("_dimjoin/reports/0.json")).orElseThrow())
+            OutputStorage.at(site.fs(), site.root())
+                .read(site.path("_dimjoin/reports/0.json"))
+                .orElseThrow())
         .asString(UTF_8)
         .isEqualTo("{\"app\": \"应用\"}");
   }
@@ -164,7 +166,10 @@ class OutputDirectoryTest {
 
     TableRecord table = site.output().table().orElseThrow();
     assertThat(table.schema().fieldNames()).containsExactlyInAnyOrder("id", "a", "b");
-    assertThat(new OutputStorage(site.fs()).read(site.path("_common_metadata")).orElseThrow())
+    assertThat(
+            OutputStorage.at(site.fs(), site.root())
+                .read(site.path("_common_metadata"))
+                .orElseThrow())
         .isEqualTo(CommonMetadata.bytes(table.dataColumns()));
   }
 
