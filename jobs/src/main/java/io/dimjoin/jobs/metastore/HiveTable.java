@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
@@ -35,12 +36,23 @@ public final class HiveTable {
    */
   private static final String PATTERN_CHARACTERS = "$|+()}";
 
+  /** What Hive, Spark and Impala note of a partition's files, and so is wrong for new ones. */
+  private static final Pattern STATISTICS =
+      Pattern.compile(
+          "numRows|rawDataSize|totalSize|numFiles.*|COLUMN_STATS_ACCURATE|STATS_GENERATED.*|transient_lastDdlTime|spark\\.sql\\.statistics\\..*|impala_intermediate_stats.*");
+
   /**
    * A partition as registered.
    *
    * @param values unescaped, in the order of the partition columns
+   * @param properties those that are not statistics
    */
-  public record RegisteredPartition(List<String> values, Path location, boolean isParquet) {}
+  public record RegisteredPartition(
+      List<String> values, Path location, boolean isParquet, Map<String, String> properties) {
+    RegisteredPartition at(Path other) {
+      return new RegisteredPartition(values, other, true, properties);
+    }
+  }
 
   private final MetastoreClient metastore;
   private final CatalogTable definition;
@@ -152,21 +164,28 @@ public final class HiveTable {
 
   /** The partitions that have exactly these values in these columns. */
   public List<RegisteredPartition> partitions(Map<String, String> wanted) {
+    return entries(wanted).stream().map(this::registered).toList();
+  }
+
+  private RegisteredPartition registered(CatalogTablePartition partition) {
+    Map<String, String> properties = new HashMap<>(SparkInternals.toJava(partition.parameters()));
+    properties.keySet().removeIf(STATISTICS.asMatchPredicate());
+    return new RegisteredPartition(
+        partitionColumns().stream().map(column -> value(partition, column)).toList(),
+        new Path(partition.location()),
+        holdsParquet(partition),
+        properties);
+  }
+
+  private List<CatalogTablePartition> entries(Map<String, String> wanted) {
     Map<String, String> pattern = new HashMap<>(wanted);
     pattern.values().removeIf(value -> StringUtils.containsAny(value, PATTERN_CHARACTERS));
     Option<Object> spec =
         pattern.isEmpty() ? Option.empty() : Option.apply(SparkInternals.map(pattern));
-    List<String> columns = partitionColumns();
     return list(CatalogTablePartition.class, "listPartitions", spec).stream()
         .filter(
             p ->
                 wanted.entrySet().stream().allMatch(e -> e.getValue().equals(value(p, e.getKey()))))
-        .map(
-            p ->
-                new RegisteredPartition(
-                    columns.stream().map(column -> value(p, column)).toList(),
-                    new Path(p.location()),
-                    holdsParquet(p)))
         .toList();
   }
 
@@ -186,8 +205,12 @@ public final class HiveTable {
 
   /** Does not change partitions that exist. */
   void addPartitions(Collection<RegisteredPartition> partitions) {
-    if (!partitions.isEmpty()) {
-      Object parts = entries(partitions);
+    create(partitions.stream().map(this::entry).toList());
+  }
+
+  private void create(List<?> entries) {
+    if (!entries.isEmpty()) {
+      Object parts = seq(entries);
       metastore.change("add partitions to", () -> metastore.call("createPartitions", parts, true));
     }
   }
@@ -195,7 +218,7 @@ public final class HiveTable {
   /** Gives existing partitions their locations, the table's format and columns, and no counts. */
   void renewPartitions(Collection<RegisteredPartition> partitions) {
     if (!partitions.isEmpty()) {
-      Object parts = entries(partitions);
+      Object parts = seq(partitions.stream().map(this::entry).toList());
       metastore.change("update the partitions of", () -> metastore.call("alterPartitions", parts));
     }
   }
@@ -207,20 +230,20 @@ public final class HiveTable {
     }
     // Spark drops by pattern, in which a dot matches any character: dropping version=1.2
     // also drops version=1-2. Such partitions are added again afterwards.
-    List<RegisteredPartition> alsoDropped =
+    List<CatalogTablePartition> alsoDropped =
         partitions.stream()
             .filter(p -> p.values().stream().anyMatch(value -> value.contains(".")))
             .map(p -> spec(p.values()))
             .map(HiveTable::withoutDots)
             .distinct()
-            .flatMap(spec -> partitions(spec).stream())
-            .filter(p -> !partitions.contains(p))
+            .flatMap(spec -> entries(spec).stream())
+            .filter(p -> !partitions.contains(registered(p)))
             .distinct()
             .toList();
     Object specs = seq(partitions.stream().map(p -> SparkInternals.map(spec(p.values()))).toList());
     metastore.change(
         "drop partitions of", () -> metastore.call("dropPartitions", specs, true, false, true));
-    addPartitions(alsoDropped);
+    create(alsoDropped);
   }
 
   /** Pairs values with the first partition columns. */
@@ -239,10 +262,6 @@ public final class HiveTable {
     return rest;
   }
 
-  private Object entries(Collection<RegisteredPartition> partitions) {
-    return seq(partitions.stream().map(this::entry).toList());
-  }
-
   private Object entry(RegisteredPartition partition) {
     Object storage =
         callNamed(
@@ -252,7 +271,13 @@ public final class HiveTable {
     return callNamed(
         CatalogTablePartition$.MODULE$,
         "apply",
-        Map.of("spec", SparkInternals.map(spec(partition.values())), "storage", storage));
+        Map.of(
+            "spec",
+            SparkInternals.map(spec(partition.values())),
+            "storage",
+            storage,
+            "parameters",
+            SparkInternals.map(partition.properties())));
   }
 
   private static String value(CatalogTablePartition partition, String column) {

@@ -118,7 +118,7 @@ public final class HiveTableUpdater {
               .orElseThrow(
                   () -> new IllegalArgumentException(directory + " is not in " + unitDirectory));
       Path location = new Path(table.location() + "/" + directory);
-      missing.put(values, new RegisteredPartition(values, location, true));
+      missing.put(values, new RegisteredPartition(values, location, true, Map.of()));
     }
     List<RegisteredPartition> kept = new ArrayList<>();
     List<RegisteredPartition> gone = new ArrayList<>();
@@ -134,7 +134,7 @@ public final class HiveTableUpdater {
       if (now == null) {
         gone.add(old);
       } else {
-        kept.add(now);
+        kept.add(old.at(now.location()));
       }
     }
     table.dropPartitions(gone);

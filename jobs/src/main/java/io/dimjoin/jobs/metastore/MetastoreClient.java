@@ -116,6 +116,13 @@ final class MetastoreClient {
     change(
         "refresh",
         () -> {
+          // Spark keeps Hive's own counts, such as numRows, apart from the other properties.
+          if (!hive.definition().ignoredProperties().isEmpty()) {
+            Map<String, Object> none = Map.of("ignoredProperties", SparkInternals.map(Map.of()));
+            external()
+                .alterTable(
+                    (CatalogTable) callNamed(external().getTable(database, table), "copy", none));
+          }
           if (hive.definition().stats().isDefined()) {
             external().alterTableStats(database, table, Option.empty());
           }

@@ -9,6 +9,7 @@ import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.testing.Shared;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Row;
@@ -78,6 +79,44 @@ class HiveTableUpdaterTest {
     assertThat(String.join("\n", sql("describe formatted " + first))).doesNotContain(" rows");
     assertThat(String.join("\n", sql("describe formatted outputs.managed")))
         .doesNotContain("Statistics");
+  }
+
+  @Test
+  void removesHivesCountsAndKeepsTheUsersProperties() throws Exception {
+    HiveTableUpdater table = table("counted");
+    table.ensure(NUMBER, PARTITIONS);
+    String renewed = UNIT + "/hour=00";
+    String alike = UNIT + "/hour=1-2";
+    table.sync(UNIT, List.of(renewed, alike, UNIT + "/hour=1.2"));
+    var hive = HiveClient.open();
+    Map<String, String> set =
+        Map.of("numRows", "7", "rawDataSize", "70", "owner.team", "ads", "STATS_GENERATED", "TASK");
+    var definition = hive.getTable("outputs", "counted");
+    definition.getParameters().putAll(set);
+    hive.alter_table("outputs", "counted", definition);
+    for (String name : List.of(renewed, alike)) {
+      var partition = hive.getPartition("outputs", "counted", name);
+      partition.getParameters().putAll(set);
+      hive.alter_partition("outputs", "counted", partition);
+    }
+    assertThat(hive.getTable("outputs", "counted").getParameters()).containsEntry("numRows", "7");
+
+    // The metastore also drops hour=1-2 when it is told to drop hour=1.2.
+    table.sync(UNIT + "/hour=1.2", List.of());
+    table.sync(renewed, List.of(renewed));
+
+    assertThat(
+            List.of(
+                hive.getTable("outputs", "counted").getParameters(),
+                hive.getPartition("outputs", "counted", renewed).getParameters()))
+        .allSatisfy(
+            now ->
+                assertThat(now)
+                    .containsEntry("owner.team", "ads")
+                    .doesNotContainKeys("numRows", "rawDataSize"));
+    assertThat(hive.getPartition("outputs", "counted", alike).getParameters())
+        .containsEntry("owner.team", "ads");
+    assertThat(hive.getTable("outputs", "counted").getTableType()).isEqualTo("EXTERNAL_TABLE");
   }
 
   @Test
