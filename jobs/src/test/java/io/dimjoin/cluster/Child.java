@@ -19,7 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A process of a test's, in a folder of its own. It and what it starts end with the test's JVM. */
-final class Child implements AutoCloseable {
+public final class Child implements AutoCloseable {
   /** Relative, so that each JVM of a cluster writes its own. */
   static final String LOG = "jvm.log";
 
@@ -32,7 +32,8 @@ final class Child implements AutoCloseable {
   final Path folder;
   private final Process process;
 
-  Child(String name, Map<String, String> environment, List<String> command) throws IOException {
+  public Child(String name, Map<String, String> environment, List<String> command)
+      throws IOException {
     folder = Shared.folder(name);
     List<String> tied = new ArrayList<>(List.of("bash", "-c", LIFELINE, name));
     tied.addAll(command);
@@ -76,6 +77,10 @@ final class Child implements AutoCloseable {
                 .formatted(regex, file, folder, text(folder.resolve("err"))));
       }
     }
+  }
+
+  public void awaitOutput(String regex) throws IOException, InterruptedException {
+    awaitText(folder.resolve("out"), regex);
   }
 
   MatchResult awaitLog(String regex) throws IOException, InterruptedException {

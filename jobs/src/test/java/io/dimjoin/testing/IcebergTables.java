@@ -1,8 +1,10 @@
 package io.dimjoin.testing;
 
 import io.dimjoin.jobs.config.TableLocation;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.iceberg.Table;
@@ -29,6 +31,23 @@ public final class IcebergTables {
   /** A name that no table has yet. */
   public static String newName() {
     return newName("ice", warehouse().toString());
+  }
+
+  /** On S3 it is in a Hive catalog, because a Hadoop catalog needs an atomic rename. */
+  public static String newName(Storage storage) throws IOException {
+    if (storage == Storage.LOCAL) {
+      return newName();
+    }
+    String catalog = "ice_" + storage.name().toLowerCase(Locale.ROOT);
+    String name = newName(catalog, storage.path(warehouse()).toString());
+    if (storage == Storage.S3) {
+      Shared.spark().conf().set("spark.sql.catalog." + catalog + ".type", "hive");
+      Shared.spark()
+          .sql(
+              "create database if not exists db location '%s/db'"
+                  .formatted(storage.path(warehouse())));
+    }
+    return name;
   }
 
   public static String newName(String catalog, String folder) {

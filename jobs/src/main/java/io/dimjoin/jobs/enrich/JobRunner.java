@@ -244,8 +244,10 @@ public final class JobRunner {
           && join.asOf() == null
           && !(dimension instanceof HBaseDimensionSpec hbase && hbase.snapshot() != null)) {
         report.note(
-            "Dimension '%s' has no as-of or dated table, so old days get today's values."
-                .formatted(join.dimension()));
+            "Dimension '%s' has no as-of or dated table, so %s get today's values."
+                .formatted(
+                    join.dimension(),
+                    request.has(Option.ADD_COLUMNS) ? "the added columns" : "old days"));
       }
     }
   }

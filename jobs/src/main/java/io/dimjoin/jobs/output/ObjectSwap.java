@@ -174,7 +174,9 @@ record ObjectSwap(OutputStorage storage, OutputPaths paths, String run, String h
       }
     }
     if (!isOwner) {
-      storage.delete(staging());
+      // Without the file that names its process, a recent heartbeat would show the run as alive.
+      storage.delete(paths.heartbeat(run));
+      storage.delete(paths.run(run));
       OutputStorage.cleanUp(() -> storage.abortUploads(staging()));
     }
     return journals;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.Storage;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -65,7 +66,11 @@ final class Scene {
 
   /** Has the users from 0 up to {@code users}, whose cities start with "old". */
   Scene(Store store, int users) throws IOException {
-    fs = store == Store.HDFS ? Shared.hdfs().getFileSystem() : FileSystem.getLocal(CONF);
+    this(Storage.valueOf(store.name()), users);
+  }
+
+  Scene(Storage storage, int users) throws IOException {
+    fs = storage.fileSystem();
     Path root = fs.makeQualified(new Path(box.folder.toString()));
     facts = new Path(root, "facts");
     output = new Path(root, "output");

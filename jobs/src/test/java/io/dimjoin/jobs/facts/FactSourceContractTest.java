@@ -10,19 +10,22 @@ import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.Storage;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What every kind of {@link FactSource} must do. A new kind is added to {@link Kind}. */
 @ParameterizedClass
-@EnumSource(FactSourceContractTest.Kind.class)
+@MethodSource("cases")
 public class FactSourceContractTest {
   enum Kind {
     DIRECTORY,
@@ -33,36 +36,48 @@ public class FactSourceContractTest {
   private static final LocalDate DAY = LocalDate.of(2018, 3, 1);
 
   private final Sandbox box = new Sandbox();
+  private final FileSystem fs;
+  private final Path root;
   private final TableLocation location;
 
-  FactSourceContractTest(Kind kind) throws Exception {
+  static Stream<Arguments> cases() {
+    return Storage.forEach(Kind.values(), Storage.LOCAL, Storage.HDFS);
+  }
+
+  FactSourceContractTest(Kind kind, Storage storage) throws Exception {
+    fs = storage.fileSystem();
+    root = storage.path(box.facts);
     for (String partition :
         List.of(
             "1/day=20180301/hour=00",
             "1/day=20180301/hour=01",
             "007/day=20180301/hour=00",
             "1/day=20180303/hour=00")) {
-      box.addFacts("app_id=" + partition, "select 1 id");
+      addFile("app_id=" + partition, "select 1 id");
     }
     String name = box.folder.getFileName().toString();
     location =
         kind == Kind.DIRECTORY
-            ? new TableLocation.Directory(box.facts.toString())
+            ? new TableLocation.Directory(root.toString())
             : kind == Kind.HIVE_TABLE
                 ? new TableLocation.Table("default", name)
-                : IcebergTables.location(IcebergTables.newName());
+                : IcebergTables.location(IcebergTables.newName(storage));
     if (kind == Kind.HIVE_TABLE) {
       box.spark.sql(
           "create external table %s (id int) partitioned by (app_id string, day string, hour string) stored as parquet location '%s'"
-              .formatted(name, box.facts));
+              .formatted(name, root));
       box.spark.sql("msck repair table " + name);
     } else if (kind == Kind.ICEBERG_TABLE) {
-      Sandbox.read(box.facts.toString())
+      Sandbox.read(root.toString())
           .writeTo(location.toString())
           .partitionedBy(col("app_id"), col("day"), col("hour"))
           .using("iceberg")
           .create();
     }
+  }
+
+  private void addFile(String partition, String query) {
+    box.spark.sql(query).write().mode("append").parquet(root + "/" + partition);
   }
 
   /** With the settings of a job file that has only the location. */
@@ -118,18 +133,16 @@ public class FactSourceContractTest {
     if (location instanceof TableLocation.Catalog) {
       box.spark.sql("insert into %s values (2, '007', '20180301', '00')".formatted(location));
     } else {
-      box.addFacts("app_id=007/day=20180301/hour=00", "select 2 id");
+      addFile("app_id=007/day=20180301/hour=00", "select 2 id");
     }
     facts.verify(pinned);
     assertThat(open(location).units(DAY).get(0).fingerprint()).isNotEqualTo(pinned.fingerprint());
 
-    Files.delete(Path.of(pinned.files().get(0).uri()));
+    fs.delete(new Path(pinned.files().get(0).uri()), false);
     assertThatThrownBy(() -> facts.verify(pinned)).hasMessageContaining("vanished");
     assertThatThrownBy(
             () ->
-                facts.checkApartFrom(
-                    new org.apache.hadoop.fs.Path(pinned.files().get(0).uri() + "/../out"),
-                    List.of()))
+                facts.checkApartFrom(new Path(pinned.files().get(0).uri() + "/../out"), List.of()))
         .hasMessageContaining("overlaps");
   }
 }

@@ -14,7 +14,7 @@ import io.dimjoin.jobs.output.OutputTable.StagedUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.Sandbox;
-import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.Storage;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -25,6 +25,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.Dataset;
@@ -32,18 +34,17 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What every kind of {@link OutputTable} must do. A new kind is added to {@link Kind}. */
 @ParameterizedClass
-@EnumSource(OutputTableContractTest.Kind.class)
+@MethodSource("cases")
 class OutputTableContractTest {
   enum Kind {
-    LOCAL_DIRECTORY,
-    HDFS_DIRECTORY,
+    DIRECTORY,
     HIVE_TABLE,
-    ICEBERG_TABLE,
-    ICEBERG_ON_HDFS
+    ICEBERG_TABLE
   }
 
   private static final StructType SCHEMA = StructType.fromDDL("id bigint");
@@ -53,18 +54,21 @@ class OutputTableContractTest {
   private final TableLocation location;
   private final FactSource facts;
 
-  OutputTableContractTest(Kind kind) {
+  static Stream<Arguments> cases() {
+    return Storage.forEach(Kind.values(), Storage.LOCAL, Storage.HDFS);
+  }
+
+  OutputTableContractTest(Kind kind, Storage storage) throws IOException {
+    String root = storage.path(box.output).toString();
+    String name = box.folder.getFileName().toString();
     location =
         switch (kind) {
-          case LOCAL_DIRECTORY -> new TableLocation.Directory(box.output.toString());
-          case HDFS_DIRECTORY ->
-              new TableLocation.Directory(Shared.hdfs().getURI() + box.output.toString());
-          case HIVE_TABLE ->
-              new TableLocation.Table("default", box.folder.getFileName().toString());
-          case ICEBERG_TABLE -> IcebergTables.location(IcebergTables.newName());
-          case ICEBERG_ON_HDFS ->
-              IcebergTables.location(
-                  IcebergTables.newName("ice_hdfs", Shared.hdfs().getURI() + "/iceberg"));
+          case DIRECTORY -> new TableLocation.Directory(root);
+          case ICEBERG_TABLE -> IcebergTables.location(IcebergTables.newName(storage));
+          case HIVE_TABLE -> {
+            box.spark.sql("create database %s location '%s'".formatted(name, root));
+            yield new TableLocation.Table(name, "output");
+          }
         };
     box.addFacts("app_id=1/day=20180301/hour=00", "select 1L id");
     box.addFacts("app_id=1/day=20180303/hour=00", "select 1L id");
@@ -101,13 +105,14 @@ class OutputTableContractTest {
             new Figures(
                 1, 1, Map.of(), Map.of("users", new Figures.Join(1, 1, 1, 1, 1, Map.of()))));
     for (String hour : hours) {
+      String name = "hour=%s/%s.parquet".formatted(hour, UUID.randomUUID());
       Path staged = new Path(transaction.stagingDirectory(), hour);
       try (OutputStream out = OutputTable.fileSystem(staged, new Configuration()).create(staged)) {
         lengths.put(
-            unit.directory() + "/hour=" + hour + "/data.parquet",
+            unit.directory() + "/" + name,
             Files.copy(java.nio.file.Path.of(unit.files().get(0).uri()), out));
       }
-      files.put(staged, "hour=" + hour + "/data.parquet");
+      files.put(staged, name);
       partitions.put(unit.directory() + "/hour=" + hour, figures.latest());
     }
     var contents = new UnitRecord.Contents("", "", lengths, figures, partitions);

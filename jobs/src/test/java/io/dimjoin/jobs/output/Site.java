@@ -91,7 +91,12 @@ record Site(FileSystem fs, Path root) {
   void expireHeartbeats() throws IOException {
     for (FileStatus entry : list(path("_dimjoin/runs"))) {
       if (entry.isFile()) {
-        fs.setTimes(entry.getPath(), 1000, -1);
+        if (OutputStorage.at(fs, root).isObjectStore()) {
+          // It cannot change a time.
+          fs.delete(entry.getPath(), false);
+        } else {
+          fs.setTimes(entry.getPath(), 1000, -1);
+        }
       }
     }
   }
