@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
@@ -80,11 +81,14 @@ public final class CommitLogs {
   }
 
   private Optional<Path> logIn(Path directory, boolean mayBeIceberg) {
-    List<String> found =
-        storage.namesAmong(directory, Stream.concat(NAMES.stream(), Stream.of(ICEBERG)).toList());
+    Predicate<String> mayHave = storage.mayHave(directory);
     Optional<Path> log =
-        found.stream().filter(NAMES::contains).findFirst().map(name -> new Path(directory, name));
-    if (log.isPresent() || !mayBeIceberg || found.isEmpty()) {
+        NAMES.stream()
+            .filter(mayHave)
+            .map(name -> new Path(directory, name))
+            .filter(storage::exists)
+            .findFirst();
+    if (log.isPresent() || !mayBeIceberg || !mayHave.test(ICEBERG)) {
       return log;
     }
     return storage.list(new Path(directory, ICEBERG)).stream()

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
@@ -158,28 +159,26 @@ final class FactStorage {
   }
 
   /**
-   * Those of these names that a directory has. On an object store each look costs two requests, so
-   * one page of a listing is used if that is all of it.
+   * False for a name that a directory is known not to have. On an object store a look at one name
+   * costs two requests, so this lists the directory if that takes only one.
    */
-  List<String> namesAmong(Path directory, List<String> names) {
+  Predicate<String> mayHave(Path directory) {
     try {
       FileSystem fs = fileSystem(directory);
-      if (ObjectStores.holds(fs, directory)) {
-        Set<String> listed = new HashSet<>();
-        RemoteIterator<FileStatus> entries = fs.listStatusIterator(directory);
-        while (listed.size() < PAGE && entries.hasNext()) {
-          listed.add(entries.next().getPath().getName());
-        }
-        if (listed.size() < PAGE) {
-          return names.stream().filter(listed::contains).toList();
-        }
+      if (!ObjectStores.holds(fs, directory)) {
+        return any -> true;
       }
+      Set<String> listed = new HashSet<>();
+      RemoteIterator<FileStatus> entries = fs.listStatusIterator(directory);
+      while (listed.size() < PAGE && entries.hasNext()) {
+        listed.add(entries.next().getPath().getName());
+      }
+      return name -> listed.size() == PAGE || listed.contains(name);
     } catch (FileNotFoundException absent) {
-      return List.of();
+      return any -> false;
     } catch (IOException e) {
       throw unreadable(directory, e);
     }
-    return names.stream().filter(name -> exists(new Path(directory, name))).toList();
   }
 
   Path qualified(Path path) {

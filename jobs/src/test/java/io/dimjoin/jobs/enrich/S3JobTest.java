@@ -144,7 +144,7 @@ class S3JobTest {
         "",
         request -> {
           requests.addAndGet(request.text().contains(".alive") ? 0 : 1);
-          if (hours == 9) System.err.println("REQ " + request.text().lines().findFirst().get());
+
           return Verdict.PASS;
         });
     try {
