@@ -40,6 +40,7 @@ public record TableSample(
   public static final int MOST_CELLS = 500;
 
   private static final int PLACES = 32;
+  private static final int CUT_BYTES = 64;
   private static final long MOST_BYTES = 64 << 20;
 
   /** Reads at most so many rows, within the rate limit of the settings. */
@@ -76,15 +77,16 @@ public record TableSample(
   /** Cuts the table at some regions' starts, and evenly between its first and last keys. */
   private static Queue<Scan> ranges(LiveTable live) throws IOException {
     NavigableSet<byte[]> cuts = new TreeSet<>(Bytes.BYTES_COMPARATOR);
+    cuts.add(HConstants.EMPTY_START_ROW);
     List<byte[]> regions = live.regionStarts();
     IntStream.range(0, PLACES).forEach(i -> cuts.add(regions.get(i * regions.size() / PLACES)));
     List<Result> first = first(live, new Scan().setFilter(new FirstKeyOnlyFilter()), 1);
     byte[] last = live.lastKey();
     if (!first.isEmpty() && last != null) {
-      // Keys that differ only in trailing zeros cannot be divided, so the upper end is raised.
-      byte[] end = Bytes.add(last, new byte[] {-1});
-      if (Bytes.compareTo(first.get(0).getRow(), last) < 0 && end.length < Byte.MAX_VALUE) {
-        cuts.addAll(Arrays.asList(Bytes.split(first.get(0).getRow(), end, PLACES)));
+      byte[] low = Arrays.copyOf(first.get(0).getRow(), CUT_BYTES);
+      byte[] high = Arrays.copyOf(last, CUT_BYTES);
+      if (Bytes.compareTo(low, high) < 0) {
+        cuts.addAll(Arrays.asList(Bytes.split(low, high, PLACES)));
       }
     }
     Queue<Scan> ranges = new ArrayDeque<>();

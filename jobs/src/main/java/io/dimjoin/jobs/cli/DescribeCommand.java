@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.cli;
 
+import com.typesafe.config.ConfigUtil;
 import io.dimjoin.DimjoinException;
 import io.dimjoin.TextFormat;
 import io.dimjoin.internal.hbase.TableSample;
@@ -64,7 +65,7 @@ final class DescribeCommand implements Runnable {
     }
     TextFormat text = TextFormat.standard(ZoneOffset.UTC).withCharset(TextFormat.charset(charset));
     if (quorum != null) {
-      sets.add("hbase.quorum=" + quorum);
+      sets.add("hbase.quorum=" + ConfigUtil.quoteString(quorum));
     }
     StandaloneLogin.ifAsked();
     JobFile.HBaseBlock hbase = JobFile.readHBase(file, sets);

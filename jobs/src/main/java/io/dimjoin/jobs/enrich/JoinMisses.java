@@ -73,7 +73,7 @@ public record JoinMisses(
     List<String> lines = new ArrayList<>();
     lines.add(
         format(
-            "join %s on %s: %s of the rows with a key match; %,d rows miss, with %,d keys",
+            "join %s on %s: %s of the rows with a key match; rows missed: %,d; distinct keys missed: %,d",
             join, day, all.share(), all.missed(), keysMissed));
     int width = units.stream().mapToInt(unit -> unit.unit().length()).max().orElse(1);
     String columns = "  %-" + width + "s %7s %12s %12s %12s %10s  %s";

@@ -9,6 +9,7 @@ import io.dimjoin.load.LoadedDimension;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -44,25 +45,29 @@ final class KeyChanges {
    * A key counts only for the first change that finds it. The result has the most rows first.
    *
    * @param missed keys with their numbers of rows
+   * @param hasInstants whether the join has a per-row as-of
    */
   static List<JoinMisses.Change> thatWouldMatch(
-      DimensionLoader loader, Dimension dimension, List<Map.Entry<ByteString, Long>> missed) {
+      DimensionLoader loader,
+      Dimension dimension,
+      List<Map.Entry<ByteString, Long>> missed,
+      boolean hasInstants) {
     if (missed.isEmpty()) {
       return List.of();
     }
     Charset charset = dimension.text().charset();
     Map<String, UnaryOperator<String>> changes =
-        changes(loader.source(dimension).firstKeys(KEYS_MEASURED), charset);
-    Set<ByteString> found =
-        found(
-            loader,
-            dimension,
-            missed.stream()
-                .flatMap(
-                    key ->
-                        changes.values().stream()
-                            .flatMap(change -> apply(change, key.getKey(), charset)))
-                .collect(Collectors.toSet()));
+        changes(loader.source(dimension).firstKeys(KEYS_MEASURED), charset, hasInstants);
+    Set<ByteString> candidates = new HashSet<>();
+    for (Map.Entry<ByteString, Long> key : missed) {
+      changes
+          .values()
+          .forEach(change -> apply(change, key.getKey(), charset).forEach(candidates::add));
+    }
+    if (!hasInstants) {
+      missed.forEach(key -> candidates.remove(key.getKey()));
+    }
+    Set<ByteString> found = found(loader, dimension, candidates);
     List<Map.Entry<ByteString, Long>> left = new ArrayList<>(missed);
     List<JoinMisses.Change> helpful = new ArrayList<>();
     changes.forEach(
@@ -92,9 +97,13 @@ final class KeyChanges {
 
   /** By the words that follow "would match", the simplest first. */
   private static Map<String, UnaryOperator<String>> changes(
-      List<ByteString> stored, Charset charset) {
+      List<ByteString> stored, Charset charset, boolean hasInstants) {
     UnaryOperator<String> unspaced = key -> SPACES.matcher(key).replaceAll("");
     Map<String, UnaryOperator<String>> changes = new LinkedHashMap<>();
+    // Under a per-row as-of, a key also misses if its first version is later than the row.
+    if (hasInstants) {
+      changes.put("at a later instant", UnaryOperator.identity());
+    }
     changes.put("in lower case", key -> key.toLowerCase(Locale.ROOT));
     changes.put("in upper case", key -> key.toUpperCase(Locale.ROOT));
     changes.put(
@@ -146,8 +155,7 @@ final class KeyChanges {
                                     + text.substring(part.end()))))
         .flatMap(text -> Stream.ofNullable(TextFormat.encode(text, charset)))
         .filter(ByteString::isRowKey)
-        .map(ByteString::copyOf)
-        .filter(changed -> !changed.equals(key));
+        .map(ByteString::copyOf);
   }
 
   private static Stream<MatchResult> parts(String key) {

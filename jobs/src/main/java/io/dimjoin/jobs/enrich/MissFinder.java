@@ -168,7 +168,7 @@ final class MissFinder {
                         key.getKey().toText(dimension.text().charset()), key.getValue()))
             .toList(),
         tried.size(),
-        KeyChanges.thatWouldMatch(session.loader(), dimension, tried));
+        KeyChanges.thatWouldMatch(session.loader(), dimension, tried, spec.asOf() != null));
   }
 
   private JoinMisses.Unit unit(History unit, int join, String name) {

@@ -119,6 +119,19 @@ class DescribeTest {
   }
 
   @Test
+  void prefersPhoenixsEncodingInItsTables() {
+    String table =
+        TextRows.table(
+            "k _0=x count=\\x80\\x00\\x00\\x15 rate=\\xBF\\xC0\\x00\\x01 price=\\xC1\\x0D\\x23");
+
+    assertThat(describe(table).exits(0).out())
+        .contains(
+            "; int as phoenix: 21",
+            "; float as phoenix: 1.5",
+            "; decimal(38,18) as phoenix: 12.34");
+  }
+
+  @Test
   void samplesTheWholeRangeOfKeysWithinTheRateLimit() {
     String table =
         TextRows.table(

@@ -84,25 +84,30 @@ class MissesTest {
   }
 
   @Test
-  void worksForATableWithAKeyOfTwoColumns() throws IOException {
+  void worksForATableOfVersionsWithAKeyOfTwoColumns() throws IOException {
     Sandbox box = new Sandbox();
     box.addFacts(
         "app_id=7/day=20180303/hour=00",
-        "select 'CN' land, explode(array('ios', 'IOS', 'IOS', 'web')) os");
-    Path csv = Files.writeString(box.folder.resolve("apps.csv"), "land,os,name\nCN,ios,Maps\n");
+        "select 'CN' land, explode(array('ios', 'IOS', 'IOS', 'web', 'tv')) os, date'2018-03-03' seen");
+    Path csv =
+        Files.writeString(
+            box.folder.resolve("apps.csv"),
+            "land,os,name,since\nCN,ios,Map,2017-01-01\nCN,ios,Maps,2018-01-01\nCN,tv,Films,2019-01-01\n");
     box.job(
         """
-        dimensions.apps { path = "%s", format = csv, key = [land, os] }
-        joins = [{ dimension = apps, key = [land, os], select = [name] }]
+        dimensions.apps { path = "%s", format = csv, key = [land, os], valid-from = since }
+        joins = [{ dimension = apps, key = [land, os], as-of = seen, select = [name] }]
         """
             .formatted(csv));
 
     JoinMisses join = json(box).get(0);
 
-    assertThat(join.units().get(0).now()).isEqualTo(Rows.of(1, 3, 0));
-    assertThat(join.keys()).extracting(JoinMisses.Key::key).containsExactly("CN,IOS", "CN,web");
+    assertThat(join.units().get(0).now()).isEqualTo(Rows.of(1, 4, 0));
+    assertThat(join.keys().get(0)).isEqualTo(new JoinMisses.Key("CN,IOS", 2));
     assertThat(join.changes())
-        .containsExactly(new Change("in lower case", 1, 2, "CN,IOS", "CN,ios"));
+        .containsExactly(
+            new Change("in lower case", 1, 2, "CN,IOS", "CN,ios"),
+            new Change("at a later instant", 1, 1, "CN,tv", "CN,tv"));
     assertThat(box.output).doesNotExist();
   }
 
