@@ -21,13 +21,17 @@ public final class SparkSettings {
   private SparkSettings() {}
 
   /** Splits are sized for whole rows, and each further task would meet most keys again. */
-  public static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
-    int splits = rows.getNumPartitions();
-    int cores = rows.context().defaultParallelism();
-    int tasks = cores * Math.max(1, splits / MOST_SPLITS_FOR_A_TASK / cores);
+  public static int fewTasks(SparkContext context, int splits) {
+    int cores = context.defaultParallelism();
     // A cluster that grows does so by the number of waiting tasks.
-    boolean grows = rows.context().conf().getBoolean("spark.dynamicAllocation.enabled", false);
-    return tasks < splits && !grows ? rows.coalesce(tasks) : rows;
+    return context.conf().getBoolean("spark.dynamicAllocation.enabled", false)
+        ? splits
+        : Math.min(splits, cores * Math.max(1, splits / MOST_SPLITS_FOR_A_TASK / cores));
+  }
+
+  public static JavaRDD<InternalRow> inFewTasks(JavaRDD<InternalRow> rows) {
+    int tasks = fewTasks(rows.context(), rows.getNumPartitions());
+    return tasks < rows.getNumPartitions() ? rows.coalesce(tasks) : rows;
   }
 
   /** A session's setting such as {@code 512m}, in bytes. */

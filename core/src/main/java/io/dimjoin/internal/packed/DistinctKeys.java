@@ -171,6 +171,11 @@ public final class DistinctKeys {
     return positions[number] + PackedEntries.HEADER;
   }
 
+  /** {@link #start} with no cache miss, for a set whose keys all have this length. */
+  public static int startIfAllHave(int length, int number) {
+    return number * (PackedEntries.HEADER + length) + PackedEntries.HEADER;
+  }
+
   public int length(int number) {
     return positions[number + 1] - start(number);
   }

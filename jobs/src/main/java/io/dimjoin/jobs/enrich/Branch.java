@@ -33,6 +33,11 @@ record Branch(
     List<Integer> ownJoins,
     List<String> results) {
 
+  /** Whether a bigint follows the columns: it tells rows apart, or keeps an input from being empty. */
+  boolean hasRowId() {
+    return perRow || columns.isEmpty();
+  }
+
   /** What an expression reads, itself or through others. */
   private record Reads(Set<String> columns, Set<Integer> joins) {
     static final Reads NOTHING = new Reads(Set.of(), Set.of());

@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.jobs.enrich.PageInputs.Source;
 import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
@@ -94,6 +95,33 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
     return Arrays.stream(partitions.fieldNames()).anyMatch(wanted::contains)
         ? withPartitions(rows, files)
         : rows;
+  }
+
+  /** Where each file has these columns, if all are of {@link KeyColumns#TYPES} and need no cast. */
+  Optional<Map<FactFile, Map<String, Source>>> plainSources(List<FactFile> files, Set<String> columns) {
+    List<StructField> inData = Stream.of(data.fields()).filter(field -> columns.contains(field.name())).toList();
+    if (!inData.stream().allMatch(field -> KeyColumns.TYPES.contains(field.dataType()))
+        || Stream.of(partitions.fields()).anyMatch(field -> columns.contains(field.name()) && !field.dataType().equals(DataTypes.StringType))) {
+      return Optional.empty();
+    }
+    var byTraits = new IdentityHashMap<FileTraits, Scan>();
+    Map<FactFile, Map<String, Source>> all = new IdentityHashMap<>();
+    for (FactFile file : files) {
+      Scan scan = byTraits.computeIfAbsent(file.footer().traits(), unused -> scan(file, inData));
+      Map<String, Source> sources = new HashMap<>();
+      for (StructField field : inData) {
+        StoredColumn stored = scan.stored().get(field.name());
+        if (stored != null && !stored.asStored().equals(field.dataType())) {
+          return Optional.empty();
+        }
+        sources.put(field.name(), new Source(field.dataType(), stored == null ? null : stored.name(), null));
+      }
+      for (int level = 0; level < partitions.size(); level++) {
+        sources.put(partitions.fields()[level].name(), new Source(DataTypes.StringType, null, file.partition().values().get(level)));
+      }
+      all.put(file, sources);
+    }
+    return Optional.of(all);
   }
 
   private static Scan scan(FactFile file, List<StructField> wanted) {

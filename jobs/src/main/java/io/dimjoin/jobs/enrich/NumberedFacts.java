@@ -50,31 +50,24 @@ final class NumberedFacts implements AutoCloseable {
   NumberedFacts(TypedJob job, List<FactFile> files, TaskMemory memory) {
     branches = Branch.of(job.bound());
     rowCount = files.stream().mapToLong(file -> file.footer().rows()).sum();
-    BoundSql where = job.bound().where();
-    List<Column> columns =
-        new ArrayList<>(
-            List.of(
-                column(FactReader.FILE),
-                column(FactReader.FILE_LENGTH),
-                column(FactReader.ROW),
-                where == null ? lit(true) : JobExpression.condition(where)));
-    int firstInput = columns.size();
-    branches.forEach(branch -> columns.add(input(branch)));
-    Dataset<Row> rows =
-        job.facts().read(files, job.usedColumns()).select(columns.toArray(Column[]::new));
-
     long share = memory.forAnswers() / branches.size();
     int[] mostInputs = branches.stream().mapToInt(branch -> mostInputs(branch, share)).toArray();
     long mostBytes = Math.min(share, MOST_INPUT_BYTES);
     batches =
-        SparkInternals.execute(rows, "read keys", SparkSettings::inFewTasks)
-            .mapPartitions(some -> RowBatch.of(some, mostInputs, mostBytes))
+        PageInputs.read(job, files, branches)
+            .orElseGet(() -> SparkInputs.read(job, files, branches))
+            .flatMap(rows -> RowBatch.of(rows, IntStream.of(mostInputs).mapToObj(most -> new InputNumbers(most, mostBytes)).toArray(InputNumbers[]::new)))
             .persist(StorageLevel.MEMORY_AND_DISK());
 
-    for (int i = 0; i < branches.size(); i++) {
+    StructType facts = job.facts().schema();
+for (int i = 0; i < branches.size(); i++) {
       int branch = i;
-      StructType input = (StructType) rows.schema().fields()[firstInput + i].dataType();
-      int fields = input.size();
+      StructType input = new StructType();
+      for (String column : branches.get(i).columns()) {
+        input = input.add(column, CharVarcharUtils.replaceCharVarcharWithString(facts.apply(column).dataType()).asNullable());
+      }
+      input = branches.get(i).hasRowId() ? input.add(FactReader.ROW, DataTypes.LongType) : input;
+int fields = input.size();
       boolean perRow = branches.get(i).perRow();
       inputs.add(
           SparkInternals.dataset(
@@ -84,14 +77,7 @@ final class NumberedFacts implements AutoCloseable {
     }
   }
 
-  private static Column input(Branch branch) {
-    List<Column> fields = new ArrayList<>();
-    branch.columns().forEach(name -> fields.add(column(name).as(name)));
-    if (branch.perRow() || fields.isEmpty()) {
-      fields.add((branch.perRow() ? monotonically_increasing_id() : lit(0)).as(FactReader.ROW));
-    }
-    return struct(fields.toArray(Column[]::new));
-  }
+  
 
   private static int mostInputs(Branch branch, long bytes) {
     long answer =

@@ -25,16 +25,9 @@ final class RowBatch implements Serializable {
   /** In place of a number, for a row that {@code fact.where} drops. */
   static final int DROPPED = -1;
 
-  private static final int MOST_ROWS = 16 << 10;
+  static final int MOST_ROWS = 16 << 10;
   private static final int MOST_NEW_BYTES = 2 << 20;
-  private static final int ROWS_AT_ONCE = 256;
-
-  // The fields of the rows that batches are made of. Each branch's input follows, as a struct.
-  private static final int FILE = 0;
-  private static final int FILE_LENGTH = 1;
-  private static final int INDEX = 2;
-  private static final int KEPT = 3;
-  private static final int INPUTS = 4;
+  
 
   /** In the format of {@code _metadata.file_path}. */
   final String file;
@@ -68,122 +61,66 @@ final class RowBatch implements Serializable {
     return numbers[0].length;
   }
 
-  /**
-   * @param mostInputs for each branch; its numbers start again when it has so many
-   * @param mostBytes or when they take so much memory
-   */
-  static Iterator<RowBatch> of(Iterator<InternalRow> rows, int[] mostInputs, long mostBytes) {
-    return new BatchIterator<>(new Maker(rows, mostInputs, mostBytes));
+  /** Where a batch begins. */
+  record Start(String file, long fileLength, long row) {}
+
+  /** Reads one task's rows, in the same order each time. */
+  interface Inputs {
+    /** The next row's place; null after the last. */
+    @Nullable Start start() throws IOException;
+
+    /**
+     * Hands over the inputs of the rows that follow in the file, from this row of the batch on.
+     *
+     * @return how many; fewer than {@link InputNumbers#ROWS_AT_ONCE} end the batch
+     */
+    int addSome(InputNumbers[] branches, int firstRow) throws IOException;
   }
 
-  private static final class Maker implements Supplier<List<RowBatch>> {
-    private final Iterator<InternalRow> rows;
-    private final int[] mostInputs;
-    private final long mostBytes;
-    private final DistinctKeys[] inputs;
-    private final PackedEntries[] met;
-    private final int[][] numbers;
-    private final int[] keptRows = new int[ROWS_AT_ONCE];
-    private final int[] found = new int[ROWS_AT_ONCE];
-
-    /** A row that was read, and does not follow those of the last batch. */
-    private @Nullable InternalRow waiting;
-
-    Maker(Iterator<InternalRow> rows, int[] mostInputs, long mostBytes) {
-      this.rows = rows;
-      this.mostInputs = mostInputs;
-      this.mostBytes = mostBytes;
-      int branches = mostInputs.length;
-      this.inputs = Stream.generate(DistinctKeys::new).limit(branches).toArray(DistinctKeys[]::new);
-      this.met = Stream.generate(PackedEntries::new).limit(branches).toArray(PackedEntries[]::new);
-      this.numbers = new int[branches][MOST_ROWS];
-    }
-
-    private @Nullable InternalRow peek() {
-      if (waiting == null && rows.hasNext()) {
-        waiting = rows.next();
-      }
-      return waiting;
-    }
-
-    @Override
-    public List<RowBatch> get() {
-      InternalRow first = peek();
-      if (first == null) {
-        return List.of();
-      }
-      UTF8String file = first.getUTF8String(FILE).clone();
-      RowBatch batch =
-          new RowBatch(
-              file.toString(), first.getLong(FILE_LENGTH), first.getLong(INDEX), inputs.length);
-      for (int branch = 0; branch < inputs.length; branch++) {
-        if (isFull(branch)) {
-          inputs[branch].clear();
-        }
-        batch.firstNew[branch] = inputs[branch].count();
-      }
-
-      long bytesBefore = bytes();
-      int count = 0;
-      for (boolean goesOn = true; goesOn; ) {
-        int some = numberSome(file, batch.firstRow, count);
-        count += some;
-        goesOn =
-            some == ROWS_AT_ONCE && count < MOST_ROWS && bytes() - bytesBefore < MOST_NEW_BYTES;
-        for (int branch = 0; branch < inputs.length; branch++) {
-          goesOn &= !isFull(branch);
-        }
-      }
-      for (int branch = 0; branch < inputs.length; branch++) {
-        batch.numbers[branch] = Arrays.copyOf(numbers[branch], count);
-        batch.newInputs[branch] = inputs[branch].from(batch.firstNew[branch]);
-        batch.end[branch] = inputs[branch].count();
-      }
-      return List.of(batch);
-    }
-
-    private boolean isFull(int branch) {
-      return inputs[branch].count() >= mostInputs[branch] || inputs[branch].bytes() >= mostBytes;
-    }
-
-    private long bytes() {
-      long bytes = 0;
-      for (DistinctKeys some : inputs) {
-        bytes += some.bytes();
-      }
-      return bytes;
-    }
-
-    /** Gathers the inputs of some rows first, so that their lookups can overlap. */
-    private int numberSome(UTF8String file, long firstRow, int start) {
-      int count = 0;
-      int kept = 0;
-      for (; count < ROWS_AT_ONCE; count++) {
-        InternalRow row = peek();
-        if (row == null
-            || row.getLong(INDEX) != firstRow + start + count
-            || !row.getUTF8String(FILE).equals(file)) {
-          break;
-        }
-        waiting = null;
-        if (row.getBoolean(KEPT)) {
-          keptRows[kept++] = start + count;
-          for (int branch = 0; branch < met.length; branch++) {
-            // Only its bytes are used, so the number of its fields does not matter.
-            UnsafeRow input = (UnsafeRow) row.getStruct(INPUTS + branch, 1);
-            met[branch].add(input.getBaseObject(), input.getBaseOffset(), input.getSizeInBytes());
+  static Iterator<RowBatch> of(Inputs inputs, InputNumbers[] branches) {
+    return new BatchIterator<>(
+        () -> {
+          try {
+            TaskContext.get().killTaskIfInterrupted();
+            Start start = inputs.start();
+            return start == null ? List.of() : List.of(read(start, inputs, branches));
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
           }
-        }
+        });
+  }
+
+  private static RowBatch read(Start start, Inputs inputs, InputNumbers[] branches) throws IOException {
+    RowBatch batch = new RowBatch(start.file(), start.fileLength(), start.row(), branches.length);
+    long mostBytes = MOST_NEW_BYTES;
+    for (int branch = 0; branch < branches.length; branch++) {
+      DistinctKeys met = branches[branch].inputs();
+      if (branches[branch].isFull()) {
+        met.clear();
       }
-      for (int branch = 0; branch < met.length; branch++) {
-        inputs[branch].addAll(met[branch].array(), met[branch].size(), found);
-        met[branch].clear();
-        Arrays.fill(numbers[branch], start, start + count, DROPPED);
-        for (int i = 0; i < kept; i++) {
-          numbers[branch][keptRows[i]] = found[i];
-        }
-      }
-      return count;
+      batch.firstNew[branch] = met.count();
+      mostBytes += met.bytes();
     }
+
+    int count = 0;
+    for (boolean goesOn = true; goesOn; ) {
+      int some = inputs.addSome(branches, count);
+      count += some;
+      goesOn = some == InputNumbers.ROWS_AT_ONCE && count < MOST_ROWS;
+      long bytes = 0;
+      for (InputNumbers branch : branches) {
+        branch.settle();
+        bytes += branch.inputs().bytes();
+        goesOn &= !branch.isFull() && bytes < mostBytes;
+      }
+    }
+
+    for (int branch = 0; branch < branches.length; branch++) {
+      DistinctKeys met = branches[branch].inputs();
+      batch.numbers[branch] = branches[branch].ofRows(count);
+      batch.newInputs[branch] = met.from(batch.firstNew[branch]);
+      batch.end[branch] = met.count();
+    }
+    return batch;
   }
 }

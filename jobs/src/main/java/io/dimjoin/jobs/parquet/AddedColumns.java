@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.parquet;
 
+import static io.dimjoin.jobs.parquet.LeafReader.UNKNOWN;
 import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.internal.packed.NumberedBytes;
@@ -13,7 +14,6 @@ import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnWriteStore;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.io.ColumnIOFactory;
-import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.schema.MessageType;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
@@ -195,11 +195,10 @@ public final class AddedColumns {
   }
 
   private final class Flat extends Column {
-    private static final int UNKNOWN = Integer.MIN_VALUE;
 
     private final ColumnDescriptor leaf;
     private final ChunkEncoder chunk;
-    private final ValueNumbers consumer;
+
     private final long mostKeptBytes =
         Math.min(MOST_KEPT_BYTES, plan.mostHeldBytes() / 4 / plan.added().size());
 
@@ -212,8 +211,7 @@ public final class AddedColumns {
       super(value);
       leaf = value.spark.schema().getColumns().get(0);
       chunk = encoder.newChunkEncoder(leaf);
-      consumer = new ValueNumbers(chunk);
-      value.spark.support().prepareForWrite(consumer);
+      value.spark.support().prepareForWrite(chunk.numbers());
     }
 
     @Override
@@ -241,13 +239,13 @@ public final class AddedColumns {
           values[i] = learn(numbers[i]);
         }
         nulls += values[i] >>> (Integer.SIZE - 1);
+        chunk.add(values[i], 0);
       }
-      chunk.add(values, count);
     }
 
     private int learn(int answer) {
       if (known[answer] == UNKNOWN) {
-        known[answer] = value.write(answer) ? ChunkEncoder.nullAt(0) : consumer.last;
+        known[answer] = value.write(answer) ? ChunkEncoder.nullAt(0) : chunk.numbers().last();
       }
       return known[answer];
     }
@@ -261,63 +259,5 @@ public final class AddedColumns {
     void finish() throws IOException {
       chunk.finish();
     }
-  }
-
-  /** Takes a row of one primitive value from Spark's encoder, and numbers the value. */
-  private static final class ValueNumbers extends RecordConsumer {
-    private final ChunkEncoder chunk;
-    private int last;
-
-    ValueNumbers(ChunkEncoder chunk) {
-      this.chunk = chunk;
-    }
-
-    @Override
-    public void addInteger(int value) {
-      last = chunk.numberOf(value, Integer.BYTES);
-    }
-
-    @Override
-    public void addLong(long value) {
-      last = chunk.numberOf(value, Long.BYTES);
-    }
-
-    @Override
-    public void addBoolean(boolean value) {
-      last = chunk.numberOf(value ? 1 : 0, 1);
-    }
-
-    @Override
-    public void addBinary(Binary value) {
-      last = chunk.numberOf(value);
-    }
-
-    @Override
-    public void addFloat(float value) {
-      addInteger(Float.floatToIntBits(value));
-    }
-
-    @Override
-    public void addDouble(double value) {
-      addLong(Double.doubleToLongBits(value));
-    }
-
-    @Override
-    public void startMessage() {}
-
-    @Override
-    public void endMessage() {}
-
-    @Override
-    public void startField(String field, int index) {}
-
-    @Override
-    public void endField(String field, int index) {}
-
-    @Override
-    public void startGroup() {}
-
-    @Override
-    public void endGroup() {}
   }
 }

@@ -19,26 +19,29 @@ import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
-import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encodes the chunks of a leaf that does not repeat, from the numbers of its values. A value is
- * hashed once, by the caller, and compared once for each page, where Parquet's own writer does both
- * for every row. The pages are those that it would write, and so is the choice of a dictionary.
+ * Encodes the chunks of one leaf from the numbers of its values. A value is hashed once, by the
+ * caller, and compared once for each page, where Parquet's own writer does both for every row. The
+ * pages are those that it would write, and so is the choice of a dictionary.
  */
 final class ChunkEncoder {
+  
+
   @SuppressWarnings("deprecation") // What version 1 pages are marked with.
   private static final Encoding DICTIONARY = Encoding.PLAIN_DICTIONARY;
 
   private final ColumnDescriptor column;
   private final PrimitiveTypeName type;
   private final ParquetProperties properties;
-  private final DistinctKeys values = new DistinctKeys();
-  private final ByteBuffer number = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+  private final ValueNumbers numbers = new ValueNumbers();
+  private final DistinctKeys values = numbers.values();
+  private final int mostRows;
+  private final int mostBytes;
 
-  /** Plain values of variable length come after their length. */
-  private final int prefix;
+  /** Of each value; 0 if that varies, and a plain value then comes after its length. */
+  private final int width;
 
   /** For each value, the last page that had it, above its id in that chunk's dictionary. */
   private long[] marks = new long[0];
@@ -47,6 +50,8 @@ final class ChunkEncoder {
   private int chunkStart;
   private @Nullable PageWriter pages;
   private int[] page = new int[0];
+  private int[] repetitions = new int[0];
+  private int size;
   private int rows;
   private long plainBytes;
   private boolean usesDictionary;
@@ -58,7 +63,17 @@ final class ChunkEncoder {
     this.column = column;
     this.type = column.getPrimitiveType().getPrimitiveTypeName();
     this.properties = properties;
-    this.prefix = type == PrimitiveTypeName.BINARY ? Integer.BYTES : 0;
+    this.mostRows = properties.getPageRowCountLimit();
+    this.mostBytes = properties.getPageSizeThreshold();
+    this.width =
+        switch (type) {
+          case BINARY -> 0;
+          case BOOLEAN -> 1;
+          case INT32, FLOAT -> Integer.BYTES;
+          case INT64, DOUBLE -> Long.BYTES;
+          case INT96 -> Long.BYTES + Integer.BYTES;
+          case FIXED_LEN_BYTE_ARRAY -> column.getPrimitiveType().getTypeLength();
+        };
   }
 
   /** What stands for a null among the numbers of values. */
@@ -66,13 +81,8 @@ final class ChunkEncoder {
     return ~definitionLevel;
   }
 
-  /** The number of a value of fixed width, given by its bits. A flag takes one byte. */
-  int numberOf(long bits, int width) {
-    return values.add(number.putLong(0, bits).array(), Platform.BYTE_ARRAY_OFFSET, width);
-  }
-
-  int numberOf(Binary value) {
-    return values.add(value.getBytesUnsafe());
+  ValueNumbers numbers() {
+    return numbers;
   }
 
   void start(PageWriter chunk) {
@@ -86,25 +96,36 @@ final class ChunkEncoder {
             && type != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
   }
 
-  /** Adds rows, each as {@link #numberOf} or {@link #nullAt} gave it. */
-  void add(int[] numbers, int count) throws IOException {
-    int mostRows = properties.getPageRowCountLimit();
-    int mostBytes = properties.getPageSizeThreshold();
-    if (page.length < Math.min(mostRows, rows + count)) {
-      page = Arrays.copyOf(page, Math.min(mostRows, 2 * (rows + count)));
-    }
-    for (int i = 0; i < count; i++) {
-      int value = numbers[i];
-      page[rows++] = value;
-      plainBytes += value < 0 ? 0 : prefix + values.length(value);
+  /**
+   * @param value as {@link #numbers} or {@link #nullAt} gave it
+   * @param repetition 0 at the start of a row
+   */
+  void add(int value, int repetition) throws IOException {
+    if (repetition == 0) {
       if (rows == mostRows || plainBytes >= mostBytes) {
         endPage();
       }
+      rows++;
     }
+    if (size == page.length) {
+      page = Arrays.copyOf(page, 2 * size + 64);
+      repetitions =
+          Arrays.copyOf(repetitions, column.getMaxRepetitionLevel() > 0 ? page.length : 0);
+    }
+    if (repetitions.length > 0) {
+      repetitions[size] = repetition;
+    }
+    page[size++] = value;
+    plainBytes += value < 0 ? 0 : plainSize(value);
+  }
+
+  private int plainSize(int value) {
+    return width > 0 ? width : Integer.BYTES + values.length(value);
   }
 
   /**
-   * Forgets the values if they take more than so many bytes and no dictionary needs them.
+   * Forgets the values if they take more than so many bytes and no dictionary needs them. Call it
+   * between rows.
    *
    * @return whether it did, so that their numbers are no longer valid
    */
@@ -131,26 +152,22 @@ final class ChunkEncoder {
     if (rows == 0) {
       return;
     }
-    int entriesBefore = entries;
-    long bytesBefore = dictionaryBytes;
-    Statistics<?> statistics = notePage();
-    BytesInput encoded = null;
-    if (usesDictionary && dictionaryBytes <= properties.getDictionaryPageSizeThreshold()) {
-      encoded = ids();
-      if (pageNumber == chunkStart && encoded.size() + dictionaryBytes >= plainBytes) {
-        encoded = null;
-      }
-    }
+    Statistics<?> statistics = Statistics.createStats(column.getPrimitiveType());
+    BytesInput encoded = usesDictionary ? idsIfWorthIt(statistics) : null;
     if (encoded == null) {
-      entries = entriesBefore;
-      dictionaryBytes = bytesBefore;
       endDictionary();
-      encoded = plain(page, rows, plainBytes);
+      ByteBuffer plain = plain(page, size, plainBytes);
+      addBounds(plain, statistics);
+      encoded = type == PrimitiveTypeName.BOOLEAN ? packed(plain) : BytesInput.from(plain.array());
     }
+    statistics.incrementNumNulls(toDefinitions());
     requireNonNull(pages)
         .writePage(
-            BytesInput.concat(levels(), encoded),
-            rows,
+            BytesInput.concat(
+                levels(repetitions, column.getMaxRepetitionLevel()),
+                levels(page, column.getMaxDefinitionLevel()),
+                encoded),
+            size,
             rows,
             statistics,
             Encoding.RLE,
@@ -158,34 +175,39 @@ final class ChunkEncoder {
             usesDictionary ? DICTIONARY : Encoding.PLAIN);
     pageNumber++;
     rows = 0;
+    size = 0;
     plainBytes = 0;
   }
 
-  /** Gives the page's new values their ids, and returns its statistics. */
-  private Statistics<?> notePage() {
+  /** Null if the dictionary would grow too large, or does not make the first page smaller. */
+  private @Nullable BytesInput idsIfWorthIt(Statistics<?> statistics) throws IOException {
     if (marks.length < values.count()) {
       marks = Arrays.copyOf(marks, values.count() * 3 / 2 + 1);
     }
-    Statistics<?> statistics = Statistics.createStats(column.getPrimitiveType());
-    Bounds bounds = new Bounds(statistics);
-    int nulls = 0;
-    for (int i = 0; i < rows; i++) {
+    int entriesBefore = entries;
+    long bytesBefore = dictionaryBytes;
+    int[] distinct = new int[size];
+    int count = 0;
+    long distinctBytes = 0;
+    for (int i = 0; i < size; i++) {
       int value = page[i];
-      if (value < 0) {
-        nulls++;
-        continue;
-      }
-      long mark = marks[value];
-      int lastPage = (int) (mark >>> 32);
-      if (lastPage != pageNumber) {
-        int id = usesDictionary && lastPage < chunkStart ? addEntry(value) : (int) mark;
+      if (value >= 0 && (int) (marks[value] >>> 32) != pageNumber) {
+        int id = (int) (marks[value] >>> 32) < chunkStart ? addEntry(value) : (int) marks[value];
         marks[value] = (long) pageNumber << 32 | id;
-        bounds.add(value);
+        distinct[count++] = value;
+        distinctBytes += plainSize(value);
       }
     }
-    bounds.finish();
-    statistics.incrementNumNulls(nulls);
-    return statistics;
+    if (dictionaryBytes <= properties.getDictionaryPageSizeThreshold()) {
+      BytesInput ids = ids();
+      if (pageNumber != chunkStart || ids.size() + dictionaryBytes < plainBytes) {
+        addBounds(plain(distinct, count, distinctBytes), statistics);
+        return ids;
+      }
+    }
+    entries = entriesBefore;
+    dictionaryBytes = bytesBefore;
+    return null;
   }
 
   private int addEntry(int value) {
@@ -193,7 +215,7 @@ final class ChunkEncoder {
       dictionary = Arrays.copyOf(dictionary, 2 * entries);
     }
     dictionary[entries] = value;
-    dictionaryBytes += prefix + values.length(value);
+    dictionaryBytes += plainSize(value);
     return entries++;
   }
 
@@ -201,118 +223,123 @@ final class ChunkEncoder {
     if (usesDictionary && entries > 0) {
       requireNonNull(pages)
           .writeDictionaryPage(
-              new DictionaryPage(plain(dictionary, entries, dictionaryBytes), entries, DICTIONARY));
+              new DictionaryPage(
+                  BytesInput.from(plain(dictionary, entries, dictionaryBytes).array()),
+                  entries,
+                  DICTIONARY));
     }
     usesDictionary = false;
   }
 
-  private BytesInput levels() throws IOException {
+  /** Turns the page's values into their definition levels, and counts the nulls. */
+  private int toDefinitions() {
     int present = column.getMaxDefinitionLevel();
-    if (present == 0) {
+    int nulls = 0;
+    for (int i = 0; i < size; i++) {
+      nulls += page[i] >>> (Integer.SIZE - 1);
+      page[i] = page[i] < 0 ? ~page[i] : present;
+    }
+    return nulls;
+  }
+
+  private BytesInput levels(int[] levels, int highest) throws IOException {
+    if (highest == 0) {
       return BytesInput.empty();
     }
-    var levels = runs(BytesUtils.getWidthFromMaxInt(present));
-    for (int i = 0; i < rows; i++) {
-      levels.writeInt(page[i] < 0 ? ~page[i] : present);
+    var encoder = runs(BytesUtils.getWidthFromMaxInt(highest));
+    for (int i = 0; i < size; i++) {
+      encoder.writeInt(levels[i]);
     }
-    BytesInput bytes = levels.toBytes();
+    BytesInput bytes = encoder.toBytes();
     return BytesInput.concat(BytesInput.fromInt((int) bytes.size()), bytes);
   }
 
   private BytesInput ids() throws IOException {
-    int width = BytesUtils.getWidthFromMaxInt(Math.max(0, entries - 1));
-    var ids = runs(width);
-    for (int i = 0; i < rows; i++) {
+    int bits = BytesUtils.getWidthFromMaxInt(Math.max(0, entries - 1));
+    var ids = runs(bits);
+    for (int i = 0; i < size; i++) {
       if (page[i] >= 0) {
         ids.writeInt((int) marks[page[i]]);
       }
     }
-    return BytesInput.concat(BytesInput.from(new byte[] {(byte) width}), ids.toBytes());
+    return BytesInput.concat(BytesInput.from(new byte[] {(byte) bits}), ids.toBytes());
   }
 
-  private RunLengthBitPackingHybridEncoder runs(int width) {
-    int room = rows * width / Byte.SIZE + 64;
+  private RunLengthBitPackingHybridEncoder runs(int bits) {
+    int room = size * bits / Byte.SIZE + 64;
     return new RunLengthBitPackingHybridEncoder(
-        width, room, Math.max(room, properties.getPageSizeThreshold()), properties.getAllocator());
+        bits, room, Math.max(room, mostBytes), properties.getAllocator());
   }
 
-  private BytesInput plain(int[] numbers, int count, long size) {
-    ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(size)).order(ByteOrder.LITTLE_ENDIAN);
+  private ByteBuffer plain(int[] some, int count, long bytes) {
+    ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(bytes)).order(ByteOrder.LITTLE_ENDIAN);
     byte[] held = values.array();
+    ByteBuffer from = ByteBuffer.wrap(held).order(ByteOrder.LITTLE_ENDIAN);
     for (int i = 0; i < count; i++) {
-      if (numbers[i] >= 0) {
-        int length = values.length(numbers[i]);
-        if (prefix > 0) {
-          out.putInt(length);
-        }
-        out.put(held, values.start(numbers[i]), length);
+      int value = some[i];
+      if (value < 0) {
+        continue;
+      }
+      switch (width) {
+        case 0 ->
+            out.putInt(values.length(value)).put(held, values.start(value), values.length(value));
+        case Long.BYTES -> out.putLong(from.getLong(DistinctKeys.startIfAllHave(width, value)));
+        case Integer.BYTES -> out.putInt(from.getInt(DistinctKeys.startIfAllHave(width, value)));
+        default -> out.put(held, values.start(value), width);
       }
     }
-    if (type != PrimitiveTypeName.BOOLEAN) {
-      return BytesInput.from(out.array());
-    }
-    byte[] bits = new byte[BytesUtils.paddedByteCountFromBits(out.capacity())];
-    for (int i = 0; i < out.capacity(); i++) {
-      bits[i / Byte.SIZE] |= (byte) (out.get(i) << (i % Byte.SIZE));
+    return out.flip();
+  }
+
+  private static BytesInput packed(ByteBuffer flags) {
+    byte[] bits = new byte[BytesUtils.paddedByteCountFromBits(flags.limit())];
+    for (int i = 0; i < flags.limit(); i++) {
+      bits[i / Byte.SIZE] |= (byte) (flags.get(i) << (i % Byte.SIZE));
     }
     return BytesInput.from(bits);
   }
 
-  /** Finds a page's bounds. Text is compared here, as Parquet would wrap each value twice. */
-  private final class Bounds {
-    private final Statistics<?> statistics;
-    private final byte[] held = values.array();
-    private final ByteBuffer numbers = ByteBuffer.wrap(held).order(ByteOrder.LITTLE_ENDIAN);
-    private final boolean isText =
-        prefix > 0
-            && !(column.getPrimitiveType().getLogicalTypeAnnotation()
-                instanceof DecimalLogicalTypeAnnotation);
-    private int least = -1;
-    private int most = -1;
-
-    Bounds(Statistics<?> statistics) {
-      this.statistics = statistics;
+  private void addBounds(ByteBuffer plain, Statistics<?> statistics) {
+    if (width == 0
+        && !(column.getPrimitiveType().getLogicalTypeAnnotation()
+            instanceof DecimalLogicalTypeAnnotation)) {
+      addTextBounds(plain, statistics);
+      return;
     }
-
-    void add(int value) {
-      if (isText) {
-        least = least < 0 || compare(value, least) < 0 ? value : least;
-        most = most < 0 || compare(value, most) > 0 ? value : most;
-      } else {
-        update(value);
-      }
-    }
-
-    private int compare(int one, int other) {
-      int start = values.start(one);
-      int otherStart = values.start(other);
-      return Arrays.compareUnsigned(
-          held,
-          start,
-          start + values.length(one),
-          held,
-          otherStart,
-          otherStart + values.length(other));
-    }
-
-    void finish() {
-      if (least >= 0) {
-        update(least);
-        update(most);
-      }
-    }
-
-    private void update(int value) {
-      int at = values.start(value);
+    while (plain.hasRemaining()) {
       switch (type) {
-        case INT32 -> statistics.updateStats(numbers.getInt(at));
-        case INT64 -> statistics.updateStats(numbers.getLong(at));
-        case FLOAT -> statistics.updateStats(numbers.getFloat(at));
-        case DOUBLE -> statistics.updateStats(numbers.getDouble(at));
-        case BOOLEAN -> statistics.updateStats(held[at] != 0);
-        default ->
-            statistics.updateStats(Binary.fromReusedByteArray(held, at, values.length(value)));
+        case INT32 -> statistics.updateStats(plain.getInt());
+        case INT64 -> statistics.updateStats(plain.getLong());
+        case FLOAT -> statistics.updateStats(plain.getFloat());
+        case DOUBLE -> statistics.updateStats(plain.getDouble());
+        case BOOLEAN -> statistics.updateStats(plain.get() != 0);
+        default -> {
+          byte[] value = new byte[width > 0 ? width : plain.getInt()];
+          plain.get(value);
+          statistics.updateStats(Binary.fromConstantByteArray(value));
+        }
       }
+    }
+  }
+
+  /** Compares in place, where Parquet would wrap each value several times. */
+  private static void addTextBounds(ByteBuffer plain, Statistics<?> statistics) {
+    byte[] text = plain.array();
+    byte[] least = null;
+    byte[] most = null;
+    for (int end = 0; end < text.length; ) {
+      int start = end + Integer.BYTES;
+      end = start + plain.getInt(end);
+      if (least == null || Arrays.compareUnsigned(text, start, end, least, 0, least.length) < 0) {
+        least = Arrays.copyOfRange(text, start, end);
+      }
+      if (most == null || Arrays.compareUnsigned(text, start, end, most, 0, most.length) > 0) {
+        most = Arrays.copyOfRange(text, start, end);
+      }
+    }
+    if (least != null && most != null) {
+      statistics.updateStats(Binary.fromConstantByteArray(least));
+      statistics.updateStats(Binary.fromConstantByteArray(most));
     }
   }
 }

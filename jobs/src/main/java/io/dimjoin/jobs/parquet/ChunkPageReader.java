@@ -47,6 +47,7 @@ final class ChunkPageReader implements PageReader {
   private final ParquetMetadataConverter converter = new ParquetMetadataConverter();
   private long position;
   private long valuesRead;
+  private boolean hasIds;
 
   ChunkPageReader(
       ParquetInput in, ColumnMetaData chunk, ColumnDescriptor column, CodecFactory codecs) {
@@ -92,7 +93,20 @@ final class ChunkPageReader implements PageReader {
     do {
       page = next();
     } while (valuesRead == before);
-    return page.header().isSetData_page_header() ? version1(page) : version2(page);
+    PageHeader header = page.header();
+    hasIds =
+        converter
+            .getEncoding(
+                header.isSetData_page_header()
+                    ? header.data_page_header.encoding
+                    : header.data_page_header_v2.encoding)
+            .usesDictionary();
+    return header.isSetData_page_header() ? version1(page) : version2(page);
+  }
+
+  /** Whether the page that was read last has dictionary ids. */
+  boolean hasIds() {
+    return hasIds;
   }
 
   private DataPage version1(Page page) {

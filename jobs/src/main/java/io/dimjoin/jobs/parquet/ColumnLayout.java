@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
-import org.apache.parquet.column.ColumnWriter;
+import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.io.api.Binary;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
@@ -39,7 +39,7 @@ record ColumnLayout(ParquetField field, List<Leaf> leaves, boolean isUnchanged) 
   record Converted(Placed from, ValueCopier copier) implements Leaf {}
 
   /** One value for every row, of a column that is not nested. */
-  record Constant(Consumer<ColumnWriter> value) implements Leaf {}
+  record Constant(Consumer<RecordConsumer> value) implements Leaf {}
 
   /**
    * Nulls, for a field that the source lacks.

@@ -205,26 +205,7 @@ public final class FactFileWriter implements Closeable {
     return new IllegalStateException("The join is out of step with " + in + ": " + what);
   }
 
-  /** Work on one of the source's columns. */
-  private interface ColumnStep<T> {
-    T run() throws IOException;
-  }
-
-  /** Names the file and the column if its bytes cannot be decoded. */
-  private <T> T decoding(Placed leaf, ColumnStep<T> step) throws IOException {
-    try {
-      return step.run();
-    } catch (UncheckedIOException e) {
-      throw e.getCause();
-    } catch (DimjoinException e) {
-      throw e;
-    } catch (RuntimeException e) {
-      throw DimjoinException.dataRefused(
-          "Column '%s' of %s is damaged, or has an encoding that dimjoin cannot read (%s). Write the file again."
-              .formatted(
-                  leaf.name(), in, e instanceof ParquetDecodingException ? e.getMessage() : e));
-    }
-  }
+  
 
   /** The source row group whose rows are coming. */
   private final class OpenGroup {
@@ -247,8 +228,7 @@ public final class FactFileWriter implements Closeable {
             || (chunk.isSetEncoding_stats()
                 && chunk.encoding_stats.stream()
                     .anyMatch(pages -> pages.page_type == PageType.DATA_PAGE_V2))) {
-          decoding(
-              leaf,
+          LeafReader.decoding(leaf, in,
               () -> {
                 new ChunkPageReader(in, chunk, leaf.descriptor(), task.encoder.codecs()).verify();
                 return leaf;
@@ -304,7 +284,7 @@ public final class FactFileWriter implements Closeable {
       // source.
       Map<Integer, Chunk> copies = new HashMap<>();
       for (Placed leaf : copiesBytes ? layout.copied() : List.<Placed>of()) {
-        copies.put(leaf.firstChunk(), decoding(leaf, () -> Chunk.read(in, footer, source, leaf)));
+        copies.put(leaf.firstChunk(), LeafReader.decoding(leaf, in, () -> Chunk.read(in, footer, source, leaf)));
       }
 
       List<Placed> leaves = Placed.root(schema).leaves();
@@ -328,7 +308,7 @@ public final class FactFileWriter implements Closeable {
                   ? copies.get(copied.from().firstChunk())
                   : null;
           chunks.add(
-              decoding(to, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
+              LeafReader.decoding(to, in, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
         }
       }
       layout.check(chunks);

@@ -21,7 +21,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.parquet.column.ColumnWriter;
+import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.FieldRepetitionType;
@@ -163,22 +163,22 @@ final class FieldIdLayout {
         new FileLayout.OutputColumn(spark, new ColumnLayout(field, List.of(leaf), false), -1));
   }
 
-  private static Consumer<ColumnWriter> constant(DataType type, ParquetField field, String text) {
+  private static Consumer<RecordConsumer> constant(DataType type, ParquetField field, String text) {
     switch (field.element().type) {
       case BOOLEAN -> {
         boolean value = Boolean.parseBoolean(text);
-        return out -> out.write(value, 0, 1);
+        return out -> out.addBoolean(value);
       }
       case INT32 -> {
         int value =
             type instanceof DateType
                 ? (int) LocalDate.parse(text).toEpochDay()
                 : Integer.parseInt(text);
-        return out -> out.write(value, 0, 1);
+        return out -> out.addInteger(value);
       }
       case INT64 -> {
         long value = Long.parseLong(text);
-        return out -> out.write(value, 0, 1);
+        return out -> out.addLong(value);
       }
       default -> {
         Binary value =
@@ -186,7 +186,7 @@ final class FieldIdLayout {
                 ? ValueCopier.fixedLength(
                     new BigDecimal(text).unscaledValue(), field.element().type_length)
                 : Binary.fromString(text);
-        return out -> out.write(value, 0, 1);
+        return out -> out.addBinary(value);
       }
     }
   }

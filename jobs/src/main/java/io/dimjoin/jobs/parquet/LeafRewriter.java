@@ -3,13 +3,13 @@ package io.dimjoin.jobs.parquet;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.Consumer;
 import org.apache.parquet.VersionParser;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnReader;
-import org.apache.parquet.column.ColumnWriteStore;
-import org.apache.parquet.column.ColumnWriter;
+import org.apache.parquet.column.Dictionary;
 import org.apache.parquet.column.impl.ColumnReaderImpl;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FieldRepetitionType;
@@ -26,18 +26,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Encodes one leaf of a source row group again, value by value. It remembers its place, so that it
- * can fill several output row groups.
+ * can fill several output row groups. A value in the source's dictionary is decoded only once.
  */
 final class LeafRewriter {
+  private static final int MOST_KEPT_BYTES = 4 << 20;
+
   private final Placed target;
-  private final @Nullable ColumnReader from;
+  private final @Nullable LeafReader from;
   private final @Nullable ValueCopier copier;
 
   /** The deepest levels that are kept. For an absent field, they are those of its parent. */
   private final Placed kept;
 
-  /** Writes a row for a leaf that reads nothing from the source. */
-  private final Consumer<ColumnWriter> filler;
+  /** Gives the value of a leaf that is a constant. */
+private final @Nullable Consumer<RecordConsumer> constant;
 
   private long valuesLeft;
   private int row;
@@ -50,10 +52,7 @@ final class LeafRewriter {
       RowGroup group,
       CodecFactory codecs) {
     this.target = target;
-    this.filler =
-        leaf instanceof ColumnLayout.Constant constant
-            ? constant.value()
-            : to -> to.writeNull(0, 0);
+    this.constant = leaf instanceof ColumnLayout.Constant one ? one.value() : null;
     Placed source;
     if (leaf instanceof ColumnLayout.Constant) {
       kept = target;
@@ -70,33 +69,8 @@ final class LeafRewriter {
       source = kept = ((ColumnLayout.Copied) leaf).from();
       copier = ValueCopier.same(source.field().element().type);
     }
-    if (source == null) {
-      from = null;
-      return;
-    }
-    ColumnMetaData chunk = group.columns.get(source.firstChunk()).meta_data;
-    if (!ChunkPageReader.hasCodec(chunk.codec)) {
-      throw FileTraits.cannotDecode(source.name(), in, ChunkPageReader.missingCodec(chunk.codec));
-    }
-    ColumnDescriptor column = source.descriptor();
-    valuesLeft = chunk.num_values;
-    from =
-        new ColumnReaderImpl(
-            column,
-            new ChunkPageReader(in, chunk, column, codecs),
-            new PrimitiveConverter() {},
-            writer(footer));
-  }
-
-  /**
-   * Null if the name has no known form. The reader needs it only to repair old parquet-mr pages.
-   */
-  private static VersionParser.@Nullable ParsedVersion writer(ThriftFooter footer) {
-    try {
-      return VersionParser.parse(footer.createdBy());
-    } catch (VersionParser.VersionParseException | RuntimeException e) {
-      return null;
-    }
+    from = source == null ? null : new LeafReader(source, in, footer, group, codecs);
+    valuesLeft = from == null ? 0 : from.count();
   }
 
   /**
@@ -108,40 +82,56 @@ final class LeafRewriter {
       throws IOException {
     MessageType schema = schemaOfOnlyLeaf();
     ColumnChunkPageWriteStore pages = encoder.newPages(schema);
-    ColumnWriteStore writers = encoder.newWriters(schema, pages);
-    ColumnWriter to = writers.getColumnWriter(schema.getColumns().get(0));
-    for (int end = rows.length(); row < end; row++) {
-      boolean keep = rows.get(row);
-      if (from != null) {
-        passRow(from, to, keep);
-      } else if (keep) {
-        filler.accept(to);
-      }
-      if (keep) {
-        writers.endRecord();
-      }
+    ColumnDescriptor leaf = schema.getColumns().get(0);
+    ChunkEncoder to = encoder.newChunkEncoder(leaf);
+    to.start(pages.getPageWriter(leaf));
+    if (from != null) {
+      copyRows(from, rows, to);
+    } else {
+      fillRows(rows.cardinality(), to);
     }
-    writers.flush();
+    to.finish();
     ParquetOutput.Chunk chunk = file.append(schema, rows.cardinality(), pages).get(0);
-    writers.close();
     // The encoder does not know how the values of a newer type are ordered.
     return target.field().newerType().isEmpty() ? chunk : chunk.withoutBounds();
   }
 
+  private void fillRows(int count, ChunkEncoder to) throws IOException {
+    int value = ChunkEncoder.nullAt(0);
+    if (constant != null) {
+      constant.accept(to.numbers());
+      value = to.numbers().last();
+    }
+    for (int i = 0; i < count; i++) {
+      to.add(value, 0);
+    }
+  }
+
+  private void copyRows(LeafReader source, BitSet rows, ChunkEncoder to) throws IOException {
+    source.forgetNumbers();
+    for (int end = rows.length(); row < end; row++) {
+      passRow(source, to, rows.get(row));
+      if (to.forgetValuesBeyond(MOST_KEPT_BYTES)) {
+        source.forgetNumbers();
+      }
+    }
+  }
+
   /** A row's values run up to the next one whose repetition level is 0. */
-  private void passRow(ColumnReader reader, ColumnWriter to, boolean keep) {
+  private void passRow(LeafReader source, ChunkEncoder to, boolean keep) throws IOException {
     if (valuesLeft == 0) {
       throw new ParquetDecodingException("it has fewer rows than its row group");
     }
-    int present = reader.getDescriptor().getMaxDefinitionLevel();
+    ColumnReader reader = source.values();
+int present = reader.getDescriptor().getMaxDefinitionLevel();
     do {
       int repetition = reader.getCurrentRepetitionLevel();
       int definition = reader.getCurrentDefinitionLevel();
       if (keep && copier != null && definition == present) {
-        copier.copy(reader, to, repetition, definition);
+        to.add(number(source, copier, to.numbers()), repetition);
       } else {
         if (keep && repetition <= kept.repetition()) {
-          to.writeNull(repetition, Math.min(definition, kept.definition()));
+          to.add(ChunkEncoder.nullAt(Math.min(definition, kept.definition())), repetition);
         }
         if (definition == present) {
           reader.skip();
@@ -149,6 +139,15 @@ final class LeafRewriter {
       }
       reader.consume();
     } while (--valuesLeft > 0 && reader.getCurrentRepetitionLevel() != 0);
+  }
+
+  private static int number(LeafReader source, ValueCopier copier, ValueNumbers numbers) {
+    int known = source.number();
+    if (known != LeafReader.UNKNOWN) {
+      return known;
+    }
+    copier.copy(source.values(), numbers);
+    return source.remember(numbers.last());
   }
 
   /** Pages depend only on a leaf's type and its highest levels, so any path with those will do. */

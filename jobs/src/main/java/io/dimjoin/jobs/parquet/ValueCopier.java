@@ -13,10 +13,10 @@ import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
 import java.util.function.ToLongFunction;
 import org.apache.parquet.column.ColumnReader;
-import org.apache.parquet.column.ColumnWriter;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.parquet.io.api.Binary;
+import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
 import org.apache.parquet.schema.LogicalTypeAnnotation.IntLogicalTypeAnnotation;
@@ -26,19 +26,18 @@ import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a reader's current value, which is not null, to a column of the same or a wider type. */
+/** Hands over a reader's current value, which is not null, in the same or a wider type. */
 interface ValueCopier {
-  void copy(ColumnReader from, ColumnWriter to, int repetition, int definition);
+  void copy(ColumnReader from, RecordConsumer to);
 
   static ValueCopier same(Type type) {
     return switch (type) {
-      case BOOLEAN -> (from, to, r, d) -> to.write(from.getBoolean(), r, d);
-      case INT32 -> (from, to, r, d) -> to.write(from.getInteger(), r, d);
-      case INT64 -> (from, to, r, d) -> to.write(from.getLong(), r, d);
-      case FLOAT -> (from, to, r, d) -> to.write(from.getFloat(), r, d);
-      case DOUBLE -> (from, to, r, d) -> to.write(from.getDouble(), r, d);
-      case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT96 ->
-          (from, to, r, d) -> to.write(from.getBinary(), r, d);
+      case BOOLEAN -> (from, to) -> to.addBoolean(from.getBoolean());
+      case INT32 -> (from, to) -> to.addInteger(from.getInteger());
+      case INT64 -> (from, to) -> to.addLong(from.getLong());
+      case FLOAT -> (from, to) -> to.addFloat(from.getFloat());
+      case DOUBLE -> (from, to) -> to.addDouble(from.getDouble());
+      case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT96 -> (from, to) -> to.addBinary(from.getBinary());
     };
   }
 
@@ -47,7 +46,7 @@ interface ValueCopier {
    */
   static ValueCopier toNumber(PrimitiveType source, PrimitiveType target) {
     if (source.getPrimitiveTypeName() == PrimitiveTypeName.FLOAT) {
-      return (from, to, r, d) -> to.write((double) from.getFloat(), r, d);
+      return (from, to) -> to.addDouble((double) from.getFloat());
     }
     boolean unsigned = isUnsigned(source);
     ToLongFunction<ColumnReader> whole =
@@ -55,10 +54,10 @@ interface ValueCopier {
             ? ColumnReader::getLong
             : from -> unsigned ? Integer.toUnsignedLong(from.getInteger()) : from.getInteger();
     return switch (target.getPrimitiveTypeName()) {
-      case INT32 -> (from, to, r, d) -> to.write((int) whole.applyAsLong(from), r, d);
-      case INT64 -> (from, to, r, d) -> to.write(whole.applyAsLong(from), r, d);
-      case FLOAT -> (from, to, r, d) -> to.write((float) whole.applyAsLong(from), r, d);
-      case DOUBLE -> (from, to, r, d) -> to.write((double) whole.applyAsLong(from), r, d);
+      case INT32 -> (from, to) -> to.addInteger((int) whole.applyAsLong(from));
+      case INT64 -> (from, to) -> to.addLong(whole.applyAsLong(from));
+      case FLOAT -> (from, to) -> to.addFloat((float) whole.applyAsLong(from));
+      case DOUBLE -> (from, to) -> to.addDouble((double) whole.applyAsLong(from));
       default -> {
         Function<ColumnReader, BigInteger> unscaled =
             source.getPrimitiveTypeName().javaType == Binary.class
@@ -69,8 +68,8 @@ interface ValueCopier {
                         : BigInteger.valueOf(whole.applyAsLong(from));
         BigInteger factor = BigInteger.TEN.pow(scale(target) - scale(source));
         int length = target.getTypeLength();
-        yield (from, to, r, d) ->
-            to.write(fixedLength(unscaled.apply(from).multiply(factor), length), r, d);
+        yield (from, to) ->
+            to.addBinary(fixedLength(unscaled.apply(from).multiply(factor), length));
       }
     };
   }
@@ -104,7 +103,7 @@ interface ValueCopier {
    */
   static ValueCopier toInt96(PrimitiveType source, FileCalendar calendar, ZoneId zone) {
     var type = (TimestampLogicalTypeAnnotation) source.getLogicalTypeAnnotation();
-    return (from, to, r, d) -> {
+    return (from, to) -> {
       long value = from.getLong();
       long micros =
           switch (type.getUnit()) {
@@ -118,7 +117,7 @@ interface ValueCopier {
       var dayAndNanos = DateTimeUtils.toJulianDay(calendar.toInt96(instant));
       ByteBuffer bytes = ByteBuffer.allocate(12).order(ByteOrder.LITTLE_ENDIAN);
       bytes.putLong((Long) dayAndNanos._2() + nanos).putInt((Integer) dayAndNanos._1());
-      to.write(Binary.fromConstantByteArray(bytes.array()), r, d);
+      to.addBinary(Binary.fromConstantByteArray(bytes.array()));
     };
   }
 
@@ -138,24 +137,24 @@ interface ValueCopier {
           return nanos / 1000;
         };
     if (!(source.getLogicalTypeAnnotation() instanceof TimestampLogicalTypeAnnotation type)) {
-      return (from, to, r, d) -> {
+      return (from, to) -> {
         ByteBuffer bytes = from.getBinary().toByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
         long ofDay = ofNanos.applyAsLong(bytes.getLong());
-        to.write(calendar.fromInt96(DateTimeUtils.fromJulianDay(bytes.getInt(), 0) + ofDay), r, d);
+        to.addLong(calendar.fromInt96(DateTimeUtils.fromJulianDay(bytes.getInt(), 0) + ofDay));
       };
     }
     boolean isRebased = type.isAdjustedToUTC() && calendar.hybridDates();
     if (type.getUnit() == LogicalTypeAnnotation.TimeUnit.MICROS && !isRebased) {
       return null;
     }
-    return (from, to, r, d) -> {
+    return (from, to) -> {
       long micros =
           switch (type.getUnit()) {
             case MILLIS -> Math.multiplyExact(from.getLong(), 1000);
             case MICROS -> from.getLong();
             case NANOS -> ofNanos.applyAsLong(from.getLong());
           };
-      to.write(isRebased ? calendar.fromInt64(micros) : micros, r, d);
+      to.addLong(isRebased ? calendar.fromInt64(micros) : micros);
     };
   }
 

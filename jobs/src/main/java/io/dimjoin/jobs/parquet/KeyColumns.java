@@ -1,0 +1,155 @@
+package io.dimjoin.jobs.parquet;
+
+import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import java.nio.ByteBuffer;
+import org.apache.parquet.column.ColumnReader;
+import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.Type;
+import org.apache.parquet.hadoop.CodecFactory;
+import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+
+/**
+ * Reads a file's columns of text, bytes and whole numbers, which most keys are made of. Spark's
+ * reader would copy each value three times, and does not tell which values are dictionary ids.
+ */
+public final class KeyColumns implements Closeable {
+  /** The types that mean the same in every file, whatever wrote it. */
+  public static final Set<DataType> TYPES = Set.of(DataTypes.StringType, DataTypes.BinaryType, DataTypes.IntegerType, DataTypes.LongType);
+
+  /** What {@link Column#number} gives if the value has none yet. */
+  public static final int UNKNOWN = LeafReader.UNKNOWN;
+
+  private static final int READ_BUFFER = 96 << 10;
+
+  private final ParquetInput in;
+  private final CodecFactory codecs;
+  private final ThriftFooter footer;
+  private final long length;
+
+  private KeyColumns(ParquetInput in, long length, CodecFactory codecs) throws IOException {
+    this.in = in;
+    this.length = length;
+    this.codecs = codecs;
+    this.footer = in.footer();
+  }
+
+  public static KeyColumns open(Path file, long length, Configuration conf, CodecFactory codecs) throws IOException {
+    ParquetInput in = new ParquetInput(file, length, READ_BUFFER, file.getFileSystem(conf));
+    try {
+      return new KeyColumns(in, length, codecs);
+    } catch (IOException | RuntimeException e) {
+      IOUtils.closeQuietly(in);
+      throw e;
+    }
+  }
+
+  /**
+   * A row group.
+   *
+   * @param first the index of its first row in the file
+   */
+  public record Rows(long first, RowGroup group) {
+    public long count() {
+      return group.num_rows;
+    }
+  }
+
+  /** The row groups whose middle lies in this range of bytes. */
+  public List<Rows> rowGroups(long start, long end) {
+    List<Rows> groups = new ArrayList<>();
+    long first = 0;
+    for (RowGroup group : footer.metadata().row_groups) {
+      long middle =
+          group.columns.stream().mapToLong(chunk -> ParquetInput.start(chunk.meta_data)).min().orElse(0)
+              + group.columns.stream().mapToLong(chunk -> chunk.meta_data.total_compressed_size).sum() / 2;
+      middle = Math.max(0, Math.min(middle, length - 1));
+      if (group.num_rows > 0 && start <= middle && middle < end) {
+        groups.add(new Rows(first, group));
+      }
+      first += group.num_rows;
+    }
+    return groups;
+  }
+
+  /**
+   * @param name as the file has it
+   * @param type one of {@link #TYPES}
+   */
+  public Column column(Rows rows, String name, DataType type) throws IOException {
+    Placed leaf =
+        Placed.root(footer.schema()).children().stream()
+            .filter(child -> child.field().name().equals(name))
+            .findFirst()
+            .orElseThrow(() -> new IOException(in + " no longer has the column " + name));
+    return LeafReader.decoding(leaf, in, () -> new Column(leaf, rows.group(), type));
+  }
+
+  /** One row group's values. Each is written or has its number asked for, before the next. */
+  public final class Column {
+    private final Placed leaf;
+    private final LeafReader reader;
+    private final ColumnReader values;
+    private final Type stored;
+    private final boolean isLong;
+    private final int present;
+
+    private Column(Placed leaf, RowGroup group, DataType type) {
+      this.leaf = leaf;
+      this.reader = new LeafReader(leaf, in, footer, group, codecs);
+      this.values = reader.values();
+      this.stored = leaf.field().element().type;
+      this.isLong = type.equals(DataTypes.LongType);
+      this.present = leaf.definition();
+      if (reader.count() != group.num_rows) {
+        throw new ParquetDecodingException("it has not as many rows as its row group");
+      }
+    }
+
+    /** Whether {@link #remember} would keep a number for the current value. */
+    public boolean hasId() {
+      return reader.hasId() && values.getCurrentDefinitionLevel() == present;
+    }
+
+    public int number() {
+      return reader.number();
+    }
+
+    public int remember(int number) {
+      return reader.remember(number);
+    }
+
+    public void forgetNumbers() {
+      reader.forgetNumbers();
+    }
+
+    public void write(UnsafeRowWriter row, int field) {
+      if (values.getCurrentDefinitionLevel() != present) {
+        row.setNullAt(field);
+      } else if (stored == Type.INT64) {
+        row.write(field, values.getLong());
+      } else if (stored != Type.INT32) {
+        ByteBuffer bytes = values.getBinary().toByteBuffer();
+        row.write(field, bytes.array(), bytes.arrayOffset() + bytes.position(), bytes.remaining());
+      } else if (isLong) {
+        // Only an unsigned int is a bigint for Spark.
+        row.write(field, Integer.toUnsignedLong(values.getInteger()));
+      } else {
+        row.write(field, values.getInteger());
+      }
+    }
+
+    public void next() {
+      values.consume();
+    }
+
+    /** Explains the failure of one of the other methods. */
+    public DimjoinException damaged(RuntimeException failure) throws IOException {
+      return LeafReader.damaged(leaf, in, failure);
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    in.close();
+  }
+}
