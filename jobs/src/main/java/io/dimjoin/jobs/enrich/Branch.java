@@ -33,7 +33,9 @@ record Branch(
     List<Integer> ownJoins,
     List<String> results) {
 
-  /** Whether a bigint follows the columns: it tells rows apart, or keeps an input from being empty. */
+  /**
+   * Whether a bigint follows the columns: it tells rows apart, or keeps an input from being empty.
+   */
   boolean hasRowId() {
     return perRow || columns.isEmpty();
   }

@@ -1,21 +1,24 @@
 package io.dimjoin.jobs.enrich;
 
-import io.dimjoin.jobs.enrich.PageInputs.Source;
 import static io.dimjoin.internal.SqlNames.column;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.lit;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.jobs.enrich.PageInputs.Source;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
+import io.dimjoin.jobs.parquet.KeyColumns;
 import io.dimjoin.jobs.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -98,10 +101,16 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
   }
 
   /** Where each file has these columns, if all are of {@link KeyColumns#TYPES} and need no cast. */
-  Optional<Map<FactFile, Map<String, Source>>> plainSources(List<FactFile> files, Set<String> columns) {
-    List<StructField> inData = Stream.of(data.fields()).filter(field -> columns.contains(field.name())).toList();
+  Optional<Map<FactFile, Map<String, Source>>> plainSources(
+      List<FactFile> files, Set<String> columns) {
+    List<StructField> inData =
+        Stream.of(data.fields()).filter(field -> columns.contains(field.name())).toList();
     if (!inData.stream().allMatch(field -> KeyColumns.TYPES.contains(field.dataType()))
-        || Stream.of(partitions.fields()).anyMatch(field -> columns.contains(field.name()) && !field.dataType().equals(DataTypes.StringType))) {
+        || Stream.of(partitions.fields())
+            .anyMatch(
+                field ->
+                    columns.contains(field.name())
+                        && !field.dataType().equals(DataTypes.StringType))) {
       return Optional.empty();
     }
     var byTraits = new IdentityHashMap<FileTraits, Scan>();
@@ -114,10 +123,14 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
         if (stored != null && !stored.asStored().equals(field.dataType())) {
           return Optional.empty();
         }
-        sources.put(field.name(), new Source(field.dataType(), stored == null ? null : stored.name(), null));
+        sources.put(
+            field.name(),
+            new Source(field.dataType(), stored == null ? null : stored.name(), null));
       }
       for (int level = 0; level < partitions.size(); level++) {
-        sources.put(partitions.fields()[level].name(), new Source(DataTypes.StringType, null, file.partition().values().get(level)));
+        sources.put(
+            partitions.fields()[level].name(),
+            new Source(DataTypes.StringType, null, file.partition().values().get(level)));
       }
       all.put(file, sources);
     }

@@ -1,6 +1,27 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
+import io.dimjoin.jobs.facts.ParallelCalls;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.BlockLocation;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.internal.SQLConf;
+import scala.Tuple2;
 import scala.reflect.ClassTag$;
 
 /** Divides fact files among tasks that have equal work, each near its files if that is possible. */
@@ -13,7 +34,11 @@ final class FileTasks {
   /**
    * @param pack turns one task's ranges into the only element of its partition
    */
-  static JavaRDD<byte[]> of(SparkSession spark, Configuration conf, List<FactFile> files, Function<List<Range>, byte[]> pack) {
+  static JavaRDD<byte[]> of(
+      SparkSession spark,
+      Configuration conf,
+      List<FactFile> files,
+      Function<List<Range>, byte[]> pack) {
     SparkContext context = spark.sparkContext();
     List<Map.Entry<String, FactFile>> byHost =
         new ArrayList<>(
@@ -26,8 +51,13 @@ final class FileTasks {
     SQLConf settings = spark.sessionState().conf();
     long opening = Math.max(1, settings.filesOpenCostInBytes());
     long total = files.stream().mapToLong(file -> file.source().length() + opening).sum();
-    long splitBytes = Math.min(settings.filesMaxPartitionBytes(), Math.max(opening, total / context.defaultParallelism()));
-    int tasks = SparkSettings.fewTasks(context, (int) Math.min(Integer.MAX_VALUE, (total - 1) / splitBytes + 1));
+    long splitBytes =
+        Math.min(
+            settings.filesMaxPartitionBytes(),
+            Math.max(opening, total / context.defaultParallelism()));
+    int tasks =
+        SparkSettings.fewTasks(
+            context, (int) Math.min(Integer.MAX_VALUE, (total - 1) / splitBytes + 1));
     long share = (total - 1) / tasks + 1;
 
     SortedMap<Long, List<Range>> ranges = new TreeMap<>();
@@ -49,9 +79,19 @@ final class FileTasks {
     List<Tuple2<byte[], Object>> partitions = new ArrayList<>();
     ranges.forEach(
         (task, some) ->
-            partitions.add(new Tuple2<>(pack.apply(some), SparkInternals.seq(Stream.of(hosts.get(task)).filter(host -> !host.isEmpty()).toList()))));
+            partitions.add(
+                new Tuple2<>(
+                    pack.apply(some),
+                    SparkInternals.seq(
+                        Stream.of(hosts.get(task)).filter(host -> !host.isEmpty()).toList()))));
     @SuppressWarnings("unchecked")
-    RDD<byte[]> rdd = (RDD<byte[]>) SparkInternals.call(context, "makeRDD", SparkInternals.seq(partitions), ClassTag$.MODULE$.apply(byte[].class));
+    RDD<byte[]> rdd =
+        (RDD<byte[]>)
+            SparkInternals.call(
+                context,
+                "makeRDD",
+                SparkInternals.seq(partitions),
+                ClassTag$.MODULE$.apply(byte[].class));
     return rdd.toJavaRDD();
   }
 

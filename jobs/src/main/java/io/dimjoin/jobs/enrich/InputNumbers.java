@@ -1,5 +1,8 @@
 package io.dimjoin.jobs.enrich;
 
+import io.dimjoin.internal.packed.DistinctKeys;
+import io.dimjoin.internal.packed.PackedEntries;
+import java.util.Arrays;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
 /** Numbers one branch's inputs in one task, a {@link RowBatch} at a time. */

@@ -1,26 +1,21 @@
 package io.dimjoin.jobs.enrich;
 
 import static io.dimjoin.internal.SqlNames.column;
-import static org.apache.spark.sql.functions.lit;
-import static org.apache.spark.sql.functions.monotonically_increasing_id;
-import static org.apache.spark.sql.functions.struct;
 
 import io.dimjoin.internal.SparkInternals;
-import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.packed.PackedEntries;
-import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
-import io.dimjoin.jobs.analysis.JobExpression;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.InputFileBlockHolder;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.JoinedRow;
+import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.storage.StorageLevel;
@@ -56,18 +51,28 @@ final class NumberedFacts implements AutoCloseable {
     batches =
         PageInputs.read(job, files, branches)
             .orElseGet(() -> SparkInputs.read(job, files, branches))
-            .flatMap(rows -> RowBatch.of(rows, IntStream.of(mostInputs).mapToObj(most -> new InputNumbers(most, mostBytes)).toArray(InputNumbers[]::new)))
+            .flatMap(
+                rows ->
+                    RowBatch.of(
+                        rows,
+                        IntStream.of(mostInputs)
+                            .mapToObj(most -> new InputNumbers(most, mostBytes))
+                            .toArray(InputNumbers[]::new)))
             .persist(StorageLevel.MEMORY_AND_DISK());
 
     StructType facts = job.facts().schema();
-for (int i = 0; i < branches.size(); i++) {
+    for (int i = 0; i < branches.size(); i++) {
       int branch = i;
       StructType input = new StructType();
       for (String column : branches.get(i).columns()) {
-        input = input.add(column, CharVarcharUtils.replaceCharVarcharWithString(facts.apply(column).dataType()).asNullable());
+        input =
+            input.add(
+                column,
+                CharVarcharUtils.replaceCharVarcharWithString(facts.apply(column).dataType())
+                    .asNullable());
       }
       input = branches.get(i).hasRowId() ? input.add(FactReader.ROW, DataTypes.LongType) : input;
-int fields = input.size();
+      int fields = input.size();
       boolean perRow = branches.get(i).perRow();
       inputs.add(
           SparkInternals.dataset(
@@ -76,8 +81,6 @@ int fields = input.size();
               input.add(NUMBER, DataTypes.IntegerType, false)));
     }
   }
-
-  
 
   private static int mostInputs(Branch branch, long bytes) {
     long answer =

@@ -1,10 +1,37 @@
 package io.dimjoin.jobs.enrich;
 
+import static java.util.Objects.requireNonNull;
+
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.parquet.KeyColumns;
+import java.io.IOException;
+import java.io.Serializable;
+import java.net.URI;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.apache.parquet.hadoop.CodecFactory;
 import org.apache.parquet.hadoop.ParquetOutputFormat;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.apache.spark.util.SerializableConfiguration;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The inputs of a job that has no where and reads only {@link KeyColumns#TYPES}, straight from the
@@ -18,14 +45,16 @@ final class PageInputs implements RowBatch.Inputs {
    * @param stored its name in the file; null if it has one value for all rows
    * @param constant that value
    */
-  record Source(DataType type, @Nullable String stored, @Nullable String constant) implements Serializable {}
+  record Source(DataType type, @Nullable String stored, @Nullable String constant)
+      implements Serializable {}
 
   /**
    * A range of a file's bytes.
    *
    * @param sources for each branch, those of its columns
    */
-  private record Split(String file, long length, long start, long end, List<List<Source>> sources) implements Serializable {}
+  private record Split(String file, long length, long start, long end, List<List<Source>> sources)
+      implements Serializable {}
 
   private final Iterator<Split> splits;
   private final Configuration conf;
@@ -51,33 +80,53 @@ final class PageInputs implements RowBatch.Inputs {
   }
 
   /** Empty if the job or a file needs Spark's reader. */
-  static Optional<JavaRDD<RowBatch.Inputs>> read(TypedJob job, List<FactFile> files, List<Branch> branches) {
+  static Optional<JavaRDD<RowBatch.Inputs>> read(
+      TypedJob job, List<FactFile> files, List<Branch> branches) {
     if (job.bound().where() != null || branches.stream().anyMatch(Branch::hasRowId)) {
       return Optional.empty();
     }
-    Optional<Map<FactFile, Map<String, Source>>> sources = job.facts().plainSources(files, job.usedColumns());
+    Optional<Map<FactFile, Map<String, Source>>> sources =
+        job.facts().plainSources(files, job.usedColumns());
     if (sources.isEmpty()) {
       return Optional.empty();
     }
     SparkSession spark = job.facts().spark();
     Configuration settings = spark.sessionState().newHadoopConf();
-    Broadcast<SerializableConfiguration> conf = JavaSparkContext.fromSparkContext(spark.sparkContext()).broadcast(new SerializableConfiguration(settings));
+    Broadcast<SerializableConfiguration> conf =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .broadcast(new SerializableConfiguration(settings));
     JavaRDD<byte[]> tasks =
         FileTasks.of(
             spark,
             settings,
             files,
-            ranges -> SparkInternals.pack(ranges.stream().map(range -> split(range, requireNonNull(sources.get().get(range.file())), branches)).toArray(Split[]::new)));
-    return Optional.of(tasks.map(splits -> new PageInputs(SparkInternals.unpack(splits, Split[].class), conf.value().value())));
+            ranges ->
+                SparkInternals.pack(
+                    ranges.stream()
+                        .map(
+                            range ->
+                                split(
+                                    range,
+                                    requireNonNull(sources.get().get(range.file())),
+                                    branches))
+                        .toArray(Split[]::new)));
+    return Optional.of(
+        tasks.map(
+            splits ->
+                new PageInputs(
+                    SparkInternals.unpack(splits, Split[].class), conf.value().value())));
   }
 
-  private static Split split(FileTasks.Range range, Map<String, Source> sources, List<Branch> branches) {
+  private static Split split(
+      FileTasks.Range range, Map<String, Source> sources, List<Branch> branches) {
     return new Split(
         range.file().sparkPath(),
         range.file().source().length(),
         range.start(),
         range.end(),
-        branches.stream().map(branch -> branch.columns().stream().map(sources::get).toList()).toList());
+        branches.stream()
+            .map(branch -> branch.columns().stream().map(sources::get).toList())
+            .toList());
   }
 
   @Override
@@ -129,7 +178,8 @@ final class PageInputs implements RowBatch.Inputs {
       constants = new UTF8String[sources.size()];
       for (int field = 0; field < columns.length; field++) {
         Source source = sources.get(field);
-        columns[field] = source.stored() == null ? null : file.column(rows, source.stored(), source.type());
+        columns[field] =
+            source.stored() == null ? null : file.column(rows, source.stored(), source.type());
         constants[field] = UTF8String.fromString(source.constant());
       }
       read = Stream.of(columns).filter(Objects::nonNull).toArray(KeyColumns.Column[]::new);
@@ -146,7 +196,9 @@ final class PageInputs implements RowBatch.Inputs {
         for (int row = firstRow; row < firstRow + count; row++) {
           if (only != null && only.hasId()) {
             int known = only.number();
-            numbers.set(row, known != KeyColumns.UNKNOWN ? known : only.remember(numbers.numberOf(input())));
+            numbers.set(
+                row,
+                known != KeyColumns.UNKNOWN ? known : only.remember(numbers.numberOf(input())));
           } else {
             numbers.add(row, input());
           }

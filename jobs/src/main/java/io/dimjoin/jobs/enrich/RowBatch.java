@@ -3,15 +3,12 @@ package io.dimjoin.jobs.enrich;
 import io.dimjoin.internal.packed.BatchIterator;
 import io.dimjoin.internal.packed.DistinctKeys;
 import io.dimjoin.internal.packed.PackedEntries;
+import java.io.IOException;
 import java.io.Serializable;
-import java.util.Arrays;
+import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.List;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
-import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.unsafe.types.UTF8String;
+import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +24,6 @@ final class RowBatch implements Serializable {
 
   static final int MOST_ROWS = 16 << 10;
   private static final int MOST_NEW_BYTES = 2 << 20;
-  
 
   /** In the format of {@code _metadata.file_path}. */
   final String file;
@@ -90,7 +86,8 @@ final class RowBatch implements Serializable {
         });
   }
 
-  private static RowBatch read(Start start, Inputs inputs, InputNumbers[] branches) throws IOException {
+  private static RowBatch read(Start start, Inputs inputs, InputNumbers[] branches)
+      throws IOException {
     RowBatch batch = new RowBatch(start.file(), start.fileLength(), start.row(), branches.length);
     long mostBytes = MOST_NEW_BYTES;
     for (int branch = 0; branch < branches.length; branch++) {

@@ -5,9 +5,19 @@ import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.monotonically_increasing_id;
 import static org.apache.spark.sql.functions.struct;
 
+import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.jobs.analysis.BoundJob.BoundSql;
+import io.dimjoin.jobs.analysis.JobExpression;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.jspecify.annotations.Nullable;
 
 /** The inputs of any job, from Spark's reader, which also casts them and applies the where. */
 final class SparkInputs implements RowBatch.Inputs {
@@ -40,7 +50,9 @@ final class SparkInputs implements RowBatch.Inputs {
                 where == null ? lit(true) : JobExpression.condition(where)));
     branches.forEach(branch -> columns.add(input(branch)));
     return SparkInternals.execute(
-            job.facts().read(files, job.usedColumns()).select(columns.toArray(Column[]::new)), "read keys", SparkSettings::inFewTasks)
+            job.facts().read(files, job.usedColumns()).select(columns.toArray(Column[]::new)),
+            "read keys",
+            SparkSettings::inFewTasks)
         .mapPartitions(rows -> List.<RowBatch.Inputs>of(new SparkInputs(rows)).iterator());
   }
 
@@ -48,7 +60,7 @@ final class SparkInputs implements RowBatch.Inputs {
     List<Column> fields = new ArrayList<>();
     branch.columns().forEach(name -> fields.add(column(name)));
     if (branch.hasRowId()) {
-fields.add(branch.perRow() ? monotonically_increasing_id() : lit(0L));
+      fields.add(branch.perRow() ? monotonically_increasing_id() : lit(0L));
     }
     return struct(fields.toArray(Column[]::new));
   }

@@ -27,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  * pages are those that it would write, and so is the choice of a dictionary.
  */
 final class ChunkEncoder {
-  
 
   @SuppressWarnings("deprecation") // What version 1 pages are marked with.
   private static final Encoding DICTIONARY = Encoding.PLAIN_DICTIONARY;

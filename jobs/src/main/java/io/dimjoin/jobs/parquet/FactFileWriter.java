@@ -1,12 +1,10 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.parquet.FileLayout.OutputColumn;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import io.dimjoin.jobs.parquet.ParquetOutput.Chunk;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -22,7 +20,6 @@ import org.apache.hadoop.fs.Path;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.PageType;
 import org.apache.parquet.format.RowGroup;
-import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.sql.internal.SQLConf;
 import org.jspecify.annotations.Nullable;
 
@@ -205,8 +202,6 @@ public final class FactFileWriter implements Closeable {
     return new IllegalStateException("The join is out of step with " + in + ": " + what);
   }
 
-  
-
   /** The source row group whose rows are coming. */
   private final class OpenGroup {
     private final RowGroup source;
@@ -228,7 +223,9 @@ public final class FactFileWriter implements Closeable {
             || (chunk.isSetEncoding_stats()
                 && chunk.encoding_stats.stream()
                     .anyMatch(pages -> pages.page_type == PageType.DATA_PAGE_V2))) {
-          LeafReader.decoding(leaf, in,
+          LeafReader.decoding(
+              leaf,
+              in,
               () -> {
                 new ChunkPageReader(in, chunk, leaf.descriptor(), task.encoder.codecs()).verify();
                 return leaf;
@@ -284,7 +281,9 @@ public final class FactFileWriter implements Closeable {
       // source.
       Map<Integer, Chunk> copies = new HashMap<>();
       for (Placed leaf : copiesBytes ? layout.copied() : List.<Placed>of()) {
-        copies.put(leaf.firstChunk(), LeafReader.decoding(leaf, in, () -> Chunk.read(in, footer, source, leaf)));
+        copies.put(
+            leaf.firstChunk(),
+            LeafReader.decoding(leaf, in, () -> Chunk.read(in, footer, source, leaf)));
       }
 
       List<Placed> leaves = Placed.root(schema).leaves();
@@ -308,7 +307,8 @@ public final class FactFileWriter implements Closeable {
                   ? copies.get(copied.from().firstChunk())
                   : null;
           chunks.add(
-              LeafReader.decoding(to, in, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
+              LeafReader.decoding(
+                  to, in, () -> copy != null ? file.copy(copy, in) : rewrite(leaf, to, file)));
         }
       }
       layout.check(chunks);

@@ -21,7 +21,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.FieldRepetitionType;
@@ -29,6 +28,7 @@ import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Statistics;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.io.api.Binary;
+import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.spark.sql.catalyst.util.RebaseDateTime;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -101,8 +101,7 @@ final class FieldIdLayout {
       copier = ValueCopier.toMicros(own.primitive(), calendar, from.name());
     } else if (wanted.type() instanceof DateType && calendar.hybridDates()) {
       copier =
-          (in, out, r, d) ->
-              out.write(RebaseDateTime.rebaseJulianToGregorianDays(in.getInteger()), r, d);
+          (in, out) -> out.addInteger(RebaseDateTime.rebaseJulianToGregorianDays(in.getInteger()));
     } else if (isUnsigned(own) || (isDecimal && stored == Type.BYTE_ARRAY)) {
       copier = ValueCopier.toNumber(own.primitive(), standard.primitive());
     } else if (stored == Type.FIXED_LEN_BYTE_ARRAY && standard.element().type == Type.BYTE_ARRAY) {

@@ -1,12 +1,24 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import java.io.Closeable;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.apache.commons.io.IOUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.hadoop.CodecFactory;
+import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * Reads a file's columns of text, bytes and whole numbers, which most keys are made of. Spark's
@@ -14,7 +26,8 @@ import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
  */
 public final class KeyColumns implements Closeable {
   /** The types that mean the same in every file, whatever wrote it. */
-  public static final Set<DataType> TYPES = Set.of(DataTypes.StringType, DataTypes.BinaryType, DataTypes.IntegerType, DataTypes.LongType);
+  public static final Set<DataType> TYPES =
+      Set.of(DataTypes.StringType, DataTypes.BinaryType, DataTypes.IntegerType, DataTypes.LongType);
 
   /** What {@link Column#number} gives if the value has none yet. */
   public static final int UNKNOWN = LeafReader.UNKNOWN;
@@ -33,7 +46,8 @@ public final class KeyColumns implements Closeable {
     this.footer = in.footer();
   }
 
-  public static KeyColumns open(Path file, long length, Configuration conf, CodecFactory codecs) throws IOException {
+  public static KeyColumns open(Path file, long length, Configuration conf, CodecFactory codecs)
+      throws IOException {
     ParquetInput in = new ParquetInput(file, length, READ_BUFFER, file.getFileSystem(conf));
     try {
       return new KeyColumns(in, length, codecs);
@@ -60,8 +74,14 @@ public final class KeyColumns implements Closeable {
     long first = 0;
     for (RowGroup group : footer.metadata().row_groups) {
       long middle =
-          group.columns.stream().mapToLong(chunk -> ParquetInput.start(chunk.meta_data)).min().orElse(0)
-              + group.columns.stream().mapToLong(chunk -> chunk.meta_data.total_compressed_size).sum() / 2;
+          group.columns.stream()
+                  .mapToLong(chunk -> ParquetInput.start(chunk.meta_data))
+                  .min()
+                  .orElse(0)
+              + group.columns.stream()
+                      .mapToLong(chunk -> chunk.meta_data.total_compressed_size)
+                      .sum()
+                  / 2;
       middle = Math.max(0, Math.min(middle, length - 1));
       if (group.num_rows > 0 && start <= middle && middle < end) {
         groups.add(new Rows(first, group));

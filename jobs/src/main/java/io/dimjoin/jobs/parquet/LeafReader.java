@@ -1,7 +1,11 @@
 package io.dimjoin.jobs.parquet;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
 import org.apache.parquet.VersionParser;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnReader;
@@ -10,7 +14,9 @@ import org.apache.parquet.column.impl.ColumnReaderImpl;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.hadoop.CodecFactory;
+import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.parquet.io.api.PrimitiveConverter;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one leaf of a row group value by value. Its caller numbers the values, and may leave here
@@ -26,7 +32,8 @@ final class LeafReader {
   /** By dictionary id. */
   private int[] numbers = new int[0];
 
-  LeafReader(Placed leaf, ParquetInput in, ThriftFooter footer, RowGroup group, CodecFactory codecs) {
+  LeafReader(
+      Placed leaf, ParquetInput in, ThriftFooter footer, RowGroup group, CodecFactory codecs) {
     ColumnMetaData chunk = group.columns.get(leaf.firstChunk()).meta_data;
     if (!ChunkPageReader.hasCodec(chunk.codec)) {
       throw FileTraits.cannotDecode(leaf.name(), in, ChunkPageReader.missingCodec(chunk.codec));
@@ -50,7 +57,9 @@ final class LeafReader {
     }
   }
 
-  /** Null if the name has no known form. The reader needs it only to repair old parquet-mr pages. */
+  /**
+   * Null if the name has no known form. The reader needs it only to repair old parquet-mr pages.
+   */
   private static VersionParser.@Nullable ParsedVersion writer(ThriftFooter footer) {
     try {
       return VersionParser.parse(footer.createdBy());
@@ -103,7 +112,8 @@ final class LeafReader {
     }
   }
 
-  static DimjoinException damaged(Placed leaf, ParquetInput in, RuntimeException e) throws IOException {
+  static DimjoinException damaged(Placed leaf, ParquetInput in, RuntimeException e)
+      throws IOException {
     if (e instanceof UncheckedIOException ofStorage) {
       throw ofStorage.getCause();
     }
@@ -111,6 +121,7 @@ final class LeafReader {
         ? explained
         : DimjoinException.dataRefused(
             "Column '%s' of %s is damaged, or has an encoding that dimjoin cannot read (%s). Write the file again."
-                .formatted(leaf.name(), in, e instanceof ParquetDecodingException ? e.getMessage() : e));
+                .formatted(
+                    leaf.name(), in, e instanceof ParquetDecodingException ? e.getMessage() : e));
   }
 }

@@ -1,23 +1,17 @@
 package io.dimjoin.jobs.parquet;
 
-import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import java.io.IOException;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.Consumer;
-import org.apache.parquet.VersionParser;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.column.ColumnReader;
-import org.apache.parquet.column.Dictionary;
-import org.apache.parquet.column.impl.ColumnReaderImpl;
-import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.hadoop.CodecFactory;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.io.ParquetDecodingException;
-import org.apache.parquet.io.api.PrimitiveConverter;
+import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.schema.GroupType;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.Type;
@@ -39,7 +33,7 @@ final class LeafRewriter {
   private final Placed kept;
 
   /** Gives the value of a leaf that is a constant. */
-private final @Nullable Consumer<RecordConsumer> constant;
+  private final @Nullable Consumer<RecordConsumer> constant;
 
   private long valuesLeft;
   private int row;
@@ -123,7 +117,7 @@ private final @Nullable Consumer<RecordConsumer> constant;
       throw new ParquetDecodingException("it has fewer rows than its row group");
     }
     ColumnReader reader = source.values();
-int present = reader.getDescriptor().getMaxDefinitionLevel();
+    int present = reader.getDescriptor().getMaxDefinitionLevel();
     do {
       int repetition = reader.getCurrentRepetitionLevel();
       int definition = reader.getCurrentDefinitionLevel();

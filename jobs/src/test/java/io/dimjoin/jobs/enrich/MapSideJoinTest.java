@@ -66,7 +66,7 @@ class MapSideJoinTest {
     List<SparkPlanInfo> joins =
         nodes(write.sparkPlanInfo()).filter(node -> node.nodeName().contains("Join")).toList();
     assertThat(joins).extracting(SparkPlanInfo::nodeName).containsExactly("BroadcastHashJoin");
-    
+
     assertThat(queries.stream().flatMap(query -> nodes(query.sparkPlanInfo())))
         .extracting(SparkPlanInfo::nodeName)
         .doesNotContain("Exchange");
