@@ -131,6 +131,7 @@ record Contender(
         null,
         HandWritten.class.getName(),
         setting -> {
+          prepareFiles(task, setting.folders());
           List<String> arguments = new ArrayList<>();
           arguments.add(way.name());
           arguments.add(setting.facts().toString());
@@ -140,6 +141,14 @@ record Contender(
           task.lookups().forEach(lookup -> arguments.add(lookup.toArgument()));
           return arguments;
         });
+  }
+
+  private static void prepareFiles(Task task, Folders folders) throws IOException {
+    for (Lookup lookup : task.lookups()) {
+      if (lookup.isFile()) {
+        DuckDb.prepare(lookup, folders);
+      }
+    }
   }
 
   Contender variant(String name, @Nullable String heap) {
