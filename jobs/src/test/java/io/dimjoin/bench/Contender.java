@@ -92,6 +92,7 @@ record Contender(
   }
 
   private static Path writeJobFile(Task task, Setting setting) throws IOException {
+    prepareFiles(task, setting.folders());
     return Files.writeString(
         setting.workingDirectory().resolve("job.conf"),
         task.jobFile(setting.quorum(), setting.facts(), setting.output(), setting.folders()));

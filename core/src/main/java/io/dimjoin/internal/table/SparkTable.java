@@ -101,6 +101,9 @@ public record SparkTable(
   }
 
   private void check(Dataset<Row> rows, String name) {
+    if (rows.schema().size() == 0) {
+      throw DimjoinException.inputMissing("Table '%s' is empty: it has no header.".formatted(name));
+    }
     Map<String, DataType> types = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     for (StructField field : rows.schema().fields()) {
       if (types.put(field.name(), field.dataType()) != null) {

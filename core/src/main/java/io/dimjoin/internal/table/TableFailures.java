@@ -10,6 +10,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.ChecksumException;
 import org.apache.parquet.io.ParquetDecodingException;
+import org.apache.spark.SparkException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.execution.datasources.SchemaColumnConvertNotSupportedException;
@@ -43,7 +44,7 @@ final class TableFailures {
     if (String.valueOf(root.getMessage()).contains("is not a Parquet file")) {
       return DimjoinException.invalid(
           start
-              + ": it has a file that is not Parquet. Set the dimension's format, as in format = csv.");
+              + ": it has a file that is not Parquet, or is cut short. Repair it, or set the dimension's format, as in format = csv.");
     }
     // These are thrown on the driver, before any row is read.
     if (failure instanceof AnalysisException
@@ -60,6 +61,12 @@ final class TableFailures {
     if (causes.stream().anyMatch(TableFailures::isOutage)) {
       return DimjoinException.unavailable(
           "%s: %s. Run again when its storage works.".formatted(start, firstLine(root)), failure);
+    }
+    if (root instanceof InterruptedException
+        || (root.getClass() == SparkException.class
+            && ((SparkException) root).getErrorClass() == null)) {
+      // A cancelled job or a lost executor says nothing about the table.
+      return ExceptionUtils.rethrow(failure);
     }
     // Spark's own text may quote a value.
     return DimjoinException.dataRefused(

@@ -169,9 +169,9 @@ public final class TableSource implements DimensionSource {
         .select(fields.toArray(Column[]::new));
   }
 
-  /** A query is left out: its unused columns may fail, and its size is only a guess. */
+  /** A query or a view is left out: its unused columns may fail, and its size is only a guess. */
   private boolean isSmall() {
-    return store.kind() != SparkTable.Kind.QUERY
+    return store.kind() == SparkTable.Kind.PATH
         && table.queryExecution().optimizedPlan().stats().sizeInBytes().doubleValue() < SMALL_BYTES;
   }
 

@@ -156,9 +156,13 @@ public final class JobSession implements AutoCloseable {
   }
 
   private DimensionSource open(Dimension dimension) {
-    return dimension.store() instanceof SparkTable table
-        ? new TableSource(dimension, rowsOf(table, dimension.table()))
-        : HBaseSource.open(spark, job.hbase(), dimension);
+    if (dimension.store() instanceof SparkTable table) {
+      TableSource source = new TableSource(dimension, rowsOf(table, dimension.table()));
+      // The source holds it from here on, so a backfill over dated tables keeps few.
+      sparkTables.remove(table);
+      return source;
+    }
+    return HBaseSource.open(spark, job.hbase(), dimension);
   }
 
   /** The files of a table are listed once, so all of a run's reads see the same ones. */

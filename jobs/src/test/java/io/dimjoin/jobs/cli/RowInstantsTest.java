@@ -3,10 +3,12 @@ package io.dimjoin.jobs.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.dimjoin.jobs.Dimjoin;
 import io.dimjoin.testing.DuckDb;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.Shared;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -24,6 +26,8 @@ import org.apache.hadoop.hbase.client.Put;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -66,8 +70,9 @@ class RowInstantsTest {
 
   /** Versions and facts lie on the same few hours, so that many instants tie. */
   @ParameterizedTest
-  @CsvSource({"1, America/New_York", "2, Asia/Kathmandu"})
-  void givesWhatDuckDbsAsofJoinGives(long seed, String zone) throws IOException, SQLException {
+  @CsvSource({"1, America/New_York, 1g", "2, Asia/Kathmandu, 1"})
+  void givesWhatDuckDbsAsofJoinGives(long seed, String zone, String broadcast)
+      throws IOException, SQLException {
     Random random = new Random(seed);
     List<Put> puts = new ArrayList<>();
     List<String> versions = new ArrayList<>(List.of("('k1', 'plan', null, 'never')"));
@@ -119,7 +124,7 @@ class RowInstantsTest {
         ]
         """
             .formatted(zone, seed, table));
-    JobRun run = job.dimjoin("run", "--day", DAY).exits(0);
+    JobRun run = job.dimjoin("run", "--day", DAY, "--set=broadcast.max-size=" + broadcast).exits(0);
 
     String judged =
         """
@@ -173,6 +178,9 @@ class RowInstantsTest {
         .containsExactly("full|3|trial", "full|6|paid", "new|2|null");
     assertThat(job.dimjoin("lookup", "d", "--fact", "id=full", "--fact", "h=3").exits(0).out())
         .contains("as of 2018-03-11T03:00:00Z", "plan string = trial");
+    Dataset<Row> events = job.spark.sql("select 'full' id, id h from range(3, 7, 3)");
+    assertThat(TextRows.lines(Dimjoin.on(job.spark).job(job.jobFile.toString()).enrich(events)))
+        .containsExactly("full|3|trial", "full|6|paid");
 
     job.addFacts(HOUR, "select 'full' id, 2 h");
     assertThat(job.dimjoin("run", "--day", DAY).exits(5).err())
@@ -181,6 +189,44 @@ class RowInstantsTest {
         job.dimjoin("run", "--day", DAY, "--set", "dimensions.d.on-bad-cell=as-null").exits(0);
     assertThat(job.rows("id", "h", "plan")).contains("full|2|null");
     assertThat(lenient.join(0).get("badCells").asInt()).isEqualTo(1);
+  }
+
+  @Test
+  void aSnapshotsMapsAndTimesAreThoseOfTheInstant() throws IOException {
+    create(
+        "instants_map",
+        5,
+        HConstants.FOREVER,
+        List.of(
+            put("k", "a", hour(1), "1"), put("k", "b", hour(2), "2"), put("k", "a", hour(3), "3")));
+    try (Admin admin = Shared.hbase().connection().getAdmin()) {
+      admin.snapshot("instants_map", TableName.valueOf("instants_map"));
+    }
+    job.addFacts(HOUR, "select 'k' id, id h from range(4)");
+    job.job(
+        """
+        time-zone = UTC
+        hbase.properties { "hbase.rootdir" = "%s", "hbase.fs.tmp.dir" = "file:%s" }
+        dimensions.d {
+          table = instants_map, snapshot = instants_map
+          columns { all = "v:", written { cell = ":timestamp", type = timestamp } }
+        }
+        joins = [{
+          dimension = d, key = id, as-of = "make_timestamp(2018, 3, 11, h, 0, 0)"
+          select = ["string(d.all) as cells", "d.all.a", "hour(written) as changed"]
+        }]
+        """
+            .formatted(
+                Shared.hbase().cluster().getConfiguration().get("hbase.rootdir"),
+                job.folder.resolve("links")));
+    job.dimjoin("run", "--day", DAY).exits(0);
+
+    assertThat(job.rows("h", "cells", "a", "changed"))
+        .containsExactly(
+            "0|null|null|null",
+            "1|{a -> 1}|1|1",
+            "2|{a -> 1, b -> 2}|1|2",
+            "3|{a -> 3, b -> 2}|3|3");
   }
 
   @Test

@@ -10,9 +10,14 @@ import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.util.LongAccumulator;
@@ -99,6 +104,7 @@ class TableDimensionsTest {
     assertThat(job.rows("id", "name")).containsExactly("1234567890123456789|store", "3|?");
     assertThat(job.dimjoin("check", "--day", DAY).exits(0).out())
         .contains("channel: 1 of 1 sampled keys found");
+    assertThat(job.dimjoin("misses", "--day", DAY).exits(0).out()).contains("1234567890123456788");
     assertThat(job.dimjoin("sql", "select name from channel where id = '01'").exits(0).out())
         .contains("store");
   }
@@ -150,6 +156,28 @@ class TableDimensionsTest {
   }
 
   @Test
+  void aDatabasesTableOfVersionsIsReadAsOfTheEndOfTheDay() throws SQLException {
+    String url = "jdbc:derby:memory:star;create=true";
+    try (Connection database = DriverManager.getConnection(url);
+        Statement sql = database.createStatement()) {
+      sql.execute("create table price (sku int, since date, cents int)");
+      sql.execute(
+          "insert into price values (1, '2018-03-02', 2), (1, '2018-03-03', 3), (1, '2018-03-04', 4)");
+    }
+    job.spark.conf().set("spark.sql.catalog.star_db", JDBCTableCatalog.class.getName());
+    job.spark.conf().set("spark.sql.catalog.star_db.url", url);
+    job.addFacts(HOUR, "select '1' sku");
+    withoutHBase(
+        """
+        dimensions.d { spark-table = star_db.APP.PRICE, key = sku, valid-from = since, as-of = end-of-day }
+        joins = [{ dimension = d, key = sku, select = [cents] }]
+        """);
+    job.dimjoin("run", "--day", DAY).exits(0);
+
+    assertThat(job.rows("cents")).containsExactly("3");
+  }
+
+  @Test
   void aChangedDefinitionChangesTheFingerprint() {
     withoutHBase(
         """
@@ -180,6 +208,8 @@ class TableDimensionsTest {
         List.of(
             new Mistake("path = /no/such", "key = id", 3, "Table '/no/such' cannot be read"),
             new Mistake("spark-table = no_such", "key = id", 3, "no_such"),
+            new Mistake(
+                "format = csv, path = " + file("e.csv", new byte[0]), "key = id", 3, "is empty"),
             new Mistake("path = " + csv, "key = id", 2, "format = csv"),
             new Mistake("path = " + csv + ", format = xls", "key = id", 2, "xls"),
             new Mistake("query = \"drop view star_kept\"", "key = id", 2, "Syntax error"),
