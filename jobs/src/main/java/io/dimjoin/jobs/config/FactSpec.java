@@ -49,6 +49,19 @@ public record FactSpec(
         other, partitionBy, dayColumns, dayFormat, 0, false, List.of(), List.of(), null);
   }
 
+  public FactSpec withPartitionBy(List<String> columns) {
+    return new FactSpec(
+        location,
+        columns,
+        dayColumns,
+        dayFormat,
+        requiredHours,
+        requiresSuccessFile,
+        select,
+        drop,
+        where);
+  }
+
   public FactSpec withDayColumn(String column) {
     return new FactSpec(
         location,

@@ -18,6 +18,7 @@ import io.dimjoin.jobs.output.OutputTable;
 import io.dimjoin.jobs.output.PublishedUnit;
 import io.dimjoin.jobs.output.UnitRecord.FigureHistory;
 import io.dimjoin.jobs.parquet.FactFooterReader;
+import io.dimjoin.jobs.schema.TableSchema;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -124,6 +125,10 @@ final class ColumnAddition {
     boolean anyPublished = false;
     for (LocalDate day : request.days()) {
       List<FactUnit> units = facts.units(day);
+      if (session.job().isInPlace()) {
+        // The table also has the rows that the job has never run on.
+        units = units.stream().filter(unit -> output.unit(unit.directory()).exists()).toList();
+      }
       // A day whose rows were all dropped has only records.
       boolean hasOnlyRecords =
           units.isEmpty()
@@ -138,7 +143,18 @@ final class ColumnAddition {
     if (byMissing.isEmpty()) {
       report.note("The published units have all of the job's results.");
     }
-    return byMissing.values().stream().map(this::pass).toList();
+    List<Pass> passes = byMissing.values().stream().map(this::pass).toList();
+    if (passes.size() > 1) {
+      // All passes must give each new column the same position, and in Iceberg the same id.
+      TableSchema all = TableSchema.empty();
+      for (Pass pass : passes) {
+        all = all.with(pass.plan().outputSchema(), "the run's results");
+      }
+      for (Pass pass : passes) {
+        pass.plan().planColumns(all.schema());
+      }
+    }
+    return passes;
   }
 
   /** A unit whose hours were published by several runs is processed hour by hour. */

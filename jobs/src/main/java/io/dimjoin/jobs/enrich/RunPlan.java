@@ -141,13 +141,18 @@ final class RunPlan {
       var facts = new FactReader(session.spark(), typed(schema).schema(), source.partitionSchema());
       jobs = new TypedJobCache(session, facts, days.get(0), unitSchemas);
       output.checkResults(jobs.widest().results());
-      outputSchema = output.schemaWith(jobs.output(), Set.copyOf(directories()));
-      changesTypes =
-          output
-              .schema()
-              .filter(old -> !TableSchema.extend(old, outputSchema, "").conflicts().isEmpty())
-              .isPresent();
+      planColumns(jobs.output());
     }
+  }
+
+  /** Makes every file have these columns, which must include the job's. */
+  void planColumns(StructType written) {
+    outputSchema = output.schemaWith(written, Set.copyOf(directories()));
+    changesTypes =
+        output
+            .schema()
+            .filter(old -> !TableSchema.extend(old, outputSchema, "").conflicts().isEmpty())
+            .isPresent();
   }
 
   /** Refuses what is missing, unless the run may skip it and has something else to do. */

@@ -128,6 +128,20 @@ final class IcebergFacts extends PartitionedFacts {
     return new IcebergFacts(spec, partitioning, storage, partitions);
   }
 
+  /** An output, with the partition columns of its records. Its own spec may have fewer. */
+  static FactSource openPublished(
+      FactSpec spec,
+      PartitionFilter filter,
+      FactStorage storage,
+      SparkSession spark,
+      TableLocation.Catalog name) {
+    String columns =
+        IcebergTable.load(spark, name)
+            .map(table -> table.metadata().property(IcebergTable.PARTITION_COLUMNS, null))
+            .orElseThrow(() -> PublishedFacts.nothingIn(name.toString()));
+    return open(spec.withPartitionBy(columns.lines().toList()), filter, storage, spark, name);
+  }
+
   /** Finds the partitions in which files have rows. */
   private static final class Partitions {
     private final SparkSession spark;

@@ -4,6 +4,7 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.config.FactSpec;
 import io.dimjoin.jobs.config.TableLocation;
 import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
+import io.dimjoin.jobs.iceberg.CatalogCheck;
 import io.dimjoin.jobs.iceberg.IcebergTable;
 import io.dimjoin.jobs.metastore.HiveTable;
 import io.dimjoin.jobs.schema.FieldIds;
@@ -51,29 +52,40 @@ public final class PublishedFacts implements FactSource {
             ? storage.canonical(DirectoryFacts.root(storage, directory)).toString()
             : raw.location().toString().toLowerCase(Locale.ROOT);
     FactSpec spec = raw.ofAllRowsAt(output);
-    FactSource files;
-    if (output instanceof TableLocation.Table name) {
-      // A unit is replaced whole, so this must also see what the metastore does not know of it.
-      HiveTable table = HiveTable.read(spark, name).orElseThrow(() -> nothingIn(name.toString()));
-      StructType partitions = partitionsOf(raw, hadoop, spark).orElseGet(table::partitionSchema);
-      files = directory(spec, filter, storage, table.location(), Optional.of(partitions));
-    } else {
-      Path root = DirectoryFacts.root(storage, (TableLocation.Directory) output);
-      files = directory(spec, filter, storage, root, partitionsOf(raw, hadoop, spark));
+    if (output instanceof TableLocation.Catalog name) {
+      CatalogCheck.require(spark, name);
+      return new PublishedFacts(
+          IcebergFacts.openPublished(spec, filter, storage, spark, name), identity, null);
     }
-    return new PublishedFacts(files, identity, null);
-  }
-
-  private static FactSource directory(
-      FactSpec spec,
-      PartitionFilter filter,
-      FactStorage storage,
-      Path root,
-      Optional<StructType> partitions) {
+    // A unit is replaced whole, so this must also see what a metastore does not know of it.
+    Optional<HiveTable> table =
+        output instanceof TableLocation.Table name
+            ? Optional.of(HiveTable.read(spark, name).orElseThrow(() -> nothingIn(name.toString())))
+            : Optional.empty();
+    Path root =
+        table
+            .map(HiveTable::location)
+            .orElseGet(() -> DirectoryFacts.root(storage, (TableLocation.Directory) output));
     if (!storage.exists(root)) {
       throw nothingIn(root.toString());
     }
-    return DirectoryFacts.open(spec, filter, storage, root, partitions);
+    Optional<FactSource> rawTable = tableOf(raw, hadoop, spark);
+    List<String> day =
+        rawTable
+            .map(facts -> List.copyOf(facts.dayValues(LocalDate.EPOCH).keySet()))
+            .orElse(List.of());
+    FactSource files =
+        DirectoryFacts.open(
+            // The job of an Iceberg table may name a timestamp, from which the day's directory is
+            // made.
+            day.size() == 1 ? spec.withDayColumn(day.get(0)) : spec,
+            filter,
+            storage,
+            root,
+            rawTable
+                .map(FactSource::partitionSchema)
+                .or(() -> table.map(HiveTable::partitionSchema)));
+    return new PublishedFacts(files, identity, null);
   }
 
   public static DimjoinException nothingIn(String output) {
@@ -83,14 +95,13 @@ public final class PublishedFacts implements FactSource {
   }
 
   /** Expressions see a fact table's partition columns in its own types, while it still exists. */
-  private static Optional<StructType> partitionsOf(
+  private static Optional<FactSource> tableOf(
       FactSpec raw, Configuration hadoop, SparkSession spark) {
     try {
       return raw.location() instanceof TableLocation.Directory
           ? Optional.empty()
           : Optional.of(
-              FactSource.open(raw, PartitionFilter.parse(List.of()), hadoop, () -> spark)
-                  .partitionSchema());
+              FactSource.open(raw, PartitionFilter.parse(List.of()), hadoop, () -> spark));
     } catch (DimjoinException e) {
       if (e.kind() != DimjoinException.Kind.INPUT_MISSING) {
         throw e;

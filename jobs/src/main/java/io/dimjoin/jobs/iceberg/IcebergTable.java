@@ -36,6 +36,9 @@ import org.apache.spark.sql.SparkSession;
  * @param operations reads and changes the live table
  */
 public record IcebergTable(String name, TableOperations operations, TableMetadata metadata) {
+  /** An output's property with the names of its units' partition columns, one on each line. */
+  public static final String PARTITION_COLUMNS = "dimjoin.partition-columns";
+
   /** Empty if the catalog has no such table. */
   public static Optional<IcebergTable> load(SparkSession spark, TableLocation.Catalog name) {
     Table table;

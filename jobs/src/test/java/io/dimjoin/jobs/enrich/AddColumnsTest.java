@@ -5,8 +5,10 @@ import static io.dimjoin.jobs.enrich.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
+import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.Dimjoin;
 import io.dimjoin.jobs.Report;
+import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.Sandbox;
 import io.dimjoin.testing.TextRows;
@@ -17,7 +19,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class AddColumnsTest {
   private static final String CITY = "{ dimension = users, key = uid, select = [city] }";
@@ -218,6 +224,72 @@ class AddColumnsTest {
     backfill(1, 2, "--add-columns").exits(0);
 
     assertThat(box.rows("day", "uid", "plan")).contains("20180301|u1|gold", "20180302|u1|gold");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"directory", "iceberg"})
+  void unitsThatLackDifferentNewColumnsAreAllDone(String kind) {
+    String table = IcebergTables.newName();
+    String output =
+        kind.equals("iceberg") ? "output { path = null, table = %s }".formatted(table) : "";
+    if (kind.equals("iceberg")) {
+      // It has fewer partition columns than the facts.
+      box.spark.sql(
+          "create table %s (app_id string, day string, hour string) using iceberg partitioned by (app_id, day)"
+              .formatted(table));
+    }
+    String shout = CITY.replace("[city]", "[city, \"upper(uid) as shout\"]");
+    facts(1, 0);
+    facts(1, 1);
+    facts(2, 0);
+    job(shout, output);
+    backfill(1, 1).exits(0);
+    job(CITY, output);
+    backfill(2, 2).exits(0);
+    moveU1ToHefei();
+    FileUtils.deleteQuietly(box.facts.resolve(unit(1, 2)).toFile());
+    job(shout.replace("city, ", "city, plan, "), output);
+
+    assertThat(backfill(1, 2, "--add-columns").exits(0).writers()).containsExactly("splice");
+
+    Dataset<Row> rows =
+        kind.equals("iceberg") ? SparkInternals.copy(box.spark).table(table) : box.result();
+    assertThat(
+            TextRows.lines(rows.where("plan = 'gold'").select("day", "hour", "n", "city", "shout")))
+        .containsExactly(
+            "20180301|00|1|Harbin|U1", "20180301|01|1|Harbin|U1", "20180302|00|1|Harbin|U1");
+    assertThat(rows.count()).isEqualTo(12);
+    assertThat(status(1)).contains("1 done");
+    assertThat(backfill(1, 2, "--add-columns").exits(0).states().values()).containsOnly("skipped");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void icebergFactsWithAHiddenDayGainColumnsInPlaceOrInADirectory(boolean inPlace) {
+    String table = IcebergTables.newName();
+    box.spark.sql(
+        "create table %s (uid string, at timestamp) using iceberg partitioned by (days(at))"
+            .formatted(table));
+    box.spark.sql(
+        "insert into %s values ('u1', timestamp '2018-03-01 10:00:00'), ('u1', timestamp '2018-03-02 10:00:00')"
+            .formatted(table));
+    String[] tables = {
+      "fact { path = null, table = %s, day-column = at }".formatted(table),
+      inPlace ? "output { path = null, table = %s }".formatted(table) : ""
+    };
+    job(CITY, tables);
+    backfill(1, 1).exits(0);
+    moveU1ToHefei();
+    job(CITY_AND_PLAN, tables);
+
+    assertThat(backfill(1, 2, "--add-columns", "--skip-missing").exits(0).states()).hasSize(1);
+
+    Dataset<Row> rows = inPlace ? SparkInternals.copy(box.spark).table(table) : box.result();
+    assertThat(
+            TextRows.lines(
+                rows.where("city is not null or plan is not null").select("city", "plan")))
+        .containsExactly("Harbin|gold");
+    assertThat(status(1)).contains("1 done");
   }
 
   @Test
