@@ -2,8 +2,9 @@ package io.dimjoin.jobs.enrich;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.dimjoin.jobs.enrich.Scene.Store;
 import io.dimjoin.testing.JobRun;
+import io.dimjoin.testing.S3Store;
+import io.dimjoin.testing.Storage;
 import io.dimjoin.testing.Submitted;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.commons.collections4.CollectionUtils;
 import org.apache.hadoop.fs.Path;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -38,8 +40,8 @@ public final class Kills implements Callable<Integer> {
   @Option(names = "--seed", description = "Picks the moments.")
   long seed = 1;
 
-  @Option(names = "--store", split = ",", description = "LOCAL, HDFS or both.")
-  List<Store> stores = List.of(Store.values());
+  @Option(names = "--store", split = ",", description = "Any of LOCAL, HDFS and S3.")
+  List<Storage> stores = List.of(Storage.values());
 
   @Option(names = "--help", usageHelp = true, description = "Shows this.")
   boolean help;
@@ -48,12 +50,14 @@ public final class Kills implements Callable<Integer> {
   private enum Left {
     ALL_OLD,
     SOME_NEW,
+    /** On S3, one or more units have only some of their old or new files. */
     ONE_ABSENT,
     ALL_NEW
   }
 
   private final List<String> units = new ArrayList<>();
   private Scene scene;
+  private boolean onS3;
   private long wholeRunNanos;
   private int rounds;
 
@@ -64,7 +68,7 @@ public final class Kills implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    for (Store store : stores) {
+    for (Storage store : stores) {
       Random random = new Random(seed);
       prepare(store);
       Map<Left, Integer> counts = new TreeMap<>();
@@ -78,8 +82,9 @@ public final class Kills implements Callable<Integer> {
     return 0;
   }
 
-  private void prepare(Store store) throws Exception {
+  private void prepare(Storage store) throws Exception {
     scene = new Scene(store, USERS);
+    onS3 = store == Storage.S3;
     // A batch for each day, so that writing and publishing take turns.
     scene.job("spark { \"spark.dimjoin.batch-size\" = 1 }");
     units.clear();
@@ -98,6 +103,7 @@ public final class Kills implements Callable<Integer> {
 
   private Submitted start() throws IOException {
     return Submitted.start(
+        onS3 ? S3Store.shared().submitOptions() : List.of(),
         "backfill",
         scene.box.jobFile.toString(),
         "--from=" + Scene.day(1),
@@ -105,7 +111,7 @@ public final class Kills implements Callable<Integer> {
   }
 
   /** False where the run ended before its moment came, which does not count as a kill. */
-  private boolean round(Store store, int kill, Random random, Map<Left, Integer> counts)
+  private boolean round(Storage store, int kill, Random random, Map<Left, Integer> counts)
       throws Exception {
     Map<String, List<String>> old = scene.published();
     scene.setCities("round" + ++rounds + "-", USERS);
@@ -122,7 +128,7 @@ public final class Kills implements Callable<Integer> {
     List<String> versions = versions(old);
     int fresh = Collections.frequency(versions, "new");
     int absent = Collections.frequency(versions, "absent");
-    assertThat(absent).as("absent units").isLessThanOrEqualTo(1);
+    assertThat(absent).as("absent units").isLessThanOrEqualTo(onS3 ? APPS : 1);
     repair(old, versions);
     Left left = fresh == 0 ? Left.ALL_OLD : fresh < units.size() ? Left.SOME_NEW : Left.ALL_NEW;
     counts.merge(absent > 0 ? Left.ONE_ABSENT : left, 1, Integer::sum);
@@ -141,7 +147,7 @@ public final class Kills implements Callable<Integer> {
   /** Publishing is a sliver of a run, so chance alone would hardly ever hit it. */
   private String awaitSwap(Submitted run, Random random) throws Exception {
     String unit = units.get(random.nextInt(units.size()));
-    int micros = random.nextBoolean() ? 0 : random.nextInt(5_000);
+    int micros = random.nextBoolean() ? 0 : random.nextInt(onS3 ? 500_000 : 5_000);
     Path oldFile = scene.visible(new Path(scene.output, unit)).get(0).getPath();
     Path written = new Path(scene.output, "_dimjoin/runs/*/_scratch/*");
     while (run.process().isAlive() && scene.fs.globStatus(written).length == 0) {
@@ -165,6 +171,14 @@ public final class Kills implements Callable<Integer> {
     List<String> versions = new ArrayList<>();
     for (String unit : units) {
       List<String> rows = found.get(unit);
+      if (onS3 && !scene.fs.exists(new Path(scene.output, unit + "/_SUCCESS"))) {
+        List<String> some = rows == null ? List.of() : rows;
+        assertThat(List.of(old.get(unit), fresh.get(unit)))
+            .as(unit)
+            .anyMatch(whole -> CollectionUtils.isSubCollection(some, whole));
+        versions.add("absent");
+        continue;
+      }
       assertThat(rows).as(unit).isIn(null, old.get(unit), fresh.get(unit));
       versions.add(rows == null ? "absent" : rows.equals(old.get(unit)) ? "old" : "new");
     }
@@ -174,8 +188,12 @@ public final class Kills implements Callable<Integer> {
   /** A run of another day must restore and clean up, and {@code --resume} do just the rest. */
   private void repair(Map<String, List<String>> old, List<String> killed) throws IOException {
     scene.run(OTHER_DAY).exits(0);
-    assertThat(versions(old))
-        .isEqualTo(killed.stream().map(version -> version.replace("absent", "old")).toList());
+    List<String> repaired = versions(old);
+    for (int i = 0; i < units.size(); i++) {
+      // On S3 a repair finishes all units of the day, even those that were not yet touched.
+      String before = killed.get(i).replace("absent", onS3 ? "new" : "old");
+      assertThat(repaired.get(i)).as(units.get(i)).isIn(before, onS3 ? "new" : before);
+    }
     assertThat(scene.leftovers()).isEmpty();
 
     JobRun resumed = scene.backfill(1, DAYS, "--resume").exits(0);
@@ -183,7 +201,8 @@ public final class Kills implements Callable<Integer> {
     // A run that had published everything may have finished, and left nothing to resume.
     if (killed.stream().anyMatch(version -> !version.equals("new"))) {
       assertThat(units.stream().map(resumed.states()::get))
-          .isEqualTo(killed.stream().map(v -> v.equals("new") ? "skipped" : "published").toList());
+          .isEqualTo(
+              repaired.stream().map(v -> v.equals("new") ? "skipped" : "published").toList());
     }
   }
 }
