@@ -24,6 +24,7 @@
     <spark.version>3.5.10</spark.version>
     <hadoop.version>3.3.4</hadoop.version>
     <hbase.version>2.6.4-hadoop3</hbase.version>
+    <newest.iceberg.version>1.12.0</newest.iceberg.version>
     <!-- Off: a Javadoc rule, and one that asks for Guava in place of String.split. -->
     <errorprone>-Xplugin:ErrorProne -Xep:MissingSummary:OFF -Xep:StringSplitter:OFF</errorprone>
     <!-- JUnit tags that are left out. The profiles "corpus" and "platforms" let them in. -->

@@ -16,7 +16,6 @@
     <!-- These turn the parent's dependencies on Spark into ones on Spark 4. -->
     <scala.binary.version>2.13</scala.binary.version>
     <spark.version>4.1.2</spark.version>
-    <newest.iceberg.version>1.12.0</newest.iceberg.version>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
   </properties>

@@ -22,6 +22,8 @@ public final class HandWritten {
     GETS,
     /** The same, one day after another. */
     DAY_LOOP,
+    /** Multi-gets, from one Iceberg table to another. */
+    ICEBERG,
     /** A scan of the whole dimension. */
     FULL_SCAN,
     /** The whole dimension from a Parquet file. */
@@ -55,6 +57,9 @@ public final class HandWritten {
     if (way == Way.DIMJOIN_SQL) {
       builder.config("spark.sql.extensions", DimjoinExtensions.class.getName());
     }
+    if (way == Way.ICEBERG) {
+      InIceberg.settings(args[1], args[2]).forEach(builder::config);
+    }
     try (SparkSession spark =
         builder
             .config("spark.sql.sources.partitionColumnTypeInference.enabled", false)
@@ -66,6 +71,11 @@ public final class HandWritten {
             .config("spark.sql.sources.parallelPartitionDiscovery.threshold", 100_000)
             .getOrCreate()) {
       HandWritten job = new HandWritten(spark, way, args[4]);
+      if (way == Way.ICEBERG) {
+        Dataset<Row> facts = spark.table(InIceberg.FACTS).where(col("day").isInCollection(days));
+        InIceberg.create(job.enrich(facts, lookups), InIceberg.OUTPUT);
+        return;
+      }
       for (String pass : way == Way.DAY_LOOP ? days : List.of(String.join(",", days))) {
         Dataset<Row> facts =
             spark.read().option("basePath", args[1]).parquet(args[1] + "/*/day={" + pass + "}");

@@ -193,7 +193,7 @@ record Launcher(
     return new Run(seconds, cpu.toMillis() / 1e3, peak, output);
   }
 
-  private static ProcessBuilder logged(ProcessBuilder builder, Path log) {
+  static ProcessBuilder logged(ProcessBuilder builder, Path log) {
     return builder
         .redirectErrorStream(true)
         .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
@@ -237,6 +237,9 @@ record Launcher(
       entries.add(writeHBaseSite().toString());
     }
     entries.add(Folders.TARGET.resolve("test-classes").toString());
+    if (contender.task().facts() instanceof InIceberg) {
+      entries.add(InIceberg.runtime().toString());
+    }
     // The connector is built for Spark 3.
     if ((contender.role() == Role.BASELINE || contender.role() == Role.REFERENCE)
         && contender.platform() != Platform.PYSPARK) {

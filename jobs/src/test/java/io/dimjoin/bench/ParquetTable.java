@@ -36,7 +36,8 @@ final class ParquetTable implements AutoCloseable {
       files =
           paths
               .filter(Files::isRegularFile)
-              .filter(file -> !folder.relativize(file).toString().matches("(.*/)?[._].*"))
+              .filter(
+                  file -> !folder.relativize(file).toString().matches("(.*/)?([._]|metadata/).*"))
               .sorted()
               .toList();
     }

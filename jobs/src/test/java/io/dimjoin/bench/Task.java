@@ -18,12 +18,13 @@ record Task(Facts facts, List<Lookup> lookups) {
         %s]
         output.path = %s
         """
-        .formatted(
-            quorum,
-            ConfigUtil.quoteString(factFolder.toString()),
-            lookups.stream().map(lookup -> dimension(lookup, folders)).collect(joining()),
-            lookups.stream().map(Task::join).collect(joining()),
-            ConfigUtil.quoteString(output.toString()));
+            .formatted(
+                quorum,
+                ConfigUtil.quoteString(factFolder.toString()),
+                lookups.stream().map(lookup -> dimension(lookup, folders)).collect(joining()),
+                lookups.stream().map(Task::join).collect(joining()),
+                ConfigUtil.quoteString(output.toString()))
+        + (facts instanceof InIceberg ? InIceberg.jobLines(factFolder, output) : "");
   }
 
   private static String dimension(Lookup lookup, Folders folders) {

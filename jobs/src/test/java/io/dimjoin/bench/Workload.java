@@ -51,6 +51,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
         new GeneratedFacts(
             "scale-dimension", NARROW, devices, 10, UNKNOWN_EVERY, day(scale, 1_000_000, 50_000));
     Task fromFile = task(wide.facts(), Lookup.device(DimensionTable.DEVICE_FILE, "left"));
+    Task inIceberg = task(new InIceberg(wide.facts()), DEVICE);
     List<Workload> tuned =
         List.of(
             of(
@@ -61,6 +62,10 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
                 dimjoin(wide).variant("dimjoin, 1 GB heap", "1g"),
                 handWritten("hbase-spark, broadcast hint", Way.CONNECTOR, wide)),
             fourApps("wide-x4", wide),
+            of(
+                "wide-iceberg",
+                dimjoin(inIceberg),
+                handWritten("hand-written", Way.ICEBERG, inIceberg)),
             of(
                 "wide-parquet",
                 dimjoin(fromFile),
@@ -130,6 +135,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
       case "few-keys" -> "2.5x the hand-written job";
       case "dense" -> "2x the hand-written full scan";
       case "enrich-java", "enrich-python" -> "no slower than the hand-written job";
+      case "wide-iceberg" -> "5x the hand-written job";
       case "wide-x4" -> "2.6x DuckDB";
       case "wide-parquet" -> "6x Spark's broadcast join";
       case "wide-parquet-x4" -> "3x DuckDB";

@@ -2,6 +2,7 @@ package io.dimjoin.testing;
 
 import io.dimjoin.jobs.config.TableLocation;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -26,6 +27,12 @@ public final class IcebergTables {
       warehouse = Shared.folder("iceberg");
     }
     return warehouse;
+  }
+
+  /** The jar that the tests have. */
+  public static Path runtime() {
+    return Path.of(
+        URI.create(Table.class.getProtectionDomain().getCodeSource().getLocation().toString()));
   }
 
   /** A name that no table has yet. */

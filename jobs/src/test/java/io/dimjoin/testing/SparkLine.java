@@ -7,7 +7,9 @@ import java.nio.file.Path;
 /** The Sparks that the one jar must run on, as the build resolved them for integration tests. */
 public enum SparkLine {
   SPARK_3("jobs"),
-  SPARK_4("jobs/spark4");
+  SPARK_4("jobs/spark4"),
+  /** The newest that Iceberg runs on. */
+  SPARK_41("jobs/spark41");
 
   private final String module;
 
@@ -20,7 +22,7 @@ public enum SparkLine {
     Path listing = Shared.PROJECT.resolve(module).resolve("target/spark.classpath");
     if (!Files.exists(listing)) {
       throw new IOException(
-          listing + " is missing. Run: mvn -Dquick -Pplatforms -pl jobs/spark4 verify");
+          listing + " is missing. Run: mvn -Dquick -Pplatforms -pl " + module + " verify");
     }
     return Files.readString(listing).strip();
   }

@@ -38,7 +38,16 @@ final class CaseFacts {
     this.partitionBy = root.get("partition-by");
   }
 
-  JobCase.Facts read(FactSpec spec, LocalDate day, CaseValues caseValues) {
+  JobCase.Facts read(FactSpec ofJob, LocalDate day, CaseValues caseValues) {
+    // The day of an Iceberg table may be that of a timestamp, which is an ordinary column.
+    String time = ofJob.dayColumns().get(0);
+    boolean isHidden =
+        ofJob.location() instanceof TableLocation.Catalog
+            && types.members().stream()
+                .filter(type -> type.name().equalsIgnoreCase(time))
+                .flatMap(type -> type.parse(SqlText::dataType).stream())
+                .anyMatch(type -> type.typeName().startsWith("timestamp"));
+    FactSpec spec = isHidden ? ofJob.withDayColumn(time + "_day") : ofJob;
     List<String> partitions = partitions(spec);
     List<HoconValue> rows = facts.blocks();
     StructType schema = schema(types, rows, partitions);
@@ -55,6 +64,7 @@ final class CaseFacts {
     return new JobCase.Facts(
         schema,
         partitions,
+        spec.dayColumns(),
         rows.stream()
             .map(row -> row(row, schema, field -> dayValue(field, spec, day), caseValues))
             .toList());

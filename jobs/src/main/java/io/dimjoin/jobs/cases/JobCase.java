@@ -36,7 +36,8 @@ record JobCase(
     Expectation expectation) {
 
   /** The fact table. Its rows and schema include the partition columns. */
-  record Facts(StructType schema, List<String> partitionBy, List<Row> rows) {}
+  record Facts(
+      StructType schema, List<String> partitionBy, List<String> dayColumns, List<Row> rows) {}
 
   /** The rows of a table dimension. */
   record Table(StructType schema, List<Row> rows) {}
@@ -69,9 +70,9 @@ record JobCase(
         job.file(),
         hbase.withBatchSize(job.hbase().batchSize()),
         new FactSpec(
-            moved(fact.location(), folder + "/facts"),
+            moved(fact.location(), folder, "facts"),
             fact.partitionBy(),
-            fact.dayColumns(),
+            facts.dayColumns(),
             fact.dayFormat(),
             0,
             false,
@@ -80,7 +81,7 @@ record JobCase(
             fact.where()),
         job.dimensions(),
         job.joins(),
-        moved(job.output(), folder + "/output"),
+        moved(job.output(), folder, "output"),
         zone,
         job.broadcastMaxBytes(),
         job.maxLoss(),
@@ -91,7 +92,12 @@ record JobCase(
         job.secrets());
   }
 
-  private static TableLocation moved(TableLocation location, String path) {
-    return location instanceof TableLocation.Table ? location : new TableLocation.Directory(path);
+  private static TableLocation moved(TableLocation location, String folder, String name) {
+    if (location instanceof TableLocation.Catalog) {
+      return new TableLocation.Table("iceberg", name);
+    }
+    return location instanceof TableLocation.Table
+        ? location
+        : new TableLocation.Directory(folder + "/" + name);
   }
 }

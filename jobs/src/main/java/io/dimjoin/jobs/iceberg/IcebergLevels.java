@@ -328,7 +328,18 @@ public final class IcebergLevels implements Serializable {
         throw misfit(spec, values, table, "may be in several of its partitions");
       }
     }
-    if (!valuesOf(spec, partition).subList(0, unitDepth).equals(values.subList(0, unitDepth))) {
+    boolean isApart =
+        valuesOf(spec, partition).subList(0, unitDepth).equals(values.subList(0, unitDepth));
+    for (int i = 0; i < unitDepth; i++) {
+      // In India a day begins in the middle of one of Iceberg's hours, which may have no rows yet.
+      IcebergTransform level = levels.get(i);
+      String day = values.get(i);
+      isApart &=
+          level == null
+              || !level.name.equals(LOCAL_DAY)
+              || fields.stream().anyMatch(field -> field != null && level.linesUpWith(field, day));
+    }
+    if (!isApart) {
       throw misfit(
           spec, values.subList(0, unitDepth), table, "would share a partition with other rows");
     }

@@ -2,12 +2,14 @@ package io.dimjoin.jobs.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
+import io.dimjoin.DimjoinException;
 import io.dimjoin.internal.SparkInternals;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -18,20 +20,31 @@ import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableProperties;
-import org.apache.iceberg.TableScan;
-import org.apache.iceberg.common.DynConstructors;
+import org.apache.iceberg.avro.Avro;
 import org.apache.iceberg.common.DynMethods;
+import org.apache.iceberg.data.GenericDeleteFilter;
+import org.apache.iceberg.data.IdentityPartitionConverters;
 import org.apache.iceberg.data.InternalRecordWrapper;
+import org.apache.iceberg.data.avro.DataReader;
+import org.apache.iceberg.data.orc.GenericOrcReader;
+import org.apache.iceberg.data.parquet.GenericParquetReaders;
 import org.apache.iceberg.data.parquet.GenericParquetWriter;
 import org.apache.iceberg.hadoop.HadoopOutputFile;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileAppender;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.mapping.NameMapping;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.apache.iceberg.orc.ORC;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.parquet.ParquetValueWriter;
 import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.util.PartitionUtil;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.SerializableConfiguration;
@@ -43,9 +56,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class IcebergRowReader implements Serializable {
   private static final long serialVersionUID = 1L;
-
-  /** Iceberg's public readers read whole scans. This one, which they use, reads one file. */
-  private static final String READER = "org.apache.iceberg.data.GenericReader";
 
   /** The row groups that one task holds in memory, together. */
   private static final long BUFFER_BYTES = 128 << 20;
@@ -63,17 +73,15 @@ public final class IcebergRowReader implements Serializable {
   private final Schema schema;
   private final IcebergLevels levels;
   private final HashMap<String, String> properties;
-  private final Serializable reader;
+  private final Schema tableSchema;
+  private final FileIO io;
 
   private IcebergRowReader(IcebergTable table, Schema schema, IcebergLevels levels) {
     this.schema = schema;
     this.levels = levels;
     this.properties = new HashMap<>(table.metadata().properties());
-    this.reader =
-        DynConstructors.builder()
-            .hiddenImpl(READER, TableScan.class, boolean.class)
-            .<Serializable>build()
-            .newInstance(table.frozen().newScan().project(schema), false);
+    this.tableSchema = table.metadata().schema();
+    this.io = table.operations().io();
   }
 
   /** For each file, how many rows it has in each partition. */
@@ -130,15 +138,55 @@ public final class IcebergRowReader implements Serializable {
     List<String> same =
         known.contains(null) ? null : known.stream().<String>map(Objects::requireNonNull).toList();
     InternalRecordWrapper internal = new InternalRecordWrapper(schema.asStruct());
-    try (CloseableIterable<StructLike> rows =
-        DynMethods.builder("open")
-            .hiddenImpl(reader.getClass(), FileScanTask.class)
-            .build(reader)
-            .invoke(file)) {
+    var deletes = new GenericDeleteFilter(io, file, tableSchema, schema);
+    try (var rows = deletes.filter(open(file, deletes.requiredSchema()))) {
       for (StructLike row : rows) {
         action.accept(same != null ? same : levels.valuesOfRow(schema, internal.wrap(row)), row);
       }
     }
+  }
+
+  /** {@code IcebergGenerics} would read whole scans, and ignore the table's name mapping. */
+  private <T> CloseableIterable<T> open(FileScanTask file, Schema columns) {
+    InputFile input = io.newInputFile(file.file().location(), file.file().fileSizeInBytes());
+    Map<Integer, ?> constants =
+        PartitionUtil.constantsMap(file, IdentityPartitionConverters::convertConstant);
+    String json = properties.get(TableProperties.DEFAULT_NAME_MAPPING);
+    NameMapping mapping = json == null ? null : NameMappingParser.fromJson(json);
+    return switch (file.file().format()) {
+      case PARQUET ->
+          Parquet.read(input)
+              .project(columns)
+              .withNameMapping(mapping)
+              .createReaderFunc(
+                  stored -> GenericParquetReaders.buildReader(columns, stored, constants))
+              .build();
+      case ORC -> {
+        Set<Integer> supplied = new HashSet<>(constants.keySet());
+        supplied.addAll(MetadataColumns.metadataFieldIds());
+        yield ORC.read(input)
+            .project(TypeUtil.selectNot(columns, supplied))
+            .withNameMapping(mapping)
+            .createReaderFunc(stored -> GenericOrcReader.buildReader(columns, stored, constants))
+            .build();
+      }
+      case AVRO -> {
+        // Newer releases of Iceberg have only the first of these readers, and older ones the other.
+        Avro.ReadBuilder avro = Avro.read(input).project(columns).withNameMapping(mapping);
+        DynMethods.UnboundMethod planned =
+            DynMethods.builder("create")
+                .impl("org.apache.iceberg.data.avro.PlannedDataReader", Schema.class, Map.class)
+                .orNoop()
+                .build();
+        yield planned.isNoop()
+            ? avro.createReaderFunc(stored -> DataReader.create(columns, stored, constants)).build()
+            : avro.createResolvingReader(wanted -> planned.asStatic().invoke(wanted, constants))
+                .build();
+      }
+      default ->
+          throw DimjoinException.dataRefused(
+              "%s is not Parquet, ORC or Avro. Rewrite it as Parquet.".formatted(input.location()));
+    };
   }
 
   private Map<List<String>, Copy> copy(Request request, Path directory, Configuration conf)

@@ -18,6 +18,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
@@ -142,6 +143,14 @@ final class IcebergTransform implements Serializable {
       return DateTimeUtil.daysFromDate(start.toLocalDate()) + offset;
     }
     return DateTimeUtil.microsFromInstant(start.atZone(zone).toInstant()) + offset;
+  }
+
+  /** Whether another transform's result changes at both ends of this period. */
+  boolean linesUpWith(IcebergTransform other, String text) {
+    return other.id == id
+        && IntStream.of(0, 1)
+            .noneMatch(
+                end -> other.of(boundary(text, end, -1)).equals(other.of(boundary(text, end, 0))));
   }
 
   /** The rows that have this result. */

@@ -64,6 +64,9 @@ public final class HiveTable {
     if (definition.tableType().equals(CatalogTableType.VIEW())) {
       throw unusable("is a view; name a table");
     }
+    if ("iceberg".equalsIgnoreCase(property("table_type"))) {
+      throw unusable("is an Iceberg table; name it with its catalog, as in spark_catalog." + this);
+    }
     if (Boolean.parseBoolean(property("transactional"))) {
       throw unusable("is transactional, so its files are not its rows; use a plain Parquet table");
     }

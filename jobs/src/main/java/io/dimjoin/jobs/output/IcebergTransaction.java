@@ -148,7 +148,7 @@ final class IcebergTransaction implements OutputTable.Transaction {
                 e);
           } catch (CommitStateUnknownException e) {
             throw DimjoinException.unavailable(
-                "The catalog did not say whether it has committed %s of %s. No file was deleted. Run again with --resume."
+                "The catalog did not say whether it has committed %s of %s. No file was deleted. Run again; a backfill with --resume then skips the day if it is there."
                     .formatted(day, output),
                 e);
           }
