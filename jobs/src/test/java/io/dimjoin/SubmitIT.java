@@ -25,6 +25,44 @@ class SubmitIT {
     runAJob(SparkLine.SPARK_4, "JavaSerializer");
   }
 
+  /** Spark cannot start with this listener, so whatever succeeds here has not waited for it. */
+  @Test
+  @Tag("platforms")
+  void readsDirectoriesFootersAndHBaseWithoutSpark() throws Exception {
+    List<String> noSpark = List.of("--conf", "spark.extraListeners=no.SuchListener");
+    Sandbox box = new Sandbox();
+    box.addFacts("day=20180303", "select 'u1' uid");
+    box.addFacts("day=20180304", "select 'u1' uid, 1 n");
+    box.addFacts("day=20180305", "select 'u1' uid, array(1) n");
+    box.job(
+        """
+        dimensions.users { table = %s, columns.age { cell = "v:age", type = int } }
+        joins = [{ dimension = users, key = uid, select = [age] }]
+        """
+            .formatted(TextRows.table("u1 age=042")));
+    String job = box.jobFile.toString();
+    box.dimjoin("run", "--day=20180303").exits(0);
+
+    assertThat(Submitted.start(noSpark, "lookup", job, "users", "u1").await().exits(0).out())
+        .contains("age int = 42");
+    assertThat(
+            Submitted.start(noSpark, "status", job, "--from=20180303", "--to=20180304")
+                .await()
+                .exits(0)
+                .out())
+        .contains("days: 1 done, 1 missing");
+    assertThat(
+            Submitted.start(noSpark, "backfill", job, "--from=20180304", "--to=20180305")
+                .await()
+                .exits(5)
+                .err())
+        .as("a conflict between footers")
+        .contains("array<int>");
+    JobRun needsSpark = Submitted.start(noSpark, "run", job, "--day=20180304").await();
+    assertThat(needsSpark.exitCode()).isNotZero();
+    assertThat(needsSpark.err()).contains("SuchListener");
+  }
+
   /** The second day reuses the first one's broadcast; the second join is too large for one. */
   private static void runAJob(SparkLine spark, String serializer) throws Exception {
     Sandbox box = new Sandbox();

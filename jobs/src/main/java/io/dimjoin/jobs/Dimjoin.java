@@ -30,7 +30,7 @@ public final class Dimjoin {
    * {@code spark} settings and stops it afterwards, as the command line does.
    */
   public static Dimjoin onDefaultSession() {
-    return new Dimjoin(SparkApplication::start);
+    return new Dimjoin(job -> SparkApplication.of(job));
   }
 
   /**

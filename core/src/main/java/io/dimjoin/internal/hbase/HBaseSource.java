@@ -20,6 +20,7 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.Scan;
@@ -81,8 +82,13 @@ public final class HBaseSource implements DimensionSource {
 
   /** For a caller that needs what only HBase can do: scans, and readers outside a load. */
   public static HBaseSource open(SparkSession spark, HBaseSettings settings, Dimension dimension) {
-    return open(
-        HBaseClientConfig.of(settings, spark.sparkContext().hadoopConfiguration()), dimension);
+    return open(spark.sparkContext().hadoopConfiguration(), settings, dimension);
+  }
+
+  /** The same without Spark. */
+  public static HBaseSource open(
+      Configuration hadoop, HBaseSettings settings, Dimension dimension) {
+    return open(HBaseClientConfig.of(settings, hadoop), dimension);
   }
 
   /**
@@ -199,6 +205,11 @@ public final class HBaseSource implements DimensionSource {
     HBaseTableHandle handle = this.handle;
     double rate = handle.rateOfEach(tasks, context);
     return () -> new HBaseKeyReader(handle, selected, rate);
+  }
+
+  /** A reader for the driver itself, which needs no Spark. */
+  public Reader keyReader(List<DimensionColumn> selected) {
+    return new HBaseKeyReader(handle, selected, handle.rateLimit());
   }
 
   /** Cuts a scan into tasks, at the regions' starts as far as the rate limit allows. */

@@ -88,7 +88,8 @@ public final class DatasetEnricher {
     SparkSession caller = facts.sparkSession();
     try (JobSession session = new JobSession(job, caller)) {
       StepTimer steps = new StepTimer();
-      steps.endStart(caller, job.file());
+      steps.endStart(job.file());
+      session.whenStarted(steps::useSpark);
       LocalDate date = day == null ? anyDay(job) : session.day(day);
       TypedJob typed = session.type(columnsOf(facts, job.fact(), session.spark()), date);
       session.connectToDimensions(date, steps);

@@ -17,8 +17,8 @@ import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The commands that read a job's tables and publish nothing. Each method starts Spark unless it is
- * running, and stops it again.
+ * The commands that read a job's tables and publish nothing. A method that needs Spark starts it
+ * unless it is running, and stops it again.
  *
  * @param out receives the result, line by line
  */
@@ -78,14 +78,14 @@ public record JobInspector(Job job, Consumer<String> out) {
    */
   public void sql(String query, @Nullable DayArgument day, Consumer<Dataset<Row>> printer) {
     try (SparkApplication spark = SparkApplication.withAnyMetastore(job);
-        JobSession session = JobSession.forQuery(job, spark.session())) {
+        JobSession session = JobSession.forQuery(job, spark)) {
       printer.accept(new QueryViews(session, day == null ? null : session.day(day)).sql(query));
     }
   }
 
   private void inSession(Consumer<JobSession> work) {
-    try (SparkApplication spark = SparkApplication.start(job);
-        JobSession session = new JobSession(job, spark.session())) {
+    try (SparkApplication spark = SparkApplication.of(job);
+        JobSession session = new JobSession(job, spark)) {
       work.accept(session);
     }
   }

@@ -74,9 +74,11 @@ public final class JobRunner {
       Function<JobSession, RunRequest> request = parseRequest.get();
       Job job = read(readJob);
       try (SparkApplication spark = startSpark.apply(job);
-          JobSession session = new JobSession(job, spark.session())) {
+          JobSession session = new JobSession(job, spark)) {
+        spark.startInBackground();
         prepareReportFile(session);
-        report.steps().endStart(session.spark(), job.file());
+        report.steps().endStart(job.file());
+        session.whenStarted(report.steps()::useSpark);
         try {
           enrich(session, request.apply(session));
         } finally {
@@ -116,11 +118,12 @@ public final class JobRunner {
 
   private void enrich(JobSession session, RunRequest request) {
     StepTimer steps = report.steps();
-    try (ProgressLog progress = new ProgressLog(session.spark(), steps, this::warn)) {
+    try (ProgressLog progress = new ProgressLog(steps, this::warn)) {
       if (request.has(Option.ADD_COLUMNS)) {
         addColumns(session, request, progress);
         return;
       }
+      session.connectInBackground(request.from());
       FactSource source = steps.time("plan", () -> session.source(request.partitions()));
       OutputTable output = steps.time("plan", () -> openOutput(session, source, request));
       UnitRecorder records = new UnitRecorder(session, output, request.from());

@@ -25,11 +25,13 @@ import io.dimjoin.jobs.enrich.RunRequest.DayArgument;
 import io.dimjoin.jobs.facts.FactSource;
 import io.dimjoin.jobs.facts.PartitionFilter;
 import io.dimjoin.jobs.output.OutputTable;
+import io.dimjoin.jobs.output.SparkAccess;
 import io.dimjoin.jobs.parquet.FactFooterReader;
 import io.dimjoin.jobs.parquet.WritePlan;
 import io.dimjoin.jobs.schema.TableSchema;
 import io.dimjoin.key.KeyFunctions;
 import io.dimjoin.load.DimensionLoader;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
@@ -42,23 +44,35 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
-import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /**
- * A job with its own copy of a Spark session. Every command that reads real tables starts here. The
- * copy is the active session of the thread that creates this object, until that thread closes it.
+ * A job with its own copy of a Spark session. Every command that reads real tables starts here.
+ * Directories, footers and HBase can be read without Spark, so the copy is made when it is first
+ * needed. It is then the active session of the calling thread, until that thread closes this
+ * object.
  */
 public final class JobSession implements AutoCloseable {
   private static final String ANSI = "spark.sql.ansi.enabled";
+
+  private static final String LISTING_TASKS =
+      "spark.sql.sources.parallelPartitionDiscovery.parallelism";
 
   /** When a scheduler made the call, with the offset of its time zone. */
   private static final String CALLED_AT = "spark.dimjoin.called-at";
@@ -94,11 +108,18 @@ public final class JobSession implements AutoCloseable {
 
   private final Job job;
   private final PublishedResults published;
-  private final SparkSession spark;
+  private final SparkApplication application;
+  private final boolean runsJobSql;
+  private final SQLConf settings;
   private final Configuration hadoop;
   private final ZoneId zone;
   private final Instant started = Instant.now();
-  private final DimensionLoader loader;
+  private @Nullable Started running;
+  private BiConsumer<SparkSession, Duration> onStart = (spark, waited) -> {};
+
+  /** The sources that are being opened before the loader asks for them. */
+  private final Map<Dimension, CompletableFuture<DimensionSource>> opening = new HashMap<>();
+
   private final Map<TableLocation.Table, Dimension> hiveTables = new HashMap<>();
 
   private final Map<SparkTable, Dataset<Row>> sparkTables = new HashMap<>();
@@ -111,90 +132,164 @@ public final class JobSession implements AutoCloseable {
 
   private final Option<SparkSession> activeBefore = SparkSession.getActiveSession();
 
+  private record Started(SparkSession spark, DimensionLoader loader) {}
+
   /** Works in a copy of the session, which leaves the caller's as it is. */
   public JobSession(Job job, SparkSession session) {
-    this(job, session, true);
+    this(job, SparkApplication.of(session));
+  }
+
+  JobSession(Job job, SparkApplication application) {
+    this(job, application, true);
   }
 
   /** For a user's own query, which keeps the session's SQL dialect unless the job file sets one. */
-  static JobSession forQuery(Job job, SparkSession session) {
-    return new JobSession(job, session, false);
+  static JobSession forQuery(Job job, SparkApplication application) {
+    return new JobSession(job, application, false);
   }
 
   /** For the job that adds results. It shares the other's session and loader: close only that. */
   JobSession(JobSession whole, ResultSplit.Addition addition) {
     this.job = addition.job();
     this.published = addition.published();
-    this.spark = whole.spark;
+    this.application = whole.application;
+    this.runsJobSql = whole.runsJobSql;
+    this.settings = whole.settings;
     this.hadoop = whole.hadoop;
     this.zone = whole.zone;
-    this.loader = whole.loader;
+    this.running = whole.running();
     this.sources = whole.sources;
   }
 
-  private JobSession(Job job, SparkSession session, boolean runsJobSql) {
+  private JobSession(Job job, SparkApplication application, boolean runsJobSql) {
     this.job = job;
     this.published = PublishedResults.NONE;
     this.sources = new HashSet<>();
 
-    this.spark = SparkInternals.copy(session);
-    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    if (runsJobSql) {
-      resetDialect();
+    this.application = application;
+    this.runsJobSql = runsJobSql;
+    this.settings = application.settings();
+    configure(settings);
+    ShippedFiles.addHBaseSite(application.hadoop());
+    this.hadoop = new Configuration(application.hadoop());
+    SparkInternals.toJava(settings.getAllConfs()).forEach(hadoop::set);
+    this.zone = DateTimeUtils.getZoneId(settings.sessionLocalTimeZone());
+    if (application.wasRunning()) {
+      // Otherwise the caller's session would be the active one, and its settings would count.
+      this.running = start();
     }
-    configure(context, runsJobSql);
-    ShippedFiles.addHBaseSite(context.hadoopConfiguration());
-    this.hadoop = spark.sessionState().newHadoopConf();
-    this.zone = SparkSettings.zone(spark);
+  }
+
+  private synchronized Started running() {
+    if (running == null) {
+      running = start();
+    }
+    return running;
+  }
+
+  private Started start() {
+    long before = System.nanoTime();
+    SparkSession spark = SparkInternals.copy(application.session());
+    SparkContext context = spark.sparkContext();
+    if (!application.submitted().contains(LISTING_TASKS)) {
+      spark.conf().set(LISTING_TASKS, context.defaultParallelism());
+    }
+    configure(spark.sessionState().conf());
+    if (!application.wasRunning()) {
+      ShippedFiles.addHBaseSite(context.hadoopConfiguration());
+    }
     // All joins' rows are held at once.
     long limit = Objects.requireNonNullElse(job.broadcastMaxBytes(), Long.MAX_VALUE);
-    this.loader = new DimensionLoader(spark, this::open, limit, job.joins().size());
+    DimensionLoader loader = new DimensionLoader(spark, this::open, limit, job.joins().size());
     KeyFunctions.register(spark);
     JobExpression.register(spark, job.secrets(), started.atZone(zone));
     // Spark parses expressions, and chooses each cast's ANSI mode, by the active session.
     SparkSession.setActiveSession(spark);
+    onStart.accept(spark, Duration.ofNanos(System.nanoTime() - before));
+    return new Started(spark, loader);
   }
 
-  private DimensionSource open(Dimension dimension) {
+  /** Gives the listener the session once there is one, and the time that was spent waiting. */
+  void whenStarted(BiConsumer<SparkSession, Duration> listener) {
+    onStart = listener;
+    if (running != null) {
+      listener.accept(running.spark(), Duration.ZERO);
+    }
+  }
+
+  /**
+   * Opens the day's live HBase tables in other threads. A failure is thrown only to a caller that
+   * asks for the table, so a run that ends before that does not depend on HBase.
+   */
+  void connectInBackground(LocalDate day) {
+    for (JoinSpec join : job.joins()) {
+      // A Hive mapping needs Spark, and opening a snapshot writes files.
+      if (job.dimensions().get(join.dimension()) instanceof HBaseDimensionSpec spec
+          && spec.declared() != null
+          && spec.snapshot() == null) {
+        opening.computeIfAbsent(dimension(join.dimension(), day), this::openInBackground);
+      }
+    }
+  }
+
+  private CompletableFuture<DimensionSource> openInBackground(Dimension dimension) {
+    return CompletableFuture.supplyAsync(
+        () -> HBaseSource.open(application.hadoop(), job.hbase(), dimension),
+        work -> {
+          // A new thread acts as the caller's Hadoop user.
+          Thread thread = new Thread(work, "dimjoin-connect");
+          thread.setDaemon(true);
+          thread.start();
+        });
+  }
+
+  /** The caller closes it. Only a table that Spark reads starts Spark. */
+  DimensionSource open(Dimension dimension) {
     if (dimension.store() instanceof SparkTable table) {
       TableSource source = new TableSource(dimension, rowsOf(table, dimension.table()));
       // The source holds it from here on, so a backfill over dated tables keeps few.
       sparkTables.remove(table);
       return source;
     }
-    return HBaseSource.open(spark, job.hbase(), dimension);
+    CompletableFuture<DimensionSource> early = opening.remove(dimension);
+    try {
+      return early == null
+          ? HBaseSource.open(application.hadoop(), job.hbase(), dimension)
+          : early.join();
+    } catch (CompletionException e) {
+      return ExceptionUtils.rethrow(e.getCause());
+    }
   }
 
   /** The files of a table are listed once, so all of a run's reads see the same ones. */
   Dataset<Row> rowsOf(SparkTable table, String name) {
-    return sparkTables.computeIfAbsent(table, unused -> table.open(spark, name));
+    return sparkTables.computeIfAbsent(table, unused -> table.open(spark(), name));
   }
 
-  private void resetDialect() {
-    SparkInternals.toJava(spark.conf().getAll()).keySet().stream()
-        .filter(SQL_DIALECT.and(spark.conf()::isModifiable))
-        .forEach(spark.conf()::unset);
-    spark.conf().set(ANSI, true);
+  private static void resetDialect(SQLConf conf) {
+    SparkInternals.toJava(conf.getAllConfs()).keySet().stream()
+        .filter(SQL_DIALECT.and(conf::isModifiable))
+        .forEach(conf::unsetConf);
+    conf.setConfString(ANSI, "true");
     // It finds no filter in a job's plans, and takes quadratic time in the number of results.
-    spark.conf().set("spark.sql.constraintPropagation.enabled", false);
+    conf.setConfString("spark.sql.constraintPropagation.enabled", "false");
   }
 
-  private void configure(JavaSparkContext context, boolean runsJobSql) {
+  private void configure(SQLConf conf) {
+    if (runsJobSql) {
+      resetDialect(conf);
+    }
     Map<String, String> settings = new HashMap<>(DEFAULTS);
-    settings.put(
-        "spark.sql.sources.parallelPartitionDiscovery.parallelism",
-        String.valueOf(context.defaultParallelism()));
     job.spark()
         .forEach(
             (name, value) -> {
-              if (spark.conf().isModifiable(name)
-                  || name.matches("spark\\.(dimjoin|sql\\.catalog)\\..*")) {
+              if (conf.isModifiable(name) || name.matches("spark\\.(dimjoin|sql\\.catalog)\\..*")) {
                 settings.put(name, value);
               }
             });
     // What is passed to spark-submit wins, except over what the job's SQL means.
     Predicate<String> fromJobFileOnly = SQL_DIALECT.or(SparkSettings.TIME_ZONE::equals);
-    SparkConf submitted = context.getConf();
+    SparkConf submitted = application.submitted();
     settings
         .keySet()
         .removeIf(name -> submitted.contains(name) && !(runsJobSql && fromJobFileOnly.test(name)));
@@ -203,9 +298,9 @@ public final class JobSession implements AutoCloseable {
       settings.put(SparkSettings.TIME_ZONE, job.timeZone().getId());
     }
     try {
-      settings.forEach(spark.conf()::set);
+      settings.forEach(conf::setConfString);
     } catch (IllegalArgumentException e) {
-      throw DimjoinException.invalid("Spark refused its settings: " + e.getMessage());
+      throw SparkApplication.refused(e);
     }
   }
 
@@ -214,7 +309,11 @@ public final class JobSession implements AutoCloseable {
   }
 
   SparkSession spark() {
-    return spark;
+    return running().spark();
+  }
+
+  SQLConf settings() {
+    return settings;
   }
 
   Configuration hadoop() {
@@ -232,8 +331,8 @@ public final class JobSession implements AutoCloseable {
 
   private LocalDate today() {
     boolean jobHasZone = job.timeZone() != null || job.spark().containsKey(SparkSettings.TIME_ZONE);
-    if (spark.sessionState().conf().contains(CALLED_AT)) {
-      String text = spark.conf().get(CALLED_AT);
+    if (settings.contains(CALLED_AT)) {
+      String text = settings.getConfString(CALLED_AT);
       try {
         ZonedDateTime call = ZonedDateTime.parse(text);
         return (jobHasZone ? call.withZoneSameInstant(zone) : call).toLocalDate();
@@ -243,8 +342,7 @@ public final class JobSession implements AutoCloseable {
                 .formatted(CALLED_AT, text));
       }
     }
-    if (spark.sparkContext().deployMode().equals("cluster")
-        && !spark.sessionState().conf().contains(SparkSettings.TIME_ZONE)) {
+    if (application.isInClusterMode() && !settings.contains(SparkSettings.TIME_ZONE)) {
       throw DimjoinException.invalid(
           "In cluster mode the driver's time zone may not be yours, so 'yesterday' and 'today' could be the wrong day. Set time-zone in the job file, or give a date.");
     }
@@ -252,11 +350,11 @@ public final class JobSession implements AutoCloseable {
   }
 
   DimensionLoader loader() {
-    return loader;
+    return running().loader();
   }
 
   public FactSource source(PartitionFilter partitions) {
-    return FactSource.open(job.fact(), partitions, hadoop, () -> spark);
+    return FactSource.open(job.fact(), partitions, hadoop, this::spark);
   }
 
   public OutputTable output(FactSource source, boolean takeOver) {
@@ -267,12 +365,13 @@ public final class JobSession implements AutoCloseable {
             : job.fact().location().toString();
     String masked = job.secrets().mask(written);
     String factName = masked.equals(written) ? source.identity() : masked;
-    return OutputTable.open(job.output(), source, factName, spark, takeOver);
+    return OutputTable.open(
+        job.output(), source, factName, new SparkAccess(settings, hadoop, this::spark), takeOver);
   }
 
   FactFooterReader footers(FactSource source) {
     sources.add(source);
-    return new FactFooterReader(spark, hadoop, source);
+    return new FactFooterReader(settings, hadoop, source);
   }
 
   /**
@@ -295,7 +394,7 @@ public final class JobSession implements AutoCloseable {
 
   /** For a command that writes nothing, and does not report the times of its steps. */
   DimensionLoads loads(TypedJob typed, Map<String, Dimension> dimensions) {
-    return new DimensionLoads(typed, dimensions, loader, new StepTimer());
+    return new DimensionLoads(typed, dimensions, loader(), new StepTimer());
   }
 
   /** One of the job's dimensions, with the table, snapshot and time that apply on this day. */
@@ -323,7 +422,7 @@ public final class JobSession implements AutoCloseable {
                   .filter(join -> dimension.equals(now.get(join.spec().dimension())))
                   .toList();
           if (joins.size() > 1 || dimension.equals(later.get(name))) {
-            loader
+            loader()
                 .source(dimension)
                 .expectSeveralReads(
                     joins.stream().flatMap(join -> join.cells().stream()).distinct().toList());
@@ -333,7 +432,7 @@ public final class JobSession implements AutoCloseable {
 
   private Dimension hiveTable(TableLocation.Table table) {
     return hiveTables.computeIfAbsent(
-        table, t -> HiveDimensions.read(spark, t.database(), t.name()));
+        table, t -> HiveDimensions.read(spark(), t.database(), t.name()));
   }
 
   /** Only the dimensions that are joined, since a shared file may define many more. */
@@ -348,7 +447,7 @@ public final class JobSession implements AutoCloseable {
   /** Fails unless every joined table can be reached. */
   void connectToDimensions(LocalDate day, StepTimer steps) {
     for (Dimension dimension : dimensions(day).values()) {
-      steps.run(DimensionLoads.readStep(dimension), () -> loader.source(dimension));
+      steps.run(DimensionLoads.readStep(dimension), () -> loader().source(dimension));
     }
   }
 
@@ -356,11 +455,17 @@ public final class JobSession implements AutoCloseable {
   TypedJob type(FactReader facts, LocalDate day) {
     return new TypedJob(
         Analyzer.analyze(
-            job, facts.dataForExpressions(), facts.partitions(), dimensions(day), published, spark),
+            job,
+            facts.dataForExpressions(),
+            facts.partitions(),
+            dimensions(day),
+            published,
+            spark()),
         facts);
   }
 
   @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Nothing has to wait for an unused connection.
   public void close() {
     if (activeBefore.isDefined()) {
       SparkSession.setActiveSession(activeBefore.get());
@@ -368,6 +473,9 @@ public final class JobSession implements AutoCloseable {
       SparkSession.clearActiveSession();
     }
     sources.forEach(FactSource::deleteCopies);
-    loader.close();
+    opening.values().forEach(unused -> unused.thenAccept(DimensionSource::close));
+    if (running != null) {
+      running.loader().close();
+    }
   }
 }

@@ -7,17 +7,16 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.concurrent.BasicThreadFactory;
 import org.apache.commons.lang3.time.DurationFormatUtils;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkStageInfo;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.JavaSparkStatusTracker;
-import org.apache.spark.sql.SparkSession;
 
 /** Says every few seconds what a long run is doing, in plain lines that suit a scheduler's log. */
 final class ProgressLog implements AutoCloseable {
   private static final int SECONDS_BETWEEN_LINES = 5;
 
   private final StepTimer steps;
-  private final JavaSparkStatusTracker tracker;
+
   private final long started = System.nanoTime();
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(
@@ -30,9 +29,9 @@ final class ProgressLog implements AutoCloseable {
   private long expectedEnd;
 
   @SuppressWarnings("FutureReturnValueIgnored") // It runs until the timer is shut down.
-  ProgressLog(SparkSession spark, StepTimer steps, Consumer<String> lines) {
+  ProgressLog(StepTimer steps, Consumer<String> lines) {
     this.steps = steps;
-    this.tracker = JavaSparkContext.fromSparkContext(spark.sparkContext()).statusTracker();
+
     timer.scheduleWithFixedDelay(
         () -> lines.accept(line()), SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_LINES, TimeUnit.SECONDS);
   }
@@ -62,10 +61,13 @@ final class ProgressLog implements AutoCloseable {
         new StringBuilder("[" + clock(now - started) + "] " + days + steps.current());
     int tasks = 0;
     int finished = 0;
-    for (int id : tracker.getActiveStageIds()) {
-      SparkStageInfo stage = tracker.getStageInfo(id);
-      tasks += stage == null ? 0 : stage.numTasks();
-      finished += stage == null ? 0 : stage.numCompletedTasks();
+    SparkContext spark = steps.spark();
+    if (spark != null) {
+      for (int id : spark.statusTracker().getActiveStageIds()) {
+        SparkStageInfo stage = new JavaSparkStatusTracker(spark).getStageInfo(id);
+        tasks += stage == null ? 0 : stage.numTasks();
+        finished += stage == null ? 0 : stage.numCompletedTasks();
+      }
     }
     if (tasks > 0) {
       line.append(", ").append(finished).append(" of ").append(tasks).append(" tasks done");

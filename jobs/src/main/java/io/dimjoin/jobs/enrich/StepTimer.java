@@ -1,5 +1,6 @@
 package io.dimjoin.jobs.enrich;
 
+import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -13,17 +14,37 @@ import org.jspecify.annotations.Nullable;
  * #current}.
  */
 final class StepTimer {
+  private static final String START = "start";
+
   private final Map<String, Long> nanos = new LinkedHashMap<>();
   private final long created = System.nanoTime();
-  private @Nullable SparkContext spark;
+  private volatile @Nullable SparkContext spark;
   private String label = "";
-  private volatile String current = "start";
+  private volatile String current = START;
 
-  /** Ends the step "start". From now on, Spark shows each step's jobs under the job file's name. */
-  void endStart(SparkSession spark, String jobFile) {
-    nanos.put(current, System.nanoTime() - created);
-    this.spark = spark.sparkContext();
+  /** Ends the step "start", except for a later wait for Spark. */
+  void endStart(String jobFile) {
+    nanos.put(START, System.nanoTime() - created);
     this.label = "dimjoin " + jobFile + ": ";
+  }
+
+  /**
+   * From now on, Spark shows each step's jobs under the job file's name.
+   *
+   * @param waited how long the current step has waited for Spark, which counts as "start"
+   */
+  void useSpark(SparkSession session, Duration waited) {
+    this.spark = session.sparkContext();
+    if (!current.equals(START)) {
+      describeJobs(label + current);
+      nanos.merge(current, -waited.toNanos(), Long::sum);
+    }
+    nanos.merge(START, waited.toNanos(), Long::sum);
+  }
+
+  /** Null until Spark has started. */
+  @Nullable SparkContext spark() {
+    return spark;
   }
 
   /** Steps do not nest. Those of one name add up. */
@@ -41,6 +62,7 @@ final class StepTimer {
 
   /** Sets the description of this thread's Spark jobs, and returns the one before. */
   private @Nullable String describeJobs(@Nullable String description) {
+    SparkContext spark = this.spark;
     if (spark == null) {
       return null;
     }

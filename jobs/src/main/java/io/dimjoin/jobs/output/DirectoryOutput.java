@@ -24,6 +24,7 @@ import org.apache.iceberg.Transaction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -35,16 +36,16 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   final String factName;
   final boolean takeOver;
   final Optional<TableRecord> recorded;
-  private final SparkSession spark;
+  private final SQLConf settings;
   private final Configuration hadoop;
 
   /** For each partition, its directory on each day. It is listed once for a whole backfill. */
   private final Map<String, NavigableMap<LocalDate, String>> daysOf = new ConcurrentHashMap<>();
 
   DirectoryOutput(
-      Path root, FactSource facts, String factName, SparkSession spark, boolean takeOver) {
-    this.spark = spark;
-    this.hadoop = spark.sessionState().newHadoopConf();
+      Path root, FactSource facts, String factName, SparkAccess spark, boolean takeOver) {
+    this.settings = spark.settings();
+    this.hadoop = spark.hadoop();
     this.directory = OutputDirectory.at(root, hadoop);
     this.facts = facts;
     this.factName = factName;
@@ -148,7 +149,7 @@ sealed class DirectoryOutput implements OutputTable permits HiveOutput {
   private Map<StructType, String> foreignSchemas(Set<String> replacedUnits, StructType declared) {
     Map<String, PinnedFile> files = directory.foreignFilesOutside(replacedUnits);
     files.forEach(this::checkPlace);
-    FactFooterReader footers = new FactFooterReader(spark, hadoop, facts);
+    FactFooterReader footers = new FactFooterReader(settings, hadoop, facts);
     List<PinnedFile> all = List.copyOf(files.values());
     List<StructType> schemas = ParallelCalls.map(all, file -> columnsOf(file, footers));
     List<String> known = List.of(declared.fieldNames());

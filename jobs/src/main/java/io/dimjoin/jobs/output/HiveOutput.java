@@ -11,7 +11,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.apache.hadoop.fs.Path;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +30,7 @@ final class HiveOutput extends DirectoryOutput {
       HiveTableUpdater table,
       FactSource facts,
       String factName,
-      SparkSession spark,
+      SparkAccess spark,
       boolean takeOver) {
     super(table.location(), facts, factName, spark, takeOver);
     this.name = name;
@@ -42,10 +41,10 @@ final class HiveOutput extends DirectoryOutput {
       TableLocation.Table name,
       FactSource facts,
       String factName,
-      SparkSession spark,
+      SparkAccess spark,
       boolean takeOver) {
     return new HiveOutput(
-        name, new HiveTableUpdater(spark, name), facts, factName, spark, takeOver);
+        name, new HiveTableUpdater(spark.session().get(), name), facts, factName, spark, takeOver);
   }
 
   @Override

@@ -43,11 +43,11 @@ public interface OutputTable {
       TableLocation location,
       FactSource facts,
       String factName,
-      SparkSession spark,
+      SparkAccess spark,
       boolean takeOver) {
     if (location instanceof TableLocation.Catalog table) {
-      CatalogCheck.require(spark, table);
-      return IcebergOutput.open(table, facts, factName, spark, takeOver);
+      CatalogCheck.require(spark.session().get(), table);
+      return IcebergOutput.open(table, facts, factName, spark.session().get(), takeOver);
     }
     return location instanceof TableLocation.Table table
         ? HiveOutput.open(table, facts, factName, spark, takeOver)

@@ -28,7 +28,6 @@ import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.hadoop.ParquetInputFormat;
 import org.apache.parquet.io.ParquetDecodingException;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
@@ -53,9 +52,9 @@ public final class FactFooterReader {
   private final Map<FileTraits, FileTraits> distinct = new ConcurrentHashMap<>();
 
   /** The files' own copies of partition columns are left out: the directory's value counts. */
-  public FactFooterReader(SparkSession spark, Configuration conf, FactSource source) {
+  public FactFooterReader(SQLConf settings, Configuration conf, FactSource source) {
     this.conf = conf;
-    this.settings = spark.sessionState().conf();
+    this.settings = settings;
     this.types = new SparkTypes(settings);
     this.partitionColumns = List.of(source.partitionSchema().fieldNames());
     this.ids = source.fieldIds().orElse(null);

@@ -137,7 +137,7 @@ class ReportTest {
 
   @Test
   void progressGivesTheTimeLeftOnceThereIsAPace() {
-    try (ProgressLog progress = new ProgressLog(Shared.spark(), new StepTimer(), line -> {})) {
+    try (ProgressLog progress = new ProgressLog(new StepTimer(), line -> {})) {
       progress.expect(400);
       progress.at(LocalDate.of(2018, 3, 1), LocalDate.of(2018, 3, 4));
       assertThat(progress.line()).contains("2018-03-01 to 2018-03-04").doesNotContain("left");

@@ -77,7 +77,8 @@ class OutputTableContractTest {
 
   private OutputTable open() {
     OutputTable output =
-        OutputTable.open(location, facts, facts.identity(), box.spark, /* takeOver= */ false);
+        OutputTable.open(
+            location, facts, facts.identity(), SparkAccess.of(box.spark), /* takeOver= */ false);
     output.checkOwner();
     return output;
   }
