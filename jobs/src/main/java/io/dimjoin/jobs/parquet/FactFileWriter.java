@@ -288,6 +288,7 @@ public final class FactFileWriter implements Closeable {
 
       List<Placed> leaves = Placed.root(schema).leaves();
       List<Chunk> chunks = new ArrayList<>();
+      NullChunks nulls = new NullChunks();
       for (OutputColumn column : layout.columns()) {
         if (column.layout() == null) {
           String name = column.spark().name();
@@ -302,6 +303,10 @@ public final class FactFileWriter implements Closeable {
         }
         for (ColumnLayout.Leaf leaf : column.layout().leaves()) {
           Placed to = leaves.get(chunks.size());
+          if (leaf instanceof ColumnLayout.Absent absent && absent.parent().definition() == 0) {
+            chunks.add(nulls.appendTo(file, to, memory -> rewrite(leaf, to, memory)));
+            continue;
+          }
           Chunk copy =
               leaf instanceof ColumnLayout.Copied copied
                   ? copies.get(copied.from().firstChunk())

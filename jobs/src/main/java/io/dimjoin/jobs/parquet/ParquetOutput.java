@@ -105,10 +105,33 @@ final class ParquetOutput implements Closeable {
 
   /** Appends a chunk's pages byte for byte. */
   Chunk copy(Chunk chunk, ParquetInput from) throws IOException {
+    long start = ParquetInput.start(chunk.metadata());
+    moveToEnd(chunk);
+    from.copy(start, chunk.metadata().total_compressed_size, out);
+    return chunk;
+  }
+
+  /** Appends a chunk of a file that is in memory, and leaves the given chunk as it is. */
+  Chunk copy(Chunk chunk, byte[] file) throws IOException {
+    OffsetIndex offsets = chunk.offsetIndex();
+    Chunk own =
+        new Chunk(
+            chunk.metadata().deepCopy(),
+            chunk.columnIndex(),
+            offsets == null ? null : offsets.deepCopy(),
+            chunk.bloomFilter());
+    moveToEnd(own);
+    out.write(
+        file,
+        (int) ParquetInput.start(chunk.metadata()),
+        (int) own.metadata().total_compressed_size);
+    return own;
+  }
+
+  private void moveToEnd(Chunk chunk) {
     ColumnMetaData metadata = chunk.metadata();
     long start = ParquetInput.start(metadata);
     long shift = length() - start;
-    from.copy(start, metadata.total_compressed_size, out);
     if (start == metadata.data_page_offset) {
       metadata.unsetDictionary_page_offset();
     } else {
@@ -119,7 +142,6 @@ final class ParquetOutput implements Closeable {
     if (chunk.offsetIndex() != null) {
       chunk.offsetIndex().page_locations.forEach(page -> page.offset += shift);
     }
-    return chunk;
   }
 
   /**

@@ -59,6 +59,12 @@ final class SparkTypes {
   /** By the Parquet schema and Spark's, so that they are worked out once for thousands of files. */
   private final Map<List<?>, List<StructField>> columns = new ConcurrentHashMap<>();
 
+  /**
+   * By type and kind of timestamp. Spark's converter is slow to make, and a file may lack hundreds
+   * of columns.
+   */
+  private static final Map<List<Object>, ParquetField> LEAVES = new ConcurrentHashMap<>();
+
   private final Map<StructType, String> jsons = new ConcurrentHashMap<>();
 
   SparkTypes(SQLConf conf) {
@@ -250,10 +256,18 @@ final class SparkTypes {
       return group(name, OPTIONAL, List.of(entry))
           .edited(copy -> copy.setConverted_type(ConvertedType.MAP));
     }
+    return LEAVES
+        .computeIfAbsent(
+            List.of(TableSchema.physical(type), timestampType),
+            unused -> leafFor(type, timestampType))
+        .edited(copy -> copy.setName(name));
+  }
+
+  private static ParquetField leafFor(DataType type, String timestampType) {
     SQLConf conf = new SQLConf();
     conf.setConfString(LEGACY_FORMAT, "true");
     conf.setConfString(TIMESTAMP_TYPE, timestampType);
-    StructType one = new StructType().add(name, TableSchema.physical(type));
+    StructType one = new StructType().add("leaf", TableSchema.physical(type));
     return ParquetField.of(new SparkToParquetSchemaConverter(conf).convert(one)).children().get(0);
   }
 
