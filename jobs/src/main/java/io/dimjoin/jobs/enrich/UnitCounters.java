@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.jobs.Figures;
 import io.dimjoin.jobs.analysis.BoundJob.BoundJoin;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,6 +21,11 @@ final class UnitCounters {
   private final Map<String, List<JoinCounter>> byPartition = new TreeMap<>();
   private final Map<String, Map<String, Long>> valuesByPartition = new HashMap<>();
   private @Nullable List<JoinCounter> whole;
+
+  // The checks, the record and the report all ask for these, and counting keys is slow.
+  private @Nullable Figures total;
+  private @Nullable Map<String, Figures> ofEachPartition;
+
   private double scale = 1;
 
   UnitCounters(List<BoundJoin> joins) {
@@ -32,7 +38,7 @@ final class UnitCounters {
    */
   void add(String partition, List<JoinCounter> counters) {
     JoinCounter.addAll(byPartition.computeIfAbsent(partition, unused -> empty()), counters);
-    whole = null;
+    forgetSums();
   }
 
   /**
@@ -42,6 +48,13 @@ final class UnitCounters {
     Map<String, Long> sums =
         valuesByPartition.computeIfAbsent(partition, unused -> new HashMap<>());
     rowsWithValue.forEach((column, rows) -> sums.merge(column, rows, Long::sum));
+    forgetSums();
+  }
+
+  private void forgetSums() {
+    whole = null;
+    total = null;
+    ofEachPartition = null;
   }
 
   /** For a sample: a copy whose figures are scaled up to this many source rows. */
@@ -77,10 +90,17 @@ final class UnitCounters {
   }
 
   Figures figures() {
-    return figures(partition -> true);
+    if (total == null) {
+      total = sum(partition -> true);
+    }
+    return total;
   }
 
   Figures figures(Predicate<String> partitions) {
+    return partitions().stream().allMatch(partitions) ? figures() : sum(partitions);
+  }
+
+  private Figures sum(Predicate<String> partitions) {
     Map<String, Long> values = new HashMap<>();
     valuesByPartition.forEach(
         (partition, own) -> {
@@ -92,12 +112,16 @@ final class UnitCounters {
   }
 
   Map<String, Figures> figuresByPartition() {
+    if (ofEachPartition != null) {
+      return ofEachPartition;
+    }
     Map<String, Figures> figures = new TreeMap<>();
     byPartition.forEach(
         (partition, counters) ->
             figures.put(
                 partition, figures(counters, valuesByPartition.getOrDefault(partition, Map.of()))));
-    return figures;
+    ofEachPartition = Collections.unmodifiableMap(figures);
+    return ofEachPartition;
   }
 
   /** The rows that pass {@code where} reach the first join, and those of the last are written. */
