@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -21,6 +22,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
  * A table that Spark can read, as the store of a dimension.
@@ -75,32 +77,48 @@ public record SparkTable(
   public Dataset<Row> open(SparkSession session, String name) {
     SparkSession spark = SparkInternals.copy(session);
     SWITCHED_OFF.forEach(setting -> spark.conf().set(setting, false));
-    Dataset<Row> rows;
+    // Without this, Spark 4 reads a CSV file only in Unicode, ASCII or ISO-8859-1.
+    if (isCsv()) {
+      spark.conf().set("spark.sql.legacy.javaCharsets", true);
+    }
+    Option<SparkSession> active = SparkSession.getActiveSession();
+    // Spark's readers take some settings from the active session, and not from their own.
+    SparkSession.setActiveSession(spark);
     try {
-      rows =
-          switch (kind) {
-            case PATH ->
-                isCsv()
-                    ? CsvFiles.read(spark, name, this)
-                    : spark.read().format(format).options(options).load(text);
-            case SPARK_TABLE -> spark.table(text);
-            case QUERY -> query(spark);
-          };
+      return checked(rows(spark, name), name);
+    } finally {
+      if (active.isDefined()) {
+        SparkSession.setActiveSession(active.get());
+      } else {
+        SparkSession.clearActiveSession();
+      }
+    }
+  }
+
+  private Dataset<Row> rows(SparkSession spark, String name) {
+    try {
+      return switch (kind) {
+        case PATH ->
+            isCsv()
+                ? CsvFiles.read(spark, name, this)
+                : spark.read().format(format).options(options).load(text);
+        case SPARK_TABLE -> spark.table(text);
+        case QUERY -> query(spark);
+      };
     } catch (Exception e) {
       throw TableFailures.explain(name, e);
     }
-    check(rows, name);
-    return rows;
   }
 
   /** {@code spark.sql} would also run a command, such as {@code drop table}. */
   private Dataset<Row> query(SparkSession spark) throws ParseException {
-    // Only this call reports text that is left after the query.
+    // In Spark 3.5, only this call reports text that is left after the query.
     spark.sessionState().sqlParser().parsePlan(text);
-    return SparkInternals.dataset(spark, spark.sessionState().sqlParser().parseQuery(text));
+    String query = StringUtils.stripEnd(text, "; \t\r\n");
+    return SparkInternals.dataset(spark, spark.sessionState().sqlParser().parseQuery(query));
   }
 
-  private void check(Dataset<Row> rows, String name) {
+  private Dataset<Row> checked(Dataset<Row> rows, String name) {
     if (rows.schema().size() == 0) {
       throw DimjoinException.inputMissing("Table '%s' is empty: it has no header.".formatted(name));
     }
@@ -138,6 +156,7 @@ public record SparkTable(
             "valid-from of table '%s': %s".formatted(name, TableFailures.firstLine(e)));
       }
     }
+    return rows;
   }
 
   /** The dimension's columns for a table of this schema. */
