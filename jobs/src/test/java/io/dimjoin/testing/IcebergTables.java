@@ -47,14 +47,18 @@ public final class IcebergTables {
     }
     String catalog = "ice_" + storage.name().toLowerCase(Locale.ROOT);
     String name = newName(catalog, storage.path(warehouse()).toString());
-    if (storage == Storage.S3) {
-      Shared.spark().conf().set("spark.sql.catalog." + catalog + ".type", "hive");
-      Shared.spark()
-          .sql(
-              "create database if not exists db location '%s/db'"
-                  .formatted(storage.path(warehouse())));
+    if (storage != Storage.S3) {
+      return name;
     }
-    return name;
+    String setting = "spark.sql.catalog." + catalog;
+    Shared.spark().conf().set(setting + ".type", "hive");
+    // The embedded metastore has no tables for locks.
+    Shared.spark().conf().set(setting + ".hadoop.iceberg.engine.hive.lock-enabled", false);
+    Shared.spark()
+        .sql(
+            "create database if not exists on_s3 location '%s'"
+                .formatted(storage.path(warehouse())));
+    return name.replace(".db.", ".on_s3.");
   }
 
   public static String newName(String catalog, String folder) {

@@ -211,6 +211,9 @@ final class IcebergTransaction implements OutputTable.Transaction {
     Map<String, String> wanted =
         new HashMap<>(
             Map.of(IcebergRecords.VERSION, IcebergRecords.CURRENT_VERSION, unfinished, attempt));
+    wanted.put(
+        IcebergTable.PARTITION_COLUMNS,
+        String.join("\n", output.facts.partitionSchema().fieldNames()));
     if (output.isInPlace) {
       Set<String> added = IcebergRecords.addedColumns(now);
       change.table().schema().columns().stream()

@@ -73,12 +73,14 @@ record ObjectSwap(OutputStorage storage, OutputPaths paths, String run, String h
   /** It lists again, because the owner may have renamed its lease in the meantime. */
   @Override
   public void handTo(String other) throws IOException {
-    for (List<Integer> leases; !(leases = numbers(storage.names(directory()), LEASE)).isEmpty(); ) {
+    List<Integer> leases;
+    do {
+      leases = numbers(storage.names(directory()), LEASE);
       for (int lease : leases) {
         storage.write(new Path(directory(), FENCED + lease), new byte[0]);
         storage.delete(new Path(directory(), LEASE + lease));
       }
-    }
+    } while (!leases.isEmpty());
   }
 
   @Override
