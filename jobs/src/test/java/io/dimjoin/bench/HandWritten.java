@@ -24,6 +24,9 @@ public final class HandWritten {
     DAY_LOOP,
     /** Multi-gets, from one Iceberg table to another. */
     ICEBERG,
+    /** Multi-gets for a new column of an Iceberg table, which this statement fills. */
+    MERGE_INTO,
+    INSERT_OVERWRITE,
     /** A scan of the whole dimension. */
     FULL_SCAN,
     /** The whole dimension from a Parquet file. */
@@ -57,7 +60,8 @@ public final class HandWritten {
     if (way == Way.DIMJOIN_SQL) {
       builder.config("spark.sql.extensions", DimjoinExtensions.class.getName());
     }
-    if (way == Way.ICEBERG) {
+    boolean addsColumn = way == Way.MERGE_INTO || way == Way.INSERT_OVERWRITE;
+    if (way == Way.ICEBERG || addsColumn) {
       InIceberg.settings(args[1], args[2]).forEach(builder::config);
     }
     try (SparkSession spark =
@@ -71,6 +75,12 @@ public final class HandWritten {
             .config("spark.sql.sources.parallelPartitionDiscovery.threshold", 100_000)
             .getOrCreate()) {
       HandWritten job = new HandWritten(spark, way, args[4]);
+      if (addsColumn) {
+        Lookup lookup = lookups.get(0);
+        NewColumn.byHand(
+            way, typed(job.read(lookup, spark.table(InIceberg.OUTPUT)), lookup), lookup);
+        return;
+      }
       if (way == Way.ICEBERG) {
         Dataset<Row> facts = spark.table(InIceberg.FACTS).where(col("day").isInCollection(days));
         InIceberg.create(job.enrich(facts, lookups), InIceberg.OUTPUT);

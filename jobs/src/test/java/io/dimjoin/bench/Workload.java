@@ -73,6 +73,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
             fourApps("wide-parquet-x4", fromFile),
             asOf(wide),
             overDays("backfill", backfill),
+            NewColumn.workload(task(new InIceberg(backfill.facts()), DEVICE)),
             overDays("many-small", task("many-small", WIDE, devices, manyApps(scale))),
             of(
                 "narrow",
@@ -136,6 +137,7 @@ record Workload(String name, List<Contender> contenders, @Nullable Judge judge) 
       case "dense" -> "2x the hand-written full scan";
       case "enrich-java", "enrich-python" -> "no slower than the hand-written job";
       case "wide-iceberg" -> "5x the hand-written job";
+      case "add-column" -> "8x the faster of MERGE INTO and INSERT OVERWRITE";
       case "wide-x4" -> "2.6x DuckDB";
       case "wide-parquet" -> "6x Spark's broadcast join";
       case "wide-parquet-x4" -> "3x DuckDB";
