@@ -8,14 +8,17 @@ import io.dimjoin.testing.S3Relay;
 import io.dimjoin.testing.S3Relay.Verdict;
 import io.dimjoin.testing.S3Store;
 import io.dimjoin.testing.Sandbox;
+import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.Storage;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
@@ -103,6 +106,31 @@ class S3JobTest {
   }
 
   @Test
+  void theManualsExampleRuns() throws IOException {
+    Sandbox box = new Sandbox();
+    Path root = Storage.S3.path(box.folder);
+    box.spark
+        .sql("select 't1' tmp_id")
+        .write()
+        .parquet(root + "/ods_app_hour/" + unit(1, 3) + "/hour=01");
+    String page = Files.readString(Shared.PROJECT.resolve("docs/object-stores.md"));
+    Files.writeString(
+        box.jobFile,
+        StringUtils.substringBetween(page, "```hocon", "```")
+            .replace("s3a://warehouse", root.toString()));
+
+    box.dimjoin(
+            "run",
+            "--day=20180303",
+            "--set=hbase.quorum=" + Shared.hbase().quorum(),
+            "--set=dimensions.device.table=" + TextRows.table("t1 city=Harbin"))
+        .exits(0);
+
+    assertThat(TextRows.lines(Sandbox.read(root + "/app_hour_enriched")))
+        .containsExactly("t1|Harbin|1|20180303|01");
+  }
+
+  @Test
   void aCommitLogAboveTheFactsIsFound() throws IOException {
     Scene scene = new Scene(Storage.S3, 1);
     scene.add(unit(1, 1), 0, 0, 1);
@@ -111,19 +139,18 @@ class S3JobTest {
     assertThat(scene.run(1).exits(2).err()).contains("commit log");
   }
 
-  /** The manual gives these numbers. */
+  /** The limits are a little above the manual's numbers. */
   @Test
   void requestsAreLinearInFilesAndUnits() throws IOException {
     int least = requestsToReplace(1, 1, 1);
-    List<Integer> byHours = List.of(requestsToReplace(1, 1, 9), requestsToReplace(1, 1, 17));
-    List<Integer> byApps = List.of(requestsToReplace(1, 5, 1), requestsToReplace(1, 9, 1));
-    List<Integer> byDays = List.of(requestsToReplace(4, 1, 1), requestsToReplace(7, 1, 1));
-    System.out.println("REQUESTS " + least + byHours + byApps + byDays);
+    List<Integer> byHours = List.of(requestsToReplace(1, 1, 5), requestsToReplace(1, 1, 9));
+    List<Integer> byApps = List.of(requestsToReplace(1, 3, 1), requestsToReplace(1, 5, 1));
+    List<Integer> byDays = List.of(requestsToReplace(3, 1, 1), requestsToReplace(5, 1, 1));
 
-    assertThat(least).isLessThan(350);
-    assertLinear(least, byHours, 8 * 55);
-    assertLinear(least, byApps, 4 * 115);
-    assertLinear(least, byDays, 3 * 145);
+    assertThat(least).isLessThan(240);
+    assertLinear(least, byHours, 4 * 35);
+    assertLinear(least, byApps, 2 * 95);
+    assertLinear(least, byDays, 2 * 120);
   }
 
   private static void assertLinear(int least, List<Integer> more, int mostForAStep) {
@@ -152,6 +179,8 @@ class S3JobTest {
     } finally {
       relay.stopWatching("");
     }
+    // S3Proxy reads the whole bucket for each listing.
+    scene.fs.delete(scene.output.getParent(), true);
     return requests.get();
   }
 }
