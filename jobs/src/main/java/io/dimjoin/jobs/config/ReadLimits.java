@@ -25,6 +25,9 @@ final class ReadLimits {
   /** The library may copy a block for each setting that it adds. This allows 10,000 in one. */
   private static final long MAX_COPIES = 10_000L * 10_001 / 2 + 100_000;
 
+  /** The library's work for a setting that builds on its earlier values grows with their cube. */
+  private static final double MAX_ADDITION_WORK = Math.pow(100, 3) + 10_000;
+
   /** Strings and comments are matched only to skip what is inside them. */
   private static final Pattern TOKEN =
       Pattern.compile(
@@ -36,6 +39,7 @@ final class ReadLimits {
   private long characters;
   private long copies;
   private int substitutions;
+  private double additionWork;
 
   /** Counts a file before it is parsed. */
   void add(FileLocation file, String text) {
@@ -54,6 +58,10 @@ final class ReadLimits {
         case '}' -> settings = outerBlocks.isEmpty() ? 0 : outerBlocks.pop();
         case '=', ':', '{' -> {
           String before = text.substring(previousEnd, token.start());
+          if (before.endsWith("+")) {
+            // a += b stands for a = ${?a} [b].
+            copies += ++substitutions;
+          }
           String key =
               before.substring(Math.max(before.lastIndexOf('\n'), before.lastIndexOf(',')) + 1);
           // A block that is an item of a list has no key, and is not merged into another.
@@ -82,6 +90,11 @@ final class ReadLimits {
     if (substitutions > 0 && size(root, root) > MAX_MEGABYTES << 20) {
       throw tooLarge(file);
     }
+    if (additionWork > MAX_ADDITION_WORK) {
+      throw DimjoinException.invalid(
+          file
+              + ": a job file can add to a setting 100 times at most, with += or a reference to itself. Several such settings count together. Write the value in one piece.");
+    }
   }
 
   static DimjoinException tooLarge(FileLocation file) {
@@ -105,6 +118,7 @@ final class ReadLimits {
       // Only its rendering shows the parts of an unresolved value. If a path is set more than once,
       // each value follows this comment, oldest first, and may refer to the one before.
       String text = value.render(ConfigRenderOptions.concise().setComments(true));
+      int additions = 0;
       for (String layer : text.split("# +unmerged value.*\n", -1)) {
         double before = size;
         int selfReferences = 0;
@@ -117,7 +131,9 @@ final class ReadLimits {
             size += size(target, root);
           }
         }
+        additions += Math.min(1, selfReferences);
       }
+      additionWork += Math.pow(additions, 3);
     }
     sizes.put(value, size);
     return size;

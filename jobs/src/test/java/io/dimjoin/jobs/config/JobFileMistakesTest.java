@@ -234,6 +234,10 @@ class JobFileMistakesTest {
           .asString()
           .endsWith("its substitutions make it larger than 16 MB.");
     }
+    for (String addition : List.of("vars.list += %d", "vars.block = ${?vars.block} { a%d = 1 }")) {
+      assertThat(mistakes(SMALLEST + lines(1_000, addition)).get(0))
+          .contains("add to a setting 100 times");
+    }
     assertThat(mistakes(SMALLEST + lines(100_000, "vars.a%d = 1")).get(0))
         .contains("10,000 settings in one block");
     assertThat(mistakes(SMALLEST + lines(8_000, "vars.a%d = 1")).get(0)).contains("dotted names");
