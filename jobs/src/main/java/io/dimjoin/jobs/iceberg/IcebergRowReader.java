@@ -51,8 +51,8 @@ import org.apache.spark.util.SerializableConfiguration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads files whose bytes cannot be copied, in Spark tasks, with Iceberg's own reader. It reads any
- * format, and applies deletes and default values.
+ * Reads files whose bytes cannot be copied, in Spark tasks, with Iceberg's own readers. They apply
+ * deletes and default values.
  */
 public final class IcebergRowReader implements Serializable {
   private static final long serialVersionUID = 1L;

@@ -2,10 +2,12 @@ package io.dimjoin.jobs.enrich;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.dimjoin.testing.IcebergTables;
 import io.dimjoin.testing.JobRun;
 import io.dimjoin.testing.S3Store;
 import io.dimjoin.testing.Storage;
 import io.dimjoin.testing.Submitted;
+import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.collections4.CollectionUtils;
 import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -40,11 +43,19 @@ public final class Kills implements Callable<Integer> {
   @Option(names = "--seed", description = "Picks the moments.")
   long seed = 1;
 
-  @Option(names = "--store", split = ",", description = "Any of LOCAL, HDFS and S3.")
-  List<Storage> stores = List.of(Storage.values());
+  @Option(names = "--store", split = ",", description = "Any of LOCAL, HDFS, S3 and ICEBERG.")
+  List<Store> stores = List.of(Store.values());
 
   @Option(names = "--help", usageHelp = true, description = "Shows this.")
   boolean help;
+
+  /** A directory on each kind of {@link Storage}, or an Iceberg table on the local disk. */
+  enum Store {
+    LOCAL,
+    HDFS,
+    S3,
+    ICEBERG
+  }
 
   /** What a kill left. */
   private enum Left {
@@ -58,6 +69,7 @@ public final class Kills implements Callable<Integer> {
   private final List<String> units = new ArrayList<>();
   private Scene scene;
   private boolean onS3;
+  private @Nullable String icebergTable;
   private long wholeRunNanos;
   private int rounds;
 
@@ -68,7 +80,7 @@ public final class Kills implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    for (Storage store : stores) {
+    for (Store store : stores) {
       Random random = new Random(seed);
       prepare(store);
       Map<Left, Integer> counts = new TreeMap<>();
@@ -82,11 +94,14 @@ public final class Kills implements Callable<Integer> {
     return 0;
   }
 
-  private void prepare(Storage store) throws Exception {
-    scene = new Scene(store, USERS);
-    onS3 = store == Storage.S3;
+  private void prepare(Store store) throws Exception {
+    icebergTable = store == Store.ICEBERG ? IcebergTables.newName() : null;
+    scene = new Scene(icebergTable == null ? Storage.valueOf(store.name()) : Storage.LOCAL, USERS);
+    onS3 = store == Store.S3;
     // A batch for each day, so that writing and publishing take turns.
-    scene.job("spark { \"spark.dimjoin.batch-size\" = 1 }");
+    scene.job(
+        "spark { \"spark.dimjoin.batch-size\" = 1 }",
+        icebergTable == null ? "" : "output { path = null, table = %s }".formatted(icebergTable));
     units.clear();
     for (int day = 1; day <= DAYS; day++) {
       for (int app = 1; app <= APPS; app++) {
@@ -102,8 +117,14 @@ public final class Kills implements Callable<Integer> {
   }
 
   private Submitted start() throws IOException {
+    List<String> options = new ArrayList<>(onS3 ? S3Store.shared().submitOptions() : List.of());
+    if (icebergTable != null) {
+      options.add("--jars=" + IcebergTables.runtime());
+      IcebergTables.settings("ice", IcebergTables.warehouse().toString())
+          .forEach((name, value) -> options.add("--conf=" + name + "=" + value));
+    }
     return Submitted.start(
-        onS3 ? S3Store.shared().submitOptions() : List.of(),
+        options,
         "backfill",
         scene.box.jobFile.toString(),
         "--from=" + Scene.day(1),
@@ -111,13 +132,16 @@ public final class Kills implements Callable<Integer> {
   }
 
   /** False where the run ended before its moment came, which does not count as a kill. */
-  private boolean round(Storage store, int kill, Random random, Map<Left, Integer> counts)
+  private boolean round(Store store, int kill, Random random, Map<Left, Integer> counts)
       throws Exception {
-    Map<String, List<String>> old = scene.published();
+    Map<String, List<String>> old = published();
     scene.setCities("round" + ++rounds + "-", USERS);
     String moment;
     try (Submitted run = start()) {
-      moment = kill % 3 == 0 ? awaitAnyMoment(run, random) : awaitSwap(run, random);
+      moment =
+          kill % 3 == 0
+              ? awaitAnyMoment(run, random)
+              : icebergTable != null ? awaitCommit(run, random) : awaitSwap(run, random);
       run.close();
       if (run.process().exitValue() != KILLED) {
         wholeRunNanos -= wholeRunNanos / 10;
@@ -128,7 +152,9 @@ public final class Kills implements Callable<Integer> {
     List<String> versions = versions(old);
     int fresh = Collections.frequency(versions, "new");
     int absent = Collections.frequency(versions, "absent");
-    assertThat(absent).as("absent units").isLessThanOrEqualTo(onS3 ? APPS : 1);
+    assertThat(absent)
+        .as("absent units")
+        .isLessThanOrEqualTo(onS3 ? APPS : icebergTable != null ? 0 : 1);
     repair(old, versions);
     Left left = fresh == 0 ? Left.ALL_OLD : fresh < units.size() ? Left.SOME_NEW : Left.ALL_NEW;
     counts.merge(absent > 0 ? Left.ONE_ABSENT : left, 1, Integer::sum);
@@ -163,9 +189,42 @@ public final class Kills implements Callable<Integer> {
     return micros + " microseconds after " + unit + " was seen to go";
   }
 
+  /** A day's records are written just before its commit. */
+  private String awaitCommit(Submitted run, Random random) throws Exception {
+    String day = "2018-03-0" + (1 + random.nextInt(DAYS));
+    int millis = random.nextInt(50);
+    Path records =
+        new Path(
+            IcebergTables.load(scene.box.spark, icebergTable).location(),
+            "_dimjoin/days/" + day + "-*");
+    int before = scene.fs.globStatus(records).length;
+    while (run.process().isAlive() && scene.fs.globStatus(records).length == before) {
+      Thread.sleep(1);
+    }
+    Thread.sleep(millis);
+    return millis + " ms into the commit of " + day;
+  }
+
+  /** An Iceberg table is read by Iceberg's own Spark reader. */
+  private Map<String, List<String>> published() throws IOException {
+    if (icebergTable == null) {
+      return scene.published();
+    }
+    Map<String, List<String>> found = new TreeMap<>();
+    for (String line :
+        TextRows.lines(
+            scene.box.spark.table(icebergTable).select("app_id", "day", "hour", "uid", "city"))) {
+      Object[] row = line.split("\\|");
+      found
+          .computeIfAbsent("app_id=%s/day=%s".formatted(row), unit -> new ArrayList<>())
+          .add("hour=%3$s %4$s %5$s".formatted(row));
+    }
+    return found;
+  }
+
   /** Says of each unit whether it is wholly old, wholly new or absent, and fails otherwise. */
   private List<String> versions(Map<String, List<String>> old) throws IOException {
-    Map<String, List<String>> found = scene.published();
+    Map<String, List<String>> found = published();
     Map<String, List<String>> fresh = scene.expected();
     assertThat(fresh.keySet()).containsAll(found.keySet());
     List<String> versions = new ArrayList<>();
@@ -197,7 +256,8 @@ public final class Kills implements Callable<Integer> {
     assertThat(scene.leftovers()).isEmpty();
 
     JobRun resumed = scene.backfill(1, DAYS, "--resume").exits(0);
-    scene.assertAllPublished();
+    assertThat(published()).isEqualTo(scene.expected());
+    assertThat(scene.leftovers()).isEmpty();
     // A run that had published everything may have finished, and left nothing to resume.
     if (killed.stream().anyMatch(version -> !version.equals("new"))) {
       assertThat(units.stream().map(resumed.states()::get))
