@@ -12,7 +12,6 @@
   <modules>
     <module>core</module>
     <module>jobs/spark4</module>
-    <module>jobs/spark41</module>
     <module>jobs/hbase25</module>
     <module>jobs</module>
   </modules>

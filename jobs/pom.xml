@@ -304,6 +304,29 @@
                   <outputDirectory>${project.build.directory}</outputDirectory>
                 </configuration>
               </execution>
+              <execution>
+                <id>newest-iceberg</id>
+                <phase>generate-test-resources</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.iceberg</groupId>
+                      <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
+                      <version>${newest.iceberg.version}</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.iceberg</groupId>
+                      <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+                      <version>${newest.iceberg.version}</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <stripVersion>true</stripVersion>
+                  <outputDirectory>${project.build.directory}/iceberg</outputDirectory>
+                </configuration>
+              </execution>
             </executions>
           </plugin>
         </plugins>

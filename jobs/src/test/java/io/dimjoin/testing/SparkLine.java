@@ -8,8 +8,8 @@ import java.nio.file.Path;
 public enum SparkLine {
   SPARK_3("jobs"),
   SPARK_4("jobs/spark4"),
-  /** The newest that Iceberg runs on. */
-  SPARK_41("jobs/spark41");
+  /** The newest that Iceberg runs on. Its jars are those of PySpark. */
+  SPARK_41(null);
 
   private final String module;
 
@@ -19,6 +19,9 @@ public enum SparkLine {
 
   /** What a Spark distribution has in {@code jars}: nothing of HBase or dimjoin. */
   public String classPath() throws IOException {
+    if (module == null) {
+      return Python.sparkHome().resolve("jars") + "/*";
+    }
     Path listing = Shared.PROJECT.resolve(module).resolve("target/spark.classpath");
     if (!Files.exists(listing)) {
       throw new IOException(

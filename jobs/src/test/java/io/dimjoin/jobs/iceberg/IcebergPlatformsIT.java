@@ -32,7 +32,7 @@ class IcebergPlatformsIT {
         newest == null
             ? IcebergTables.runtime()
             : Shared.PROJECT
-                .resolve("jobs/spark41/target/dependency/iceberg-spark-runtime-" + newest + ".jar")
+                .resolve("jobs/target/iceberg/iceberg-spark-runtime-" + newest + ".jar")
                 .toAbsolutePath();
     String jars = Submitted.jarWith(RandomTables.class) + "," + runtime;
     JobRun run =

@@ -109,6 +109,8 @@ public final class RandomTables {
                 "jdbc:derby:memory:iceberg;create=true")
             .config("spark.hadoop.datanucleus.schema.autoCreateAll", "true")
             .config("spark.hadoop.hive.metastore.schema.verification", "false")
+            // Iceberg asks for this setting on Hive 2, which compares columns by position.
+            .config("spark.hadoop.hive.metastore.disallow.incompatible.col.type.changes", "false")
             .config("spark.hadoop.iceberg.engine.hive.lock-enabled", "false")
             .config("spark.sql.warehouse.dir", folder.resolve("hive").toString());
     IcebergTables.settings("files", folder.resolve("files").toString()).forEach(builder::config);
