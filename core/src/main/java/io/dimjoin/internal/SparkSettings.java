@@ -8,6 +8,7 @@ import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
+import org.apache.spark.storage.StorageLevel;
 
 /** Reads what several parts need to know of Spark's settings. */
 public final class SparkSettings {
@@ -16,6 +17,7 @@ public final class SparkSettings {
 
   public static final String TIME_ZONE = "spark.sql.session.timeZone";
 
+  private static final long SMALL_HEAP = 1536L << 20;
   private static final int MOST_SPLITS_FOR_A_TASK = 8;
 
   private SparkSettings() {}
@@ -47,6 +49,13 @@ public final class SparkSettings {
 
   public static ZoneId zone(SparkSession spark) {
     return DateTimeUtils.getZoneId(spark.conf().get(TIME_ZONE));
+  }
+
+  /** In a small heap, what Spark may fill with its cache leaves too little for the tasks. */
+  public static StorageLevel cacheLevel(SparkContext context) {
+    return executorHeap(context) < SMALL_HEAP
+        ? StorageLevel.DISK_ONLY()
+        : StorageLevel.MEMORY_AND_DISK();
   }
 
   /** In bytes. In local mode the driver is the executor. */

@@ -17,7 +17,6 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.unsafe.types.UTF8String;
 import scala.Tuple2;
 
@@ -37,7 +36,7 @@ final class CollectedKeys implements KeySet.Columns {
   private final List<Tuple2<Integer, byte[]>> samples;
 
   private CollectedKeys(JavaRDD<Tuple2<Integer, byte[]>> blocks) {
-    this.blocks = blocks.persist(StorageLevel.MEMORY_AND_DISK());
+    this.blocks = blocks.persist(SparkSettings.cacheLevel(blocks.context()));
     try {
       this.samples = blocks.map(block -> new Tuple2<>(block._1(), sample(block._2()))).collect();
     } catch (Exception e) {

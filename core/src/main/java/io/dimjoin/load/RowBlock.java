@@ -1,12 +1,12 @@
 package io.dimjoin.load;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.packed.PackedEntries;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.storage.StorageLevel;
 
 /** The rows and misses of some consecutive keys. Not a record, which Kryo could not serialize. */
 final class RowBlock implements Serializable {
@@ -46,7 +46,7 @@ final class RowBlock implements Serializable {
   /** Runs the read, and leaves its blocks in the executors' cache. */
   static Totals cacheAndMeasure(JavaRDD<RowBlock> blocks) {
     return blocks
-        .persist(StorageLevel.MEMORY_AND_DISK())
+        .persist(SparkSettings.cacheLevel(blocks.context()))
         .mapPartitions(some -> List.of(SparkInternals.pack(total(some))).iterator())
         .collect()
         .stream()

@@ -32,6 +32,7 @@ public final class DistinctKeys {
   private int[] positions = new int[FIRST_SLOTS];
 
   private int count;
+  private int usedSlots;
 
   @SuppressWarnings("UnusedVariable") // Keeps the compiler from dropping the loads in touch().
   private int touched;
@@ -55,12 +56,21 @@ public final class DistinctKeys {
   }
 
   private int insert(int slot, int hash, @Nullable Object base, long address, int length) {
-    keys.add(base, address, length);
-    positions[++count] = keys.size();
-    slots[slot] = ((long) hash << 32) | count;
-    if (count * 2 > slots.length) {
+    int number = append(base, address, length);
+    slots[slot] = ((long) hash << 32) | (number + 1);
+    if (++usedSlots * 2 > slots.length) {
       grow();
     }
+    return number;
+  }
+
+  /** Numbers a key without looking whether it has a number. It is not found afterwards. */
+  public int append(@Nullable Object base, long address, int length) {
+    if (count + 1 == positions.length) {
+      positions = Arrays.copyOf(positions, 2 * positions.length);
+    }
+    keys.add(base, address, length);
+    positions[++count] = keys.size();
     return count - 1;
   }
 
@@ -144,7 +154,7 @@ public final class DistinctKeys {
   private void grow() {
     long[] old = slots;
     slots = new long[old.length * 2];
-    positions = Arrays.copyOf(positions, old.length + 2);
+
     int mask = slots.length - 1;
     for (long entry : old) {
       if (entry != 0) {
@@ -194,6 +204,7 @@ public final class DistinctKeys {
   public void clear() {
     Arrays.fill(slots, 0);
     count = 0;
+    usedSlots = 0;
     keys.clear();
   }
 

@@ -3,6 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static io.dimjoin.internal.SqlNames.column;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.internal.SparkSettings;
 import io.dimjoin.internal.packed.PackedEntries;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -18,7 +19,6 @@ import org.apache.spark.sql.catalyst.expressions.JoinedRow;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.storage.StorageLevel;
 
 /**
  * Fact files after the one pass that decodes them: {@link RowBatch}es, kept on the executors until
@@ -58,7 +58,7 @@ final class NumberedFacts implements AutoCloseable {
                         IntStream.of(mostInputs)
                             .mapToObj(most -> new InputNumbers(most, mostBytes))
                             .toArray(InputNumbers[]::new)))
-            .persist(StorageLevel.MEMORY_AND_DISK());
+            .persist(SparkSettings.cacheLevel(job.facts().spark().sparkContext()));
 
     StructType facts = job.facts().schema();
     for (int i = 0; i < branches.size(); i++) {

@@ -191,9 +191,13 @@ final class PageInputs implements RowBatch.Inputs {
       if (only != null && numbers.inputs().count() == 0) {
         only.forgetNumbers();
       }
-      current = only;
+
       try {
         for (int row = firstRow; row < firstRow + count; row++) {
+          for (KeyColumns.Column column : read) {
+            current = column;
+            column.next();
+          }
           if (only != null && only.hasId()) {
             int known = only.number();
             numbers.set(
@@ -201,10 +205,6 @@ final class PageInputs implements RowBatch.Inputs {
                 known != KeyColumns.UNKNOWN ? known : only.remember(numbers.numberOf(input())));
           } else {
             numbers.add(row, input());
-          }
-          for (KeyColumns.Column column : read) {
-            current = column;
-            column.next();
           }
         }
       } catch (RuntimeException e) {

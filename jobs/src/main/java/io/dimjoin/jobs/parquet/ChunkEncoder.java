@@ -93,6 +93,7 @@ final class ChunkEncoder {
         properties.isDictionaryEnabled(column)
             && type != PrimitiveTypeName.BOOLEAN
             && type != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
+    numbers.setForDictionary(usesDictionary);
   }
 
   /**
@@ -172,6 +173,7 @@ final class ChunkEncoder {
             Encoding.RLE,
             Encoding.RLE,
             usesDictionary ? DICTIONARY : Encoding.PLAIN);
+    numbers.setForDictionary(usesDictionary);
     pageNumber++;
     rows = 0;
     size = 0;

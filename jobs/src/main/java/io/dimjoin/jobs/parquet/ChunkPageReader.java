@@ -9,13 +9,17 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.zip.CRC32;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.parquet.bytes.ByteBufferInputStream;
 import org.apache.parquet.bytes.BytesInput;
+import org.apache.parquet.bytes.BytesUtils;
+import org.apache.parquet.bytes.HeapByteBufferAllocator;
 import org.apache.parquet.column.ColumnDescriptor;
-import org.apache.parquet.column.page.DataPage;
-import org.apache.parquet.column.page.DataPageV1;
-import org.apache.parquet.column.page.DataPageV2;
+import org.apache.parquet.column.Dictionary;
+import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.column.page.DictionaryPage;
-import org.apache.parquet.column.page.PageReader;
+import org.apache.parquet.column.values.bitpacking.ByteBitPackingValuesReader;
+import org.apache.parquet.column.values.bitpacking.Packer;
+import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.DataPageHeader;
@@ -28,13 +32,14 @@ import org.apache.parquet.hadoop.CodecFactory;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.jspecify.annotations.Nullable;
+import org.xerial.snappy.Snappy;
 
 /**
  * Reads a column chunk one page at a time. Unlike the reader of parquet-java 1.13, it verifies the
  * checksums of both page versions, skips pages without values, and reads BYTE_STREAM_SPLIT for
  * every type.
  */
-final class ChunkPageReader implements PageReader {
+final class ChunkPageReader {
   private static final Map<String, Boolean> CODECS = new ConcurrentHashMap<>();
 
   @SuppressWarnings("ArrayRecordComponent") // Pages are never compared.
@@ -47,7 +52,6 @@ final class ChunkPageReader implements PageReader {
   private final ParquetMetadataConverter converter = new ParquetMetadataConverter();
   private long position;
   private long valuesRead;
-  private boolean hasIds;
 
   ChunkPageReader(
       ParquetInput in, ColumnMetaData chunk, ColumnDescriptor column, CodecFactory codecs) {
@@ -65,71 +69,89 @@ final class ChunkPageReader implements PageReader {
     }
   }
 
-  @Override
-  public long getTotalValueCount() {
-    return chunk.num_values;
-  }
-
-  @Override
-  public @Nullable DictionaryPage readDictionaryPage() {
-    try {
-      if (!in.parse(position, Util::readPageHeader).isSetDictionary_page_header()) {
-        return null;
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** Must be called first. */
+  @Nullable Dictionary readDictionary() throws IOException {
+    if (!in.parse(position, Util::readPageHeader).isSetDictionary_page_header()) {
+      return null;
     }
     Page page = next();
     var header = page.header().dictionary_page_header;
     byte[] values = decompress(page.bytes(), 0, page.header().uncompressed_page_size);
-    return new DictionaryPage(
-        BytesInput.from(values), header.num_values, converter.getEncoding(header.encoding));
+    var encoding = converter.getEncoding(header.encoding);
+    return encoding.initDictionary(
+        column, new DictionaryPage(BytesInput.from(values), header.num_values, encoding));
   }
 
-  @Override
-  public DataPage readPage() {
+  /** A data page, decompressed. */
+  record Values(
+      int count,
+      Runs repetitions,
+      Runs definitions,
+      org.apache.parquet.column.Encoding encoding,
+      ByteBuffer bytes) {}
+
+  Values readPage() throws IOException {
     Page page;
     long before = valuesRead;
     do {
       page = next();
     } while (valuesRead == before);
-    PageHeader header = page.header();
-    hasIds =
-        converter
-            .getEncoding(
-                header.isSetData_page_header()
-                    ? header.data_page_header.encoding
-                    : header.data_page_header_v2.encoding)
-            .usesDictionary();
-    return header.isSetData_page_header() ? version1(page) : version2(page);
+    return page.header().isSetData_page_header() ? version1(page) : version2(page);
   }
 
-  /** Whether the page that was read last has dictionary ids. */
-  boolean hasIds() {
-    return hasIds;
-  }
-
-  private DataPage version1(Page page) {
+  private Values version1(Page page) throws IOException {
     DataPageHeader header = page.header().data_page_header;
-    byte[] bytes = decompress(page.bytes(), 0, page.header().uncompressed_page_size);
-    int start = 0;
-    if (header.encoding == Encoding.BYTE_STREAM_SPLIT) {
-      // The levels come first, each kind after its length.
-      ByteBuffer levels = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-      start += column.getMaxRepetitionLevel() > 0 ? Integer.BYTES + levels.getInt(start) : 0;
-      start += column.getMaxDefinitionLevel() > 0 ? Integer.BYTES + levels.getInt(start) : 0;
-    }
-    return new DataPageV1(
-        BytesInput.from(bytes),
+    ByteBuffer bytes =
+        ByteBuffer.wrap(decompress(page.bytes(), 0, page.header().uncompressed_page_size))
+            .order(ByteOrder.LITTLE_ENDIAN);
+    Runs repetitions =
+        levels(
+            bytes,
+            header.repetition_level_encoding,
+            column.getMaxRepetitionLevel(),
+            header.num_values);
+    Runs definitions =
+        levels(
+            bytes,
+            header.definition_level_encoding,
+            column.getMaxDefinitionLevel(),
+            header.num_values);
+    return new Values(
         header.num_values,
-        bytes.length,
-        null,
-        converter.getEncoding(header.repetition_level_encoding),
-        converter.getEncoding(header.definition_level_encoding),
-        joinStreams(header.encoding, bytes, start));
+        repetitions,
+        definitions,
+        joinStreams(header.encoding, bytes.array(), bytes.position()),
+        bytes);
   }
 
-  private DataPage version2(Page page) {
+  /** Takes one kind of levels from the start of a version 1 page. */
+  private static Runs levels(ByteBuffer page, Encoding encoding, int highest, int count)
+      throws IOException {
+    int width = BytesUtils.getWidthFromMaxInt(highest);
+    if (width == 0 || encoding != Encoding.BIT_PACKED) {
+      return new Runs(take(page, width == 0 ? 0 : page.getInt()), width);
+    }
+    // The oldest writers packed the bits in the other order.
+    var packed = new ByteBitPackingValuesReader(highest, Packer.BIG_ENDIAN);
+    packed.initFromPage(
+        count,
+        ByteBufferInputStream.wrap(take(page, BytesUtils.paddedByteCountFromBits(count * width))));
+    var runs =
+        new RunLengthBitPackingHybridEncoder(
+            width, 64, ParquetProperties.DEFAULT_PAGE_SIZE, new HeapByteBufferAllocator());
+    for (int i = 0; i < count; i++) {
+      runs.writeInt(packed.readInteger());
+    }
+    return new Runs(runs.toBytes().toByteBuffer(), width);
+  }
+
+  private static ByteBuffer take(ByteBuffer page, int length) {
+    ByteBuffer part = page.slice(page.position(), length);
+    page.position(page.position() + length);
+    return part;
+  }
+
+  private Values version2(Page page) {
     DataPageHeaderV2 header = page.header().data_page_header_v2;
     byte[] bytes = page.bytes();
     int repetitions = header.repetition_levels_byte_length;
@@ -138,15 +160,16 @@ final class ChunkPageReader implements PageReader {
         header.is_compressed
             ? decompress(bytes, levels, page.header().uncompressed_page_size - levels)
             : Arrays.copyOfRange(bytes, levels, bytes.length);
-    return DataPageV2.uncompressed(
-        header.num_rows,
-        header.num_nulls,
+    return new Values(
         header.num_values,
-        BytesInput.from(bytes, 0, repetitions),
-        BytesInput.from(bytes, repetitions, levels - repetitions),
+        new Runs(
+            ByteBuffer.wrap(bytes, 0, repetitions),
+            BytesUtils.getWidthFromMaxInt(column.getMaxRepetitionLevel())),
+        new Runs(
+            ByteBuffer.wrap(bytes, repetitions, levels - repetitions),
+            BytesUtils.getWidthFromMaxInt(column.getMaxDefinitionLevel())),
         joinStreams(header.encoding, values, 0),
-        BytesInput.from(values),
-        null);
+        ByteBuffer.wrap(values).order(ByteOrder.LITTLE_ENDIAN));
   }
 
   /**
@@ -201,6 +224,9 @@ final class ChunkPageReader implements PageReader {
       return new byte[0];
     }
     try {
+      if (chunk.codec == CompressionCodec.SNAPPY) {
+        return unsnap(bytes, start, size);
+      }
       return codecs
           .getDecompressor(CompressionCodecName.fromParquet(chunk.codec))
           .decompress(BytesInput.from(bytes, start, bytes.length - start), size)
@@ -208,6 +234,16 @@ final class ChunkPageReader implements PageReader {
     } catch (IOException e) {
       throw new ParquetDecodingException("a page cannot be decompressed", e);
     }
+  }
+
+  /** Parquet's stream copies a page three times, and a large one again for every 4 kB. */
+  private static byte[] unsnap(byte[] bytes, int start, int size) throws IOException {
+    if (Snappy.uncompressedLength(bytes, start, bytes.length - start) != size) {
+      throw new IOException("its header has another size");
+    }
+    byte[] page = new byte[size];
+    Snappy.uncompress(bytes, start, bytes.length - start, page, 0);
+    return page;
   }
 
   /** Whether this process has the classes that decompress such pages. */

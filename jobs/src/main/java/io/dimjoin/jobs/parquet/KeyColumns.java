@@ -4,14 +4,12 @@ import io.dimjoin.DimjoinException;
 import io.dimjoin.jobs.parquet.ParquetField.Placed;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
-import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.hadoop.CodecFactory;
@@ -104,30 +102,29 @@ public final class KeyColumns implements Closeable {
     return LeafReader.decoding(leaf, in, () -> new Column(leaf, rows.group(), type));
   }
 
-  /** One row group's values. Each is written or has its number asked for, before the next. */
+  /** One row group's values. It stands before the first. */
   public final class Column {
     private final Placed leaf;
     private final LeafReader reader;
-    private final ColumnReader values;
+
     private final Type stored;
     private final boolean isLong;
-    private final int present;
 
-    private Column(Placed leaf, RowGroup group, DataType type) {
+    private Column(Placed leaf, RowGroup group, DataType type) throws IOException {
       this.leaf = leaf;
       this.reader = new LeafReader(leaf, in, footer, group, codecs);
-      this.values = reader.values();
+
       this.stored = leaf.field().element().type;
       this.isLong = type.equals(DataTypes.LongType);
-      this.present = leaf.definition();
-      if (reader.count() != group.num_rows) {
+
+      if (group.columns.get(leaf.firstChunk()).meta_data.num_values != group.num_rows) {
         throw new ParquetDecodingException("it has not as many rows as its row group");
       }
     }
 
     /** Whether {@link #remember} would keep a number for the current value. */
     public boolean hasId() {
-      return reader.hasId() && values.getCurrentDefinitionLevel() == present;
+      return reader.hasId();
     }
 
     public int number() {
@@ -143,23 +140,22 @@ public final class KeyColumns implements Closeable {
     }
 
     public void write(UnsafeRowWriter row, int field) {
-      if (values.getCurrentDefinitionLevel() != present) {
+      if (reader.isNull()) {
         row.setNullAt(field);
       } else if (stored == Type.INT64) {
-        row.write(field, values.getLong());
+        row.write(field, reader.getLong());
       } else if (stored != Type.INT32) {
-        ByteBuffer bytes = values.getBinary().toByteBuffer();
-        row.write(field, bytes.array(), bytes.arrayOffset() + bytes.position(), bytes.remaining());
+        row.write(field, reader.getBytes());
       } else if (isLong) {
         // Only an unsigned int is a bigint for Spark.
-        row.write(field, Integer.toUnsignedLong(values.getInteger()));
+        row.write(field, Integer.toUnsignedLong(reader.getInteger()));
       } else {
-        row.write(field, values.getInteger());
+        row.write(field, reader.getInteger());
       }
     }
 
-    public void next() {
-      values.consume();
+    public void next() throws IOException {
+      reader.next();
     }
 
     /** Explains the failure of one of the other methods. */

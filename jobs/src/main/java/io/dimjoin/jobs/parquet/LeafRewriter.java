@@ -5,12 +5,10 @@ import java.io.IOException;
 import java.util.BitSet;
 import java.util.function.Consumer;
 import org.apache.parquet.column.ColumnDescriptor;
-import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.format.FieldRepetitionType;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.hadoop.CodecFactory;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
-import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.parquet.io.api.RecordConsumer;
 import org.apache.parquet.schema.GroupType;
 import org.apache.parquet.schema.MessageType;
@@ -35,7 +33,9 @@ final class LeafRewriter {
   /** Gives the value of a leaf that is a constant. */
   private final @Nullable Consumer<RecordConsumer> constant;
 
-  private long valuesLeft;
+  /** Whether the reader stands on the first value of the next row. */
+  private boolean hasRow;
+
   private int row;
 
   LeafRewriter(
@@ -44,7 +44,8 @@ final class LeafRewriter {
       ParquetInput in,
       ThriftFooter footer,
       RowGroup group,
-      CodecFactory codecs) {
+      CodecFactory codecs)
+      throws IOException {
     this.target = target;
     this.constant = leaf instanceof ColumnLayout.Constant one ? one.value() : null;
     Placed source;
@@ -64,7 +65,6 @@ final class LeafRewriter {
       copier = ValueCopier.same(source.field().element().type);
     }
     from = source == null ? null : new LeafReader(source, in, footer, group, codecs);
-    valuesLeft = from == null ? 0 : from.count();
   }
 
   /**
@@ -113,26 +113,22 @@ final class LeafRewriter {
 
   /** A row's values run up to the next one whose repetition level is 0. */
   private void passRow(LeafReader source, ChunkEncoder to, boolean keep) throws IOException {
-    if (valuesLeft == 0) {
-      throw new ParquetDecodingException("it has fewer rows than its row group");
+    if (!hasRow) {
+      source.next();
     }
-    ColumnReader reader = source.values();
-    int present = reader.getDescriptor().getMaxDefinitionLevel();
     do {
-      int repetition = reader.getCurrentRepetitionLevel();
-      int definition = reader.getCurrentDefinitionLevel();
-      if (keep && copier != null && definition == present) {
-        to.add(number(source, copier, to.numbers()), repetition);
-      } else {
-        if (keep && repetition <= kept.repetition()) {
-          to.add(ChunkEncoder.nullAt(Math.min(definition, kept.definition())), repetition);
-        }
-        if (definition == present) {
-          reader.skip();
-        }
+      if (keep && copier != null && !source.isNull()) {
+        to.add(number(source, copier, to.numbers()), source.repetition());
+      } else if (keep && source.repetition() <= kept.repetition()) {
+        to.add(
+            ChunkEncoder.nullAt(Math.min(source.definition(), kept.definition())),
+            source.repetition());
       }
-      reader.consume();
-    } while (--valuesLeft > 0 && reader.getCurrentRepetitionLevel() != 0);
+      hasRow = source.hasNext();
+      if (hasRow) {
+        source.next();
+      }
+    } while (hasRow && source.repetition() != 0);
   }
 
   private static int number(LeafReader source, ValueCopier copier, ValueNumbers numbers) {
@@ -140,7 +136,7 @@ final class LeafRewriter {
     if (known != LeafReader.UNKNOWN) {
       return known;
     }
-    copier.copy(source.values(), numbers);
+    copier.copy(source, numbers);
     return source.remember(numbers.last());
   }
 

@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
 import java.util.function.ToLongFunction;
-import org.apache.parquet.column.ColumnReader;
 import org.apache.parquet.format.Type;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.parquet.io.api.Binary;
@@ -28,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Hands over a reader's current value, which is not null, in the same or a wider type. */
 interface ValueCopier {
-  void copy(ColumnReader from, RecordConsumer to);
+  void copy(LeafReader from, RecordConsumer to);
 
   static ValueCopier same(Type type) {
     return switch (type) {
@@ -49,9 +48,9 @@ interface ValueCopier {
       return (from, to) -> to.addDouble((double) from.getFloat());
     }
     boolean unsigned = isUnsigned(source);
-    ToLongFunction<ColumnReader> whole =
+    ToLongFunction<LeafReader> whole =
         source.getPrimitiveTypeName() == PrimitiveTypeName.INT64
-            ? ColumnReader::getLong
+            ? LeafReader::getLong
             : from -> unsigned ? Integer.toUnsignedLong(from.getInteger()) : from.getInteger();
     return switch (target.getPrimitiveTypeName()) {
       case INT32 -> (from, to) -> to.addInteger((int) whole.applyAsLong(from));
@@ -59,7 +58,7 @@ interface ValueCopier {
       case FLOAT -> (from, to) -> to.addFloat((float) whole.applyAsLong(from));
       case DOUBLE -> (from, to) -> to.addDouble((double) whole.applyAsLong(from));
       default -> {
-        Function<ColumnReader, BigInteger> unscaled =
+        Function<LeafReader, BigInteger> unscaled =
             source.getPrimitiveTypeName().javaType == Binary.class
                 ? from -> new BigInteger(from.getBinary().getBytes())
                 : from ->

@@ -12,9 +12,12 @@ import org.apache.spark.unsafe.Platform;
  * over. Each is held as Parquet's plain encoding has it, except that a flag takes a byte.
  */
 final class ValueNumbers extends RecordConsumer {
+  private static final int MANY = 32 << 10;
+
   private final DistinctKeys values = new DistinctKeys();
   private final ByteBuffer bits = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
   private int last;
+  private boolean findsRepeats = true;
 
   DistinctKeys values() {
     return values;
@@ -25,8 +28,20 @@ final class ValueNumbers extends RecordConsumer {
     return last;
   }
 
+  /** Repeats are worth finding while a dictionary may come of them, or while the set is small. */
+  void setForDictionary(boolean isWanted) {
+    findsRepeats = isWanted || values.count() < MANY;
+  }
+
   private void add(long value, int width) {
-    last = values.add(bits.putLong(0, value).array(), Platform.BYTE_ARRAY_OFFSET, width);
+    add(bits.putLong(0, value).array(), width);
+  }
+
+  private void add(byte[] value, int length) {
+    last =
+        findsRepeats
+            ? values.add(value, Platform.BYTE_ARRAY_OFFSET, length)
+            : values.append(value, Platform.BYTE_ARRAY_OFFSET, length);
   }
 
   @Override
@@ -46,7 +61,7 @@ final class ValueNumbers extends RecordConsumer {
 
   @Override
   public void addBinary(Binary value) {
-    last = values.add(value.getBytesUnsafe());
+    add(value.getBytesUnsafe(), value.length());
   }
 
   @Override
