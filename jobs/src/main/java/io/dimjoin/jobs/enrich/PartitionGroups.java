@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  * Divides a unit's leaf partitions into groups that are checked separately. Usually all are one
  * group. They are divided if they have different values of {@code min-match-rate}, and by app if
  * the app's level lies below the day's, so that a large app cannot hide the fault of a small one.
- * The app is the first partition column that is not a day or a time, whatever its name.
+ * The app is the first partition column that is not hidden, a day or a time, whatever its name.
  */
 final class PartitionGroups {
   private static final Pattern TIME_COLUMN =
@@ -80,6 +80,13 @@ final class PartitionGroups {
             .filter(
                 i ->
                     !day.contains(columns.get(i)) && !TIME_COLUMN.matcher(columns.get(i)).matches())
+            .filter(
+                i ->
+                    !facts
+                        .partitionSchema()
+                        .fields()[i]
+                        .metadata()
+                        .contains(PartitionName.COMPUTED_FROM))
             .findFirst()
             .orElse(-1);
     this.appLevel = level >= facts.unitDepth() ? level : -1;
@@ -117,12 +124,13 @@ final class PartitionGroups {
         .toList();
   }
 
+  /** A partition may have been published before the facts were partitioned by app. */
   private String appOf(String partition) {
-    return appLevel < 0
+    List<String> values =
+        appLevel < 0 ? List.of() : PartitionName.values(columns, partition).orElseThrow();
+    return appLevel < 0 || appLevel >= values.size()
         ? ""
-        : columns.get(appLevel)
-            + "="
-            + PartitionName.values(columns, partition).orElseThrow().get(appLevel);
+        : columns.get(appLevel) + "=" + values.get(appLevel);
   }
 
   Optional<Double> rate(int join, String partition) {

@@ -144,7 +144,10 @@ final class UnitComparison {
         (partition, before) -> {
           Figures now = fresh.get(partition);
           if (now == null) {
-            losses.add(partition + " is no longer in the source");
+            // It may have been split by a new partition column.
+            if (fresh.keySet().stream().noneMatch(part -> part.startsWith(partition + "/"))) {
+              losses.add(partition + " is no longer in the source");
+            }
           } else if (!isRefused) {
             LossRules.withinPartition(before.latest(), now, job.maxLoss())
                 .forEach(loss -> refuse(loss + " in " + partition, loss.cause()));

@@ -45,7 +45,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class IcebergLevels implements Serializable {
   private static final long serialVersionUID = 1L;
-  private static final String COLUMN = "dimjoin.column";
+  private static final String COLUMN = PartitionName.COMPUTED_FROM;
   private static final String TRANSFORM = "dimjoin.transform";
 
   private final Schema schema;

@@ -20,6 +20,12 @@ public final class PartitionName {
   /** The value that stands for an empty string, which only an Iceberg table tells from null. */
   public static final String EMPTY_VALUE = "__EMPTY_STRING__";
 
+  /**
+   * In the metadata of a hidden partition column, such as an Iceberg bucket: the column that it is
+   * computed from.
+   */
+  public static final String COMPUTED_FROM = "dimjoin.column";
+
   private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})+");
 
   private PartitionName() {}

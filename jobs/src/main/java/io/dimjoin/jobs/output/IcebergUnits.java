@@ -141,7 +141,15 @@ final class IcebergUnits {
       described.put(status, data);
     }
     Map<String, UnitRecord> current = new HashMap<>();
-    stored.forEach((directory, own) -> current.put(directory, withFiles(own, unit, placed)));
+    stored.forEach(
+        (directory, own) -> {
+          UnitRecord record = withFiles(own, unit, placed);
+          // The facts' partition spec may have changed since.
+          boolean fits =
+              requireNonNull(record.contents()).partitions().keySet().stream()
+                  .allMatch(facts::isPartition);
+          current.put(directory, fits ? record : record.undivided(directory));
+        });
     return new PublishedUnit(
         unit, files, current, status -> counts(status, requireNonNull(described.get(status))));
   }

@@ -26,6 +26,23 @@ public record UnitRecord(
     Instant published,
     @JsonSetter(nulls = Nulls.SET) @Nullable Contents contents) {
 
+  /** With the whole unit as its only partition. */
+  UnitRecord undivided(String directory) {
+    Contents own = requireNonNull(contents);
+    return new UnitRecord(
+        attempt,
+        job,
+        source,
+        rows,
+        published,
+        new Contents(
+            own.hiveDimensions(),
+            own.where(),
+            own.files(),
+            own.total(),
+            Map.of(directory, own.total().latest())));
+  }
+
   UnitRecord withFiles(Map<String, Long> files) {
     Contents own = requireNonNull(contents);
     return new UnitRecord(

@@ -242,6 +242,26 @@ class IcebergJobTest {
 
   @Test
   @Tag("platforms")
+  void theLossChecksOutliveANewPartitionSpec() throws IOException {
+    sql(
+        "create table FACTS using iceberg partitioned by (day, bucket(2, uid)) as select concat('u', id) uid, 'a' app, '20180301' day from range(60)");
+    job(facts, facts);
+    run().exits(0);
+
+    IcebergTables.load(spark, facts)
+        .updateSpec()
+        .removeField("uid_bucket")
+        .addField("app")
+        .commit();
+
+    assertThat(run(cities("new", 20)).exits(5).err()).contains("keys found");
+    assertThat(run(cities("new", 60)).exits(0).out()).doesNotContain("no longer in the source");
+    assertThat(rows(facts, "city")).hasSize(60).contains("new59");
+    assertThat(status()).contains("1 done");
+  }
+
+  @Test
+  @Tag("platforms")
   void anHourIsReplacedByItselfAndAWithdrawnOneGoes() throws IOException {
     addHour(1, "00", 1);
     addHour(1, "01", 1);
