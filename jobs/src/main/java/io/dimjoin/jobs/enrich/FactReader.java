@@ -7,6 +7,7 @@ import static org.apache.spark.sql.functions.lit;
 import io.dimjoin.internal.SparkInternals;
 import io.dimjoin.jobs.enrich.PageInputs.Source;
 import io.dimjoin.jobs.facts.FactUnit.FactPartition;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.parquet.FactFooterReader.FileTraits;
 import io.dimjoin.jobs.parquet.KeyColumns;
 import io.dimjoin.jobs.schema.TableSchema;
@@ -101,7 +102,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
   }
 
   /** Where each file has these columns, if all are of {@link KeyColumns#TYPES} and need no cast. */
-  Optional<Map<FactFile, Map<String, Source>>> plainSources(
+  Optional<Map<PinnedFile, Map<String, Source>>> plainSources(
       List<FactFile> files, Set<String> columns) {
     List<StructField> inData =
         Stream.of(data.fields()).filter(field -> columns.contains(field.name())).toList();
@@ -114,7 +115,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
       return Optional.empty();
     }
     var byTraits = new IdentityHashMap<FileTraits, Scan>();
-    Map<FactFile, Map<String, Source>> all = new IdentityHashMap<>();
+    Map<PinnedFile, Map<String, Source>> all = new HashMap<>();
     for (FactFile file : files) {
       Scan scan = byTraits.computeIfAbsent(file.footer().traits(), unused -> scan(file, inData));
       Map<String, Source> sources = new HashMap<>();
@@ -132,7 +133,7 @@ record FactReader(SparkSession spark, StructType data, StructType partitions) {
             partitions.fields()[level].name(),
             new Source(DataTypes.StringType, null, file.partition().values().get(level)));
       }
-      all.put(file, sources);
+      all.put(file.source(), sources);
     }
     return Optional.of(all);
   }

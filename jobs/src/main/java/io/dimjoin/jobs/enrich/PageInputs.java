@@ -3,6 +3,7 @@ package io.dimjoin.jobs.enrich;
 import static java.util.Objects.requireNonNull;
 
 import io.dimjoin.internal.SparkInternals;
+import io.dimjoin.jobs.facts.FactUnit.PinnedFile;
 import io.dimjoin.jobs.parquet.KeyColumns;
 import java.io.IOException;
 import java.io.Serializable;
@@ -85,7 +86,7 @@ final class PageInputs implements RowBatch.Inputs {
     if (job.bound().where() != null || branches.stream().anyMatch(Branch::hasRowId)) {
       return Optional.empty();
     }
-    Optional<Map<FactFile, Map<String, Source>>> sources =
+    Optional<Map<PinnedFile, Map<String, Source>>> sources =
         job.facts().plainSources(files, job.usedColumns());
     if (sources.isEmpty()) {
       return Optional.empty();
@@ -107,7 +108,7 @@ final class PageInputs implements RowBatch.Inputs {
                             range ->
                                 split(
                                     range,
-                                    requireNonNull(sources.get().get(range.file())),
+                                    requireNonNull(sources.get().get(range.file().source())),
                                     branches))
                         .toArray(Split[]::new)));
     return Optional.of(

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * caller, and compared once for each page, where Parquet's own writer does both for every row. The
  * pages are those that it would write, and so is the choice of a dictionary.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer here is a whole array.
 final class ChunkEncoder {
 
   @SuppressWarnings("deprecation") // What version 1 pages are marked with.

@@ -39,6 +39,7 @@ import org.xerial.snappy.Snappy;
  * checksums of both page versions, skips pages without values, and reads BYTE_STREAM_SPLIT for
  * every type.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer here is a whole array.
 final class ChunkPageReader {
   private static final Map<String, Boolean> CODECS = new ConcurrentHashMap<>();
 

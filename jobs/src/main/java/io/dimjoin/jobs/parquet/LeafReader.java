@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  * Reads one leaf of a row group value by value. Its caller numbers the values, and may leave here
  * the number of a value that is in the chunk's dictionary, so that it is decoded only once.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer here is a whole array.
 final class LeafReader {
   /** The number of a value that has not been given one. */
   static final int UNKNOWN = Integer.MIN_VALUE;
