@@ -134,7 +134,8 @@ public final class IcebergLevels implements Serializable {
       NestedField column = schema.findField(field.sourceId());
       if (field.transform().isVoid()) {
         continue;
-      } else if (column.equals(time) && IcebergTransform.isPeriod(transform)) {
+      }
+      if (column.equals(time) && IcebergTransform.isPeriod(transform)) {
         dayAt = first.size();
         hasHours |= transform.equals("hour");
       } else if (transform.equals(IDENTITY)

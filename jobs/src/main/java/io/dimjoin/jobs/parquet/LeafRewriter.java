@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * can fill several output row groups. A value in the source's dictionary is decoded only once.
  */
 final class LeafRewriter {
+  private static final int ROWS_BETWEEN_MEMORY_CHECKS = 64;
   private static final int MOST_KEPT_BYTES = 4 << 20;
 
   private final Placed target;
@@ -105,7 +106,7 @@ final class LeafRewriter {
     source.forgetNumbers();
     for (int end = rows.length(); row < end; row++) {
       passRow(source, to, rows.get(row));
-      if (to.forgetValuesBeyond(MOST_KEPT_BYTES)) {
+      if (row % ROWS_BETWEEN_MEMORY_CHECKS == 0 && to.forgetValuesBeyond(MOST_KEPT_BYTES)) {
         source.forgetNumbers();
       }
     }

@@ -4,12 +4,17 @@ import static io.dimjoin.jobs.enrich.Scene.unit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.dimjoin.testing.JobRun;
+import io.dimjoin.testing.Shared;
 import io.dimjoin.testing.TextRows;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.storage.RDDBlockId;
 import org.apache.spark.util.TaskCompletionListener;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -25,10 +30,16 @@ public class RetriedTasksTest {
    */
   public static String sabotage(String when, String uid) {
     TaskContext task = TaskContext.get();
-    if (task.attemptNumber() == 0 && uid.endsWith("50") && DOOMED.add(task.taskAttemptId())) {
+    if (task.attemptNumber() == 0
+        && task.stageAttemptNumber() == 0
+        && uid.endsWith("50")
+        && DOOMED.add(task.taskAttemptId())) {
       TextRows.put(table, List.of(uid + " city=changed"));
       TaskCompletionListener failure =
           unused -> {
+            if (when.equals("executor")) {
+              loseWhatTheExecutorHeld(task);
+            }
             throw new IllegalStateException("a test fails this attempt");
           };
       if (when.equals("midway")) {
@@ -39,12 +50,26 @@ public class RetriedTasksTest {
     return uid;
   }
 
+  private static void loseWhatTheExecutorHeld(TaskContext task) {
+    SparkEnv executor = SparkEnv.get();
+    for (int rdd :
+        JavaSparkContext.fromSparkContext(Shared.spark().sparkContext())
+            .getPersistentRDDs()
+            .keySet()) {
+      executor.blockManager().removeBlock(new RDDBlockId(rdd, task.partitionId()), true);
+    }
+    ((MapOutputTrackerMaster) executor.mapOutputTracker())
+        .removeOutputsOnExecutor(executor.executorId());
+  }
+
   @ParameterizedTest
   @CsvSource({
     "midway, joins.users.type=left, splice",
     "end, joins.users.type=left, splice",
     "end, fact.where=uid > '', rewrite",
-    "end, broadcast.max-size=1k, splice"
+    "end, broadcast.max-size=1k, splice",
+    "executor, joins.users.type=left, splice",
+    "executor, broadcast.max-size=1k, splice"
   })
   void changeNeitherRowsNorCounts(String when, String setting, String writer) throws IOException {
     Scene scene = new Scene(180);
