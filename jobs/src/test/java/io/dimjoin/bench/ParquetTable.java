@@ -22,6 +22,7 @@ final class ParquetTable implements AutoCloseable {
   private final Connection duckDb;
   private final Statement statement;
   private final String from;
+  private final boolean isIceberg;
 
   /**
    * Equal for tables with the same rows, in any order and any files.
@@ -49,6 +50,7 @@ final class ParquetTable implements AutoCloseable {
                     ", ",
                     " from read_parquet([",
                     "], hive_partitioning = true, hive_types_autocast = false)"));
+    isIceberg = Files.exists(folder.resolve("db/events/metadata"));
     duckDb = DriverManager.getConnection("jdbc:duckdb:");
     statement = duckDb.createStatement();
   }
@@ -62,7 +64,11 @@ final class ParquetTable implements AutoCloseable {
   }
 
   Checksum checksum() throws SQLException {
-    return checksumOf("from source");
+    // Iceberg finds columns by id, so a file may have its partition columns in any place.
+    return checksumOf(
+        isIceberg
+            ? "select * exclude (app_id, day, hour), app_id, day, hour from source"
+            : "from source");
   }
 
   /** Of the result of a query, in which this table is called {@code source}. */
