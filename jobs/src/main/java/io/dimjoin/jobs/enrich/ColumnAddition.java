@@ -161,6 +161,11 @@ final class ColumnAddition {
   private Map<FactUnit, List<String>> missingResults(FactUnit unit) {
     PublishedUnit published = output.unit(unit.directory());
     Map<String, FigureHistory> figures = published.partitions();
+    // Usually the column is new to the whole output, and no footer needs to be read.
+    List<String> columns = List.of(output.schema().orElseThrow().fieldNames());
+    boolean hasForeignFiles = !published.foreignFiles().isEmpty();
+    Predicate<String> mayBeInFiles =
+        result -> hasForeignFiles || columns.stream().anyMatch(result::equalsIgnoreCase);
     Map<FactUnit, List<String>> byPartition = new LinkedHashMap<>();
     for (FactUnit partition : unit.split()) {
       // Every file has all of the output's columns, so only a record or a value shows a result.
@@ -169,7 +174,10 @@ final class ColumnAddition {
           partition,
           results.stream()
               .filter(result -> own == null || !own.latest().rowsWithValue().containsKey(result))
-              .filter(result -> !published.hasValuesIn(partition.directory(), result))
+              .filter(
+                  result ->
+                      !mayBeInFiles.test(result)
+                          || !published.hasValuesIn(partition.directory(), result))
               .toList());
     }
     Set<List<String>> distinct = Set.copyOf(byPartition.values());
