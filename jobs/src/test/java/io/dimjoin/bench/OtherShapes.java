@@ -123,7 +123,8 @@ public record OtherShapes(Scale scale) {
     public void write(Path folder, Folders folders) throws IOException {
       String attributes =
           IntStream.rangeClosed(1, 8)
-              .mapToObj(i -> "'a' || hash(n, %d) %% %d as attribute_%1$d".formatted(i, 1 << 2 * i))
+              .mapToObj(
+                  i -> "'a' || hash(n, %d) %% %d as attribute_%1$d".formatted(i, 1 << (2 * i)))
               .collect(joining(", "));
       try (Connection duckDb = DriverManager.getConnection("jdbc:duckdb:");
           Statement statement = duckDb.createStatement()) {

@@ -273,7 +273,7 @@ final class IcebergTransaction implements OutputTable.Transaction {
   private Map<StagedUnit, List<DataFile>> describe(IcebergUnits units, List<StagedUnit> staged) {
     Table table = units.table.frozen();
     MetricsConfig metrics = MetricsConfig.forTable(table);
-    Map<StagedUnit, List<DataFile>> files = new IdentityHashMap<>();
+    var files = new IdentityHashMap<StagedUnit, List<DataFile>>();
     for (StagedUnit unit : staged) {
       Map<String, Long> lengths = requireNonNull(unit.record().contents()).files();
       int depth = units.levels.valuesOf(unit.directory()).size();
