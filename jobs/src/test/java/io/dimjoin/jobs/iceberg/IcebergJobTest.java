@@ -246,7 +246,7 @@ class IcebergJobTest {
     sql(
         "create table FACTS using iceberg partitioned by (day, bucket(2, uid)) as select concat('u', id) uid, 'a' app, '20180301' day from range(60)");
     job(facts, facts);
-    run().exits(0);
+    run(cities("first", 60)).exits(0);
 
     IcebergTables.load(spark, facts)
         .updateSpec()
@@ -255,8 +255,8 @@ class IcebergJobTest {
         .commit();
 
     assertThat(run(cities("new", 20)).exits(5).err()).contains("keys found");
-    assertThat(run(cities("new", 60)).exits(0).out()).doesNotContain("no longer in the source");
-    assertThat(rows(facts, "city")).hasSize(60).contains("new59");
+    assertThat(run().exits(0).out()).doesNotContain("no longer in the source");
+    assertThat(rows(facts, "city")).hasSize(60).contains("old59");
     assertThat(status()).contains("1 done");
   }
 
