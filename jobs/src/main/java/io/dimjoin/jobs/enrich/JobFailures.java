@@ -18,6 +18,7 @@ import org.apache.hadoop.fs.ChecksumException;
 import org.apache.hadoop.fs.FSError;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 import org.apache.hadoop.security.AccessControlException;
+import org.apache.hadoop.util.VersionInfo;
 import org.apache.parquet.io.ParquetDecodingException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.SparkUpgradeException;
@@ -32,6 +33,10 @@ public final class JobFailures {
   /** Spark's reader names the file only in its message. */
   private static final Pattern READING =
       Pattern.compile("(?:reading|in) file (\\S+?)\\.?(?:\\s|$)");
+
+  /** Hadoop knows the class of a scheme such as s3a, though its jar is separate. */
+  private static final Pattern FILE_SYSTEM_CLASS =
+      Pattern.compile("FileSystem not found|amazonaws|awssdk");
 
   private static final String DENIED = "Permission denied";
 
@@ -67,6 +72,14 @@ public final class JobFailures {
     for (Throwable cause : causes) {
       if (cause instanceof AnalysisException analysis) {
         return new DimjoinException(Kind.INVALID, analysis.getSimpleMessage(), failure);
+      }
+      if (cause instanceof ClassNotFoundException
+          && FILE_SYSTEM_CLASS.matcher(String.valueOf(cause.getMessage())).find()) {
+        return new DimjoinException(
+            Kind.INVALID,
+            "A file system's jars are not on the class path (%s). Give them to spark-submit with --packages or --jars; for S3 that is org.apache.hadoop:hadoop-aws:%s with its AWS SDK. For scripts/dimjoin, put the option in DIMJOIN_SUBMIT_OPTS."
+                .formatted(firstLine(cause), VersionInfo.getVersion()),
+            failure);
       }
       if (cause instanceof PythonException) {
         return DimjoinException.dataRefused(

@@ -10,6 +10,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -40,6 +41,24 @@ class BadInputTest {
   @BeforeEach
   void restoreJob() {
     job("");
+  }
+
+  @Test
+  void aFileSystemWhoseJarIsMissing() {
+    SANDBOX
+        .spark
+        .sparkContext()
+        .hadoopConfiguration()
+        .set("fs.nojar.impl", "org.example.NoJarFileSystem");
+    job("");
+    for (String table : List.of("fact", "output")) {
+      assertThat(
+              SANDBOX
+                  .dimjoin("run", "--day=20180303", "--set=%s.path=\"nojar:///t\"".formatted(table))
+                  .exits(2)
+                  .err())
+          .contains("NoJarFileSystem", "--packages");
+    }
   }
 
   @Test
