@@ -44,7 +44,7 @@ class IcebergPlatformsIT {
                 format)
             .await()
             .exits(0);
-    assertThat(run.out()).containsPattern(versions + ".*(splice|rewrite)");
+    assertThat(run.out()).containsPattern(versions + ".*avro.*orc.*rewrite");
   }
 
   @Test

@@ -162,7 +162,7 @@ public final class RandomTables {
     }
     enrich("first");
     // An output cannot follow every change of its facts, but a table follows its own.
-    for (int change : target == Target.IN_PLACE ? changes.subList(5, 8) : List.of(0)) {
+    for (int change : target == Target.IN_PLACE ? changes.subList(5, 8) : List.of(1)) {
       change(change);
     }
     enrich("second");
