@@ -227,6 +227,7 @@ public final class RandomTables {
     return IcebergTables.load(spark, facts);
   }
 
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation is not on the class path.
   private void sql(String format, Object... arguments) {
     String statement = format.formatted(arguments);
     history.add(statement);
