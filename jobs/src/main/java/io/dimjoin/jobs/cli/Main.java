@@ -81,6 +81,8 @@ public final class Main {
     return new CommandLine(new Main())
         .setOut(out)
         .setErr(err)
+        // Given its own strategy, picocli drops these writers if System.err changes meanwhile.
+        .setExecutionStrategy(parsed -> new CommandLine.RunLast().execute(parsed))
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setParameterExceptionHandler(
