@@ -12,6 +12,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.BeforeAll;
@@ -115,8 +116,11 @@ class InspectionTest {
 
   @Test
   void printsWhatTheManualShows() throws IOException {
-    String[] examples =
-        StringUtils.substringsBetween(manual(), "```console\n$ scripts/dimjoin ", "```");
+    // The tests of misses and describe have their own examples.
+    List<String> examples =
+        Stream.of(StringUtils.substringsBetween(manual(), "```console\n$ scripts/dimjoin ", "```"))
+            .filter(example -> !example.startsWith("misses") && !example.startsWith("describe"))
+            .toList();
 
     assertThat(examples).hasSize(2);
     for (String example : examples) {
