@@ -110,7 +110,8 @@ class NightlyTest {
   void doesNotRunAgainBecauseTheReportCannotBeRead() throws Exception {
     Files.writeString(folder.resolve("1.json"), report(0));
     SparkHome.script(
-        folder.resolve("hadoop"), "ls \"${3#file:}\" && echo 'cat: Permission denied' >&2; exit 1");
+        folder.resolve("hadoop"),
+        "LC_ALL=C cat \"${3#file:}\" > /dev/null && echo 'cat: Permission denied' >&2; exit 1");
 
     assertThat(nightly("cluster", "file:" + folder).exits(1).err()).contains("verdict is unknown");
     assertThat(Files.readAllLines(folder.resolve("calls"))).hasSize(1);
